@@ -1,0 +1,1 @@
+//! A workbench for LLVM Machine IR.

@@ -1,0 +1,1 @@
+//! Internal to mirlathe: use the `mirlathe` crate instead.
