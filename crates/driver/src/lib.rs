@@ -1,1 +1,9 @@
 //! Internal to mirlathe: use the `mirlathe` crate instead.
+//!
+//! All that touches LLVM, a process or an output file.
+
+pub mod handover;
+pub mod output;
+pub mod process;
+pub mod testing;
+pub mod tools;
