@@ -1,0 +1,3 @@
+//! What the repository's chores share.
+
+pub mod supply;
