@@ -1,1 +1,7 @@
 //! Internal to mirlathe: use the `mirlathe` crate instead.
+
+mod cfg;
+mod dominators;
+
+pub use cfg::Cfg;
+pub use dominators::Dominators;

@@ -1,1 +1,56 @@
 //! Internal to mirlathe: use the `mirlathe` crate instead.
+//!
+//! The model of a MIR file, with its reader, its printer and its edits. It needs no target.
+//!
+//! The model is the truth. Each entity also remembers where it was read, and prints that text until
+//! it is changed, so that all else comes out byte for byte.
+
+#![warn(missing_docs)]
+
+mod block;
+mod def_use;
+mod edit;
+mod entities;
+mod error;
+mod flow;
+mod frame;
+mod function;
+mod header;
+mod inst;
+mod ir_module;
+mod layout;
+pub mod limits;
+mod memory;
+mod module;
+mod operand;
+mod origin;
+mod print;
+mod properties;
+mod read;
+mod register;
+mod source;
+mod symbol;
+mod tracked;
+mod yaml;
+
+pub use block::{BlockAttribute, BlockData, CERTAIN, LiveIn, Successor, Successors};
+pub use def_use::{DefUse, OperandRef};
+pub use edit::{Cursor, EditError, Place};
+pub use entities::{Block, Constant, Entity, Inst, JumpTable, StackObject, VReg};
+pub use error::ReadError;
+pub use flow::{Branch, Flow, GenericFlow};
+pub use frame::{CallSite, ConstantData, JumpTableData, StackKind, StackObjectData};
+pub use function::Function;
+pub use header::{Header, Step};
+pub use inst::{Annotation, AsmGroup, InstData, InstFlags};
+pub use ir_module::{IrFunction, IrItem, IrItemKind, IrModule, ir_tokens};
+pub use layout::Layout;
+pub use memory::{MemAttribute, MemFlags, MemOperand, MemSize, Ordering, Pointer};
+pub use module::Module;
+pub use operand::{Cfi, CfiArg, IrName, Metadata, Operand, OperandKind, Reg, RegFlags, RegOperand};
+pub use print::{Spelling, Style};
+pub use properties::Property;
+pub use register::{FunctionLiveIn, Type, VRegData, VRegName};
+pub use source::{Position, Source, Span};
+pub use symbol::Symbol;
+pub use yaml::{Node, Value};

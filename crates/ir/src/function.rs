@@ -1,0 +1,281 @@
+//! A machine function.
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use crate::header::Header;
+use crate::origin::{HeaderLine, Origin};
+use crate::tracked::Tracked;
+use crate::*;
+
+/// One function: its YAML header and its body.
+///
+/// Index it with any entity to get that entity's data: `function[inst].opcode`. Whatever is changed
+/// that way is printed from the model; all else is printed as it was read.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub(crate) name: String,
+    pub(crate) source: Arc<Source>,
+    pub(crate) header: Header,
+    pub(crate) layout: Layout,
+    pub(crate) blocks: Tracked<Block, BlockData>,
+    pub(crate) insts: Tracked<Inst, InstData>,
+    pub(crate) vregs: Tracked<VReg, VRegData>,
+    pub(crate) objects: Tracked<StackObject, StackObjectData>,
+    pub(crate) constants: Tracked<Constant, ConstantData>,
+    pub(crate) jump_tables: Tracked<JumpTable, JumpTableData>,
+    pub(crate) live_ins: Vec<FunctionLiveIn>,
+    pub(crate) call_sites: Vec<CallSite>,
+    /// What `frameInfo` and `machineFunctionInfo` refer to.
+    pub(crate) mentions: Vec<(Entity, Span)>,
+    /// What unknown text refers to.
+    pub(crate) pinned: FxHashSet<Entity>,
+    /// Numbers that no register and no block has yet.
+    pub(crate) next_vreg: u32,
+    pub(crate) next_block: u32,
+    pub(crate) origin: Origin,
+    pub(crate) edited: bool,
+    /// Whether names that llc cannot read are to be printed so that it can.
+    pub(crate) repair_names: bool,
+}
+
+macro_rules! arenas {
+    ($($field:ident: $key:ty => $value:ty),*) => {$(
+        impl Index<$key> for Function {
+            type Output = $value;
+
+            #[inline]
+            fn index(&self, key: $key) -> &$value {
+                self.$field.get(key)
+            }
+        }
+
+        impl IndexMut<$key> for Function {
+            fn index_mut(&mut self, key: $key) -> &mut $value {
+                self.edited = true;
+                self.$field.get_mut(key)
+            }
+        }
+    )*};
+}
+
+arenas! {
+    blocks: Block => BlockData,
+    insts: Inst => InstData,
+    vregs: VReg => VRegData,
+    objects: StackObject => StackObjectData,
+    constants: Constant => ConstantData,
+    jump_tables: JumpTable => JumpTableData
+}
+
+impl Function {
+    pub(crate) fn empty(header: Header, origin: Origin) -> Function {
+        Function {
+            name: String::new(),
+            source: header.source.clone(),
+            header,
+            layout: Layout::default(),
+            blocks: Tracked::default(),
+            insts: Tracked::default(),
+            vregs: Tracked::default(),
+            objects: Tracked::default(),
+            constants: Tracked::default(),
+            jump_tables: Tracked::default(),
+            live_ins: Vec::new(),
+            call_sites: Vec::new(),
+            mentions: Vec::new(),
+            pinned: FxHashSet::default(),
+            next_vreg: 0,
+            next_block: 0,
+            origin,
+            edited: false,
+            repair_names: false,
+        }
+    }
+
+    /// Declares the function as it now is to be the file's.
+    pub(crate) fn finish_reading(&mut self) {
+        self.blocks.finish_reading();
+        self.insts.finish_reading();
+        self.vregs.finish_reading();
+        self.objects.finish_reading();
+        self.constants.finish_reading();
+        self.jump_tables.finish_reading();
+        self.edited = false;
+    }
+
+    /// The function's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The file that it was read from.
+    pub fn source(&self) -> &Arc<Source> {
+        &self.source
+    }
+
+    /// Whether anything was changed, or borrowed for changing, since it was read.
+    pub fn is_edited(&self) -> bool {
+        self.edited
+    }
+
+    /// The order of blocks and instructions.
+    #[inline]
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The YAML keys.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// The YAML keys, for changing.
+    pub fn header_mut(&mut self) -> &mut Header {
+        self.edited = true;
+        &mut self.header
+    }
+
+    /// A bound on the indices of blocks, for sizing side tables.
+    pub fn block_capacity(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// A bound on the indices of instructions, for sizing side tables.
+    pub fn inst_capacity(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// All virtual registers, whether or not an instruction still names them.
+    pub fn vregs(&self) -> impl ExactSizeIterator<Item = VReg> + use<> {
+        self.vregs.keys()
+    }
+
+    /// All stack objects, declared or not.
+    pub fn stack_objects(&self) -> impl ExactSizeIterator<Item = StackObject> + use<> {
+        self.objects.keys()
+    }
+
+    /// All constants, declared or not.
+    pub fn constants(&self) -> impl ExactSizeIterator<Item = Constant> + use<> {
+        self.constants.keys()
+    }
+
+    /// All jump tables, declared or not.
+    pub fn jump_tables(&self) -> impl ExactSizeIterator<Item = JumpTable> + use<> {
+        self.jump_tables.keys()
+    }
+
+    /// The function's `liveins:` table.
+    pub fn live_ins(&self) -> &[FunctionLiveIn] {
+        &self.live_ins
+    }
+
+    /// The function's `liveins:` table, for changing.
+    pub fn live_ins_mut(&mut self) -> &mut Vec<FunctionLiveIn> {
+        self.edited = true;
+        &mut self.live_ins
+    }
+
+    /// The rows of `callSites:` and `calledGlobals:`.
+    pub fn call_sites(&self) -> &[CallSite] {
+        &self.call_sites
+    }
+
+    /// The rows of `callSites:` and `calledGlobals:`, for moving them to other calls.
+    pub fn call_sites_mut(&mut self) -> &mut [CallSite] {
+        self.edited = true;
+        &mut self.call_sites
+    }
+
+    /// Drops the call-site rows for which `keep` is false.
+    pub fn retain_call_sites(&mut self, keep: impl FnMut(&CallSite) -> bool) {
+        self.edited = true;
+        self.call_sites.retain(keep);
+    }
+
+    /// What `frameInfo` and `machineFunctionInfo` refer to, and where. These references follow a
+    /// new name, and are cleared when the entity is removed.
+    pub fn header_mentions(&self) -> &[(Entity, Span)] {
+        &self.mentions
+    }
+
+    /// Whether text that is not understood mentions `entity`, which must then stay, under its name.
+    pub fn is_pinned(&self, entity: Entity) -> bool {
+        self.pinned.contains(&entity)
+    }
+
+    /// Whether `entity` is there: a block in the layout, a declared row, or any virtual register.
+    pub fn exists(&self, entity: Entity) -> bool {
+        match entity {
+            Entity::Block(block) => self.layout.has_block(block),
+            Entity::VReg(_) => true,
+            Entity::Stack(object) => self[object].declared,
+            Entity::Constant(constant) => self[constant].declared,
+            Entity::JumpTable(table) => self[table].declared,
+        }
+    }
+
+    /// How text refers to `entity`: `%bb.3`, `%7`, `%stack.0`.
+    pub fn name_of(&self, entity: Entity) -> String {
+        match entity {
+            Entity::Block(block) => format!("%bb.{}", self[block].number),
+            Entity::VReg(vreg) => self[vreg].name.to_string(),
+            Entity::Stack(slot) if self[slot].fixed => format!("%fixed-stack.{}", self[slot].id),
+            Entity::Stack(slot) => format!("%stack.{}", self[slot].id),
+            Entity::Constant(constant) => format!("%const.{}", self[constant].id),
+            Entity::JumpTable(table) => format!("%jump-table.{}", self[table].id),
+        }
+    }
+
+    /// The PHIs at the top of `block`.
+    pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> {
+        self.layout.insts(block).take_while(|&inst| self[inst].is_phi())
+    }
+
+    /// `inst` and the instructions that are bundled behind it.
+    pub fn bundle(&self, inst: Inst) -> impl Iterator<Item = Inst> {
+        let next = |&inst: &Inst| self.layout.next_inst(inst).filter(|&next| self[next].bundled);
+        std::iter::successors(Some(inst), next)
+    }
+
+    /// Whether `inst` is a bundle's head or one of its members.
+    pub fn in_bundle(&self, inst: Inst) -> bool {
+        self[inst].bundled || self.bundle(inst).nth(1).is_some()
+    }
+
+    /// The function's `name:` line.
+    pub fn span(&self) -> Span {
+        self.header.span("name").unwrap_or(self.origin.whole)
+    }
+
+    /// Where `inst` was read; `None` if it was made later.
+    pub fn inst_span(&self, inst: Inst) -> Option<Span> {
+        let line = self.origin.insts[inst];
+        line.exists().then_some(line.code)
+    }
+
+    /// Where `entity` was declared: a block's label, or a row of a table.
+    pub fn entity_span(&self, entity: Entity) -> Option<Span> {
+        let Entity::Block(block) = entity else { return self.origin.rows.get(&entity).copied() };
+        let label = self.origin.blocks[block].label;
+        label.exists().then_some(label.code)
+    }
+
+    /// The `successors:` line of `block`.
+    pub fn successors_span(&self, block: Block) -> Option<Span> {
+        self.header_line_span(block, HeaderLine::Successors)
+    }
+
+    /// The `liveins:` line of `block`.
+    pub fn live_ins_span(&self, block: Block) -> Option<Span> {
+        self.header_line_span(block, HeaderLine::LiveIns)
+    }
+
+    fn header_line_span(&self, block: Block, wanted: HeaderLine) -> Option<Span> {
+        let lines = &self.origin.blocks[block].header;
+        lines.iter().find(|(kind, _)| *kind == wanted).map(|(_, line)| line.code)
+    }
+}

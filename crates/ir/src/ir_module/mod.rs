@@ -1,0 +1,209 @@
+//! The embedded IR module. It stays text, with an index of its top-level items made on first use.
+
+mod function;
+mod tokens;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+pub use self::function::IrFunction;
+pub use self::tokens::ir_tokens;
+use crate::operand::unquote;
+use crate::source::lines;
+use crate::{Source, Span};
+
+/// The IR module of a MIR file.
+#[derive(Clone, Debug)]
+pub struct IrModule {
+    pub(crate) source: Arc<Source>,
+    /// The `--- |` line.
+    pub(crate) opening: Span,
+    pub(crate) code: Span,
+    /// What follows the code, up to and including the `...` line.
+    pub(crate) closing: Span,
+    edited: Option<Arc<str>>,
+    index: OnceLock<Arc<Index>>,
+}
+
+/// A top-level item of the IR.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct IrItem {
+    /// What it is.
+    pub kind: IrItemKind,
+    /// Its name with its sigil, as written (`@f`, `!7`, `#0`, `%struct.s`); for others, the first token.
+    pub name: Range<usize>,
+    /// Its lines in [`IrModule::text`], with the comments and blank lines that follow.
+    pub lines: Range<usize>,
+}
+
+/// The kinds of top-level item.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IrItemKind {
+    /// `define`
+    Definition,
+    /// `declare`
+    Declaration,
+    /// A variable, an alias or an ifunc.
+    Global,
+    /// A named type.
+    Type,
+    /// A comdat.
+    Comdat,
+    /// `attributes #N`
+    Attributes,
+    /// Numbered or named metadata.
+    Metadata,
+    /// `target`, `source_filename`, `module asm` and `uselistorder`.
+    Other,
+}
+
+#[derive(Debug, Default)]
+struct Index {
+    items: Vec<IrItem>,
+    /// By name with its sigil, without quotes. Numbered metadata is apart, since there is so much.
+    named: FxHashMap<String, usize>,
+    metadata: FxHashMap<u32, usize>,
+}
+
+impl IrModule {
+    pub(crate) fn new(source: Arc<Source>, opening: Span, code: Span, closing: Span) -> IrModule {
+        IrModule { source, opening, code, closing, edited: None, index: OnceLock::new() }
+    }
+
+    /// The IR, indented as in the file.
+    pub fn text(&self) -> &str {
+        self.edited.as_deref().unwrap_or_else(|| self.source.slice(self.code))
+    }
+
+    /// Replaces the IR. Its lines must be indented, none less than the first.
+    pub fn set_text(&mut self, text: &str) {
+        self.edited = Some(text.into());
+        self.index = OnceLock::new();
+    }
+
+    /// The top-level items in order.
+    pub fn items(&self) -> &[IrItem] {
+        &self.index().items
+    }
+
+    /// The item that `token` (`@f`, `@"a b"`, `!7`, `#0`, `%struct.s`) refers to.
+    pub fn item(&self, token: &str) -> Option<&IrItem> {
+        let index = self.index();
+        let found = match metadata_number(token) {
+            Some(number) => index.metadata.get(&number),
+            None => index.named.get(&*canonical(token)),
+        };
+        found.map(|&at| &index.items[at])
+    }
+
+    /// The function, variable or alias called `name`, which has no sigil and no quotes.
+    pub fn global(&self, name: &str) -> Option<&IrItem> {
+        let index = self.index();
+        index.named.get(&format!("@{name}")).map(|&at| &index.items[at])
+    }
+
+    /// The node `!number`.
+    pub fn metadata(&self, number: u32) -> Option<&IrItem> {
+        let index = self.index();
+        index.metadata.get(&number).map(|&at| &index.items[at])
+    }
+
+    /// The function called `name`, defined or declared.
+    pub fn function(&self, name: &str) -> Option<IrFunction<'_>> {
+        let item = self.global(name)?;
+        matches!(item.kind, IrItemKind::Definition | IrItemKind::Declaration)
+            .then(|| IrFunction::new(self, item))
+    }
+
+    /// `target triple`
+    pub fn triple(&self) -> Option<&str> {
+        self.target_line("triple")
+    }
+
+    /// `target datalayout`
+    pub fn data_layout(&self) -> Option<&str> {
+        self.target_line("datalayout")
+    }
+
+    /// Needs no index, so that choosing a target costs nothing on a large module.
+    fn target_line(&self, key: &str) -> Option<&str> {
+        let text = self.text();
+        memchr::memmem::find_iter(text.as_bytes(), key).find_map(|at| {
+            let before = text[..at].trim_end().strip_suffix("target")?;
+            let before = before.trim_end_matches([' ', '\t']);
+            let mut tokens = ir_tokens(&text[at..]).map(|(_, token)| token);
+            let (equals, value) = (tokens.nth(1)?, tokens.next()?.trim_matches('"'));
+            let first = before.is_empty() || before.ends_with('\n');
+            (first && equals == "=" && !value.is_empty()).then_some(value)
+        })
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| Arc::new(Index::new(self.text())))
+    }
+}
+
+fn metadata_number(token: &str) -> Option<u32> {
+    token.strip_prefix('!')?.parse().ok()
+}
+
+/// `token` with its sigil and without quotes.
+fn canonical(token: &str) -> Cow<'_, str> {
+    match token.split_at_checked(1) {
+        Some((sigil, name)) if name.starts_with('"') => format!("{sigil}{}", unquote(name)).into(),
+        _ => token.into(),
+    }
+}
+
+impl Index {
+    /// An item begins on a line that is outside all braces and looks like the start of one.
+    fn new(text: &str) -> Index {
+        let mut index = Index::default();
+        let mut depth = 0isize;
+        for (start, line) in lines(text, 0..text.len()) {
+            if let Some((kind, name)) = (depth <= 0).then(|| item_at(text, start, line)).flatten() {
+                let at = index.items.len();
+                match metadata_number(&text[name.clone()]) {
+                    Some(number) => index.metadata.insert(number, at),
+                    None => index.named.insert(canonical(&text[name.clone()]).into_owned(), at),
+                };
+                index.items.push(IrItem { kind, name, lines: start..start });
+                depth = 0;
+            }
+            if let Some(item) = index.items.last_mut() {
+                item.lines.end = start + line.len();
+            }
+            if memchr::memchr2(b'{', b'}', line.as_bytes()).is_some() {
+                let step = |token| isize::from(token == "{") - isize::from(token == "}");
+                depth += ir_tokens(line).map(|(_, token)| step(token)).sum::<isize>();
+            }
+        }
+        index
+    }
+}
+
+fn item_at(text: &str, start: usize, line: &str) -> Option<(IrItemKind, Range<usize>)> {
+    let mut tokens = ir_tokens(line);
+    let (_, first) = tokens.next()?;
+    let mut assigned = || tokens.next().is_some_and(|(_, token)| token == "=");
+    let (kind, sigil) = match (first, first.as_bytes()[0]) {
+        ("define", _) => (IrItemKind::Definition, "@"),
+        ("declare", _) => (IrItemKind::Declaration, "@"),
+        ("attributes", _) => (IrItemKind::Attributes, "#"),
+        ("target" | "source_filename" | "module" | "uselistorder" | "uselistorder_bb", _) => {
+            (IrItemKind::Other, "")
+        }
+        (_, b'@') if assigned() => (IrItemKind::Global, ""),
+        (_, b'%') if assigned() => (IrItemKind::Type, ""),
+        (_, b'$') if assigned() => (IrItemKind::Comdat, ""),
+        (_, b'!') if assigned() => (IrItemKind::Metadata, ""),
+        _ => return None,
+    };
+    // The name may be on a later line, but not far off.
+    let mut tokens = ir_tokens(&text[start..]).take(4096);
+    let (at, name) = tokens.find(|(_, token)| token.starts_with(sigil))?;
+    Some((kind, start + at..start + at + name.len()))
+}

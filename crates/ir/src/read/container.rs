@@ -1,0 +1,185 @@
+//! Cuts a file into YAML documents, and a function's document into its top-level keys.
+//!
+//! This goes by lines, without a YAML parser: nearly all of a file is in block scalars, which need
+//! none, and LLVM takes some things that YAML forbids, such as a function directly behind the IR.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::{Parsed, error};
+use crate::header::Section;
+use crate::source::{indentation, lines};
+use crate::{IrModule, Source, Span, Symbol};
+
+pub(super) struct Container {
+    pub(super) preamble: Span,
+    pub(super) ir: Option<IrModule>,
+    pub(super) functions: Vec<Document>,
+    pub(super) epilogue: Span,
+}
+
+pub(super) struct Document {
+    /// From the end of the document before, to past the `...` line.
+    pub(super) whole: Span,
+    /// From the first key to the `...` line.
+    pub(super) content: Span,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    /// Blank, or a comment.
+    Trivia,
+    Start,
+    End,
+    /// `--- |`, or a lone `|`.
+    Literal,
+    Content,
+}
+
+fn classify(line: &str) -> Kind {
+    let marked = |marker| {
+        let rest: &str = line.strip_prefix(marker)?;
+        rest.chars().next().is_none_or(char::is_whitespace).then(|| rest.trim_start())
+    };
+    match line.trim_ascii_start().as_bytes().first() {
+        None | Some(b'#') => Kind::Trivia,
+        Some(b'|') => Kind::Literal,
+        Some(b'%') if line.starts_with("%YAML") => Kind::Trivia,
+        Some(b'.') if marked("...").is_some() => Kind::End,
+        Some(b'-') => match marked("---").map(|rest| rest.as_bytes().first()) {
+            Some(Some(b'|')) => Kind::Literal,
+            Some(None | Some(b'#' | b'!')) => Kind::Start,
+            _ => Kind::Content,
+        },
+        _ => Kind::Content,
+    }
+}
+
+pub(super) fn split(source: &Arc<Source>) -> Parsed<Container> {
+    let text = source.text();
+    let first = text.len() - text.trim_start_matches('\u{feff}').len();
+    // The first line from `from` on that is `wanted`: its start, its end and its kind.
+    let find = |from: usize, wanted: &dyn Fn(&str) -> bool| {
+        let found = lines(text, from..text.len()).find(|(_, line)| wanted(line));
+        found.map_or((text.len(), text.len(), Kind::End), |(at, line)| {
+            (at, at + line.len(), classify(line))
+        })
+    };
+    let not_trivia = |line: &str| classify(line) != Kind::Trivia;
+    let in_margin = |line: &str| !line.starts_with([' ', '\t', '\r', '\n']);
+    let is_marker = |line: &str| {
+        line.starts_with(['-', '.']) && !matches!(classify(line), Kind::Content | Kind::Trivia)
+    };
+    let preamble = Span::new(0, find(first, &not_trivia).0);
+    let (mut ir, mut functions) = (None, Vec::new());
+    let mut done = preamble.end as usize;
+    loop {
+        let opens = |line: &str| matches!(classify(line), Kind::Literal | Kind::Content);
+        let (start, line_end, kind) = find(done, &opens);
+        if kind == Kind::End {
+            break;
+        }
+        let (content_end, (next, past_next, next_kind)) = if kind == Kind::Literal {
+            let code_end = find(line_end, &in_margin).0;
+            (code_end, find(code_end, &not_trivia))
+        } else {
+            let marker = find(line_end, &is_marker);
+            (marker.0, marker)
+        };
+        let end = if next_kind == Kind::End { past_next } else { next.min(content_end) };
+        if kind == Kind::Content {
+            let content = Span::new(start, content_end);
+            functions.push(Document { whole: Span::new(done, end), content });
+        } else if ir.is_some() || !functions.is_empty() {
+            let message = "only the first document can be an IR module";
+            return error(Span::new(start, start + 1), message);
+        } else {
+            let (opening, code) = (Span::new(done, line_end), Span::new(line_end, content_end));
+            ir = Some(IrModule::new(source.clone(), opening, code, Span::new(content_end, end)));
+        }
+        done = end;
+    }
+    Ok(Container { preamble, ir, functions, epilogue: Span::new(done, text.len()) })
+}
+
+pub(super) struct Keys {
+    pub(super) indent: usize,
+    pub(super) sections: Vec<Section>,
+}
+
+/// The key that `line` begins with, after its indentation.
+fn key_of(line: &str) -> Option<&str> {
+    let (key, rest) = line.split_once(':')?;
+    let key = key.trim().trim_matches(['\'', '"']);
+    let plain = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+    let spaced = rest.chars().next().is_none_or(char::is_whitespace);
+    (plain && spaced && key.starts_with(|c| c != '-')).then_some(key)
+}
+
+pub(super) fn keys(text: &str, content: Span) -> Parsed<Keys> {
+    let indent = indentation(&text[content.range()]);
+    let mut sections: Vec<Section> = Vec::new();
+    let mut seen = FxHashSet::default();
+    let (mut open, mut in_body) = (Open::default(), false);
+    for (at, line) in lines(text, content.range()) {
+        let here = || Span::new(at, at + line.trim_end().len());
+        let outer = !line.as_bytes().get(indent).is_none_or(u8::is_ascii_whitespace)
+            && indentation(line) <= indent
+            && classify(line) != Kind::Trivia;
+        // An unclosed bracket must not swallow the body, or the error would point far from it.
+        let key = if outer { key_of(line) } else { None };
+        match key.filter(|&key| open == Open::default() || key == "body") {
+            Some(key) if !seen.insert(key) => {
+                return error(here(), format!("the key `{key}` appears twice"));
+            }
+            Some(key) => {
+                (open, in_body) = (Open::default(), key == "body");
+                sections.push(Section { key: Symbol::new(key), span: here(), edited: None });
+            }
+            None if sections.is_empty() => {
+                return error(here(), "expected a machine function, which begins with `name:`");
+            }
+            None if outer && in_body => {
+                return error(here(), "expected a key; the lines of the body must be indented");
+            }
+            None => {}
+        }
+        if !in_body {
+            open.scan(line);
+        }
+        if let Some(section) = sections.last_mut() {
+            section.span.end = (at + line.len()) as u32;
+        }
+    }
+    Ok(Keys { indent, sections })
+}
+
+/// The brackets and the quote that are open at a line's end. Inside them no key begins.
+#[derive(Default, PartialEq, Eq)]
+struct Open {
+    brackets: usize,
+    quote: Option<u8>,
+}
+
+impl Open {
+    fn scan(&mut self, line: &str) {
+        let (mut previous, mut value_starts) = (b' ', true);
+        for byte in line.bytes() {
+            match (self.quote, byte) {
+                (Some(b'"'), b'"') if previous == b'\\' => {}
+                (Some(quote), _) if quote == byte => self.quote = None,
+                (Some(_), _) => {}
+                (None, b'\'' | b'"') if value_starts || previous == byte => self.quote = Some(byte),
+                (None, b'[' | b'{') if value_starts => self.brackets += 1,
+                (None, b']' | b'}') => self.brackets = self.brackets.saturating_sub(1),
+                (None, b'#') if previous.is_ascii_whitespace() => return,
+                (None, _) => {}
+            }
+            if !byte.is_ascii_whitespace() {
+                value_starts = matches!(byte, b':' | b'[' | b'{' | b',' | b'-');
+            }
+            previous = byte;
+        }
+    }
+}

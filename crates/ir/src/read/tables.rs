@@ -1,0 +1,252 @@
+//! Reads the YAML keys of a function.
+
+use std::str::FromStr;
+
+use super::scanner::Scanner;
+use super::{Name, Parsed, Reader, error, mentions};
+use crate::header::Section;
+use crate::limits::MAX_NUMBER;
+use crate::*;
+
+/// A node with the offset of its section in the source.
+#[derive(Clone, Copy)]
+struct Placed<'a> {
+    node: &'a Node,
+    base: usize,
+}
+
+impl<'a> Placed<'a> {
+    fn at(self, node: &'a Node) -> Placed<'a> {
+        Placed { node, base: self.base }
+    }
+
+    fn span(self) -> Span {
+        Span::new(self.base + self.node.range.start, self.base + self.node.range.end)
+    }
+
+    /// The value of `key`, unless it is missing or empty.
+    fn get(self, key: &str) -> Option<Placed<'a>> {
+        self.node.get(key).filter(|node| node.as_str() != Some("")).map(|node| self.at(node))
+    }
+
+    fn require(self, key: &str) -> Parsed<Placed<'a>> {
+        self.get(key).map_or_else(|| error(self.span(), format!("this row has no `{key}`")), Ok)
+    }
+
+    fn rows(self) -> Parsed<impl Iterator<Item = Placed<'a>>> {
+        let is_empty = matches!(self.node.as_str(), Some("" | "~" | "null"));
+        if !is_empty && !matches!(self.node.value, Value::List(_)) {
+            return error(self.span(), "expected a list");
+        }
+        Ok(self.node.items().iter().map(move |node| self.at(node)))
+    }
+
+    fn symbol(self, key: &str) -> Option<Symbol> {
+        self.node.text(key).map(Symbol::new)
+    }
+
+    fn number<T: TryFrom<i128>>(self) -> Parsed<T> {
+        let text = self.node.as_str().unwrap_or("");
+        let value = match text.strip_prefix("0x") {
+            Some(digits) => i128::from_str_radix(digits, 16),
+            None => i128::from_str(text),
+        };
+        let value = value.ok().and_then(|value| T::try_from(value).ok());
+        value.map_or_else(|| error(self.span(), "expected a number in the key's range"), Ok)
+    }
+
+    fn optional<T: TryFrom<i128>>(self, key: &str) -> Parsed<Option<T>> {
+        self.get(key).map(Placed::number).transpose()
+    }
+
+    fn id(self) -> Parsed<u32> {
+        let id = self.require("id")?;
+        match id.number()? {
+            number @ 0..=MAX_NUMBER => Ok(number),
+            _ => error(id.span(), format!("numbers end at {MAX_NUMBER}")),
+        }
+    }
+}
+
+/// Whether the section is one line with a value that needs no parsing, as most are.
+fn is_trivial(text: &str) -> bool {
+    let value = text.split_once(':').map_or("", |(_, value)| value.trim_ascii());
+    matches!(value, "[]" | "{}") || value.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
+impl Reader<'_> {
+    /// Reads all keys but the body. Returns the call sites, which have yet to find their calls.
+    pub(super) fn tables(&mut self) -> Parsed<Vec<CallSite>> {
+        let mut call_sites = Vec::new();
+        let mut sections = self.function.header.sections.clone();
+        // Other keys may name stack objects, whose names must be known by then.
+        sections.sort_by_key(|section| !matches!(section.key.as_str(), "registers" | "stack"));
+        for Section { key, span, .. } in sections {
+            let text = &self.text[span.range()];
+            if key == "body" || key != "name" && is_trivial(text) {
+                continue;
+            }
+            let base = span.start as usize;
+            let node = yaml::parse_entry(text).or_else(|(at, message)| {
+                let at = base + at.min(text.trim_end().len());
+                error(Span::new(at, at), format!("in `{key}`: {message}"))
+            })?;
+            self.table(key.as_str(), Placed { node: &node, base }, &mut call_sites)?;
+        }
+        if self.function.name.is_empty() {
+            let start = self.function.origin.opening.end as usize;
+            return error(Span::new(start, start), "this function has no `name`");
+        }
+        Ok(call_sites)
+    }
+
+    fn table(&mut self, key: &str, value: Placed, call_sites: &mut Vec<CallSite>) -> Parsed<()> {
+        match key {
+            "name" => self.function.name = value.node.as_str().unwrap_or("").to_owned(),
+            "registers" => value.rows()?.try_for_each(|row| self.register_row(row))?,
+            "liveins" => value.rows()?.try_for_each(|row| self.live_in_row(row))?,
+            "stack" => value.rows()?.try_for_each(|row| self.stack_row(row, false))?,
+            "fixedStack" => value.rows()?.try_for_each(|row| self.stack_row(row, true))?,
+            "constants" => value.rows()?.try_for_each(|row| self.constant_row(row))?,
+            "jumpTable" => {
+                for row in value.get("entries").map(Placed::rows).transpose()?.into_iter().flatten()
+                {
+                    self.jump_table_row(row)?;
+                }
+            }
+            "callSites" | "calledGlobals" => {
+                for row in value.rows()? {
+                    let written = (row.require("bb")?.number()?, row.require("offset")?.number()?);
+                    call_sites.push(CallSite { inst: None, span: row.span(), written });
+                }
+            }
+            "frameInfo" | "machineFunctionInfo" => self.note_mentions(value),
+            "machineMetadataNodes" => {}
+            _ => self.pin(&self.text[value.span().range()]),
+        }
+        Ok(())
+    }
+
+    /// The entity that `row` declares.
+    fn declare(&mut self, row: Placed, name: Name) -> Parsed<Entity> {
+        let entity = self.entity(name);
+        match self.function.origin.rows.insert(entity, row.span()) {
+            None => Ok(entity),
+            Some(_) => {
+                error(row.span(), format!("{} is declared twice", self.function.name_of(entity)))
+            }
+        }
+    }
+
+    /// Reads the scalar `value` with `read`, which must take all of it.
+    fn scalar<T>(&mut self, value: Placed, read: impl Fn(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let mut span = value.span();
+        if self.text[span.range()].starts_with(['\'', '"']) {
+            span = Span { start: span.start + 1, end: span.end - 1 };
+        }
+        self.scan = Scanner::new(self.text, span);
+        let result = read(self)?;
+        if self.scan.at_end() { Ok(result) } else { self.scan.expected("the end of the value") }
+    }
+
+    fn register_row(&mut self, row: Placed) -> Parsed<()> {
+        let entity = self.declare(row, Name::VReg(VRegName::Number(row.id()?)))?;
+        let hint = row.get("preferred-register");
+        let hint = hint.map(|hint| self.scalar(hint, Self::bare_register)).transpose()?;
+        row.require("class")?;
+        if let Entity::VReg(vreg) = entity {
+            let data = &mut self.function[vreg];
+            (data.class, data.hint, data.declared) = (row.symbol("class"), hint, true);
+        }
+        Ok(())
+    }
+
+    fn live_in_row(&mut self, row: Placed) -> Parsed<()> {
+        let reg = self.scalar(row.require("reg")?, |reader| reader.scan.physical())?;
+        let mut vreg = None;
+        if let Some(value) = row.get("virtual-reg") {
+            vreg = self.scalar(value, Self::bare_register)?.as_virt();
+            if vreg.is_none() {
+                return error(value.span(), "expected a virtual register");
+            }
+        }
+        self.function.live_ins.push(FunctionLiveIn { reg, vreg });
+        Ok(())
+    }
+
+    fn stack_row(&mut self, row: Placed, fixed: bool) -> Parsed<()> {
+        let id = row.id()?;
+        let kinds = [StackKind::SpillSlot, StackKind::VariableSized];
+        let kind = kinds.into_iter().find(|kind| row.node.text("type") == Some(kind.word()));
+        let saved = row.node.text("callee-saved-register");
+        let data = StackObjectData {
+            id,
+            fixed,
+            declared: true,
+            name: row.symbol("name"),
+            kind: kind.unwrap_or_default(),
+            size: row.optional("size")?.unwrap_or(0),
+            offset: row.optional("offset")?.unwrap_or(0),
+            alignment: row.optional("alignment")?,
+            stack_id: row.symbol("stack-id").filter(|&id| id != "default"),
+            saved_register: saved.map(|name| name.trim_start_matches('$').into()),
+            has_debug_variable: row.get("debug-info-variable").is_some(),
+        };
+        if let Entity::Stack(object) = self.declare(row, Name::Stack { fixed, id })? {
+            self.function[object] = data;
+        }
+        Ok(())
+    }
+
+    fn constant_row(&mut self, row: Placed) -> Parsed<()> {
+        let (id, value) = (row.id()?, row.node.text("value").unwrap_or("").to_owned());
+        if let Entity::Constant(constant) = self.declare(row, Name::Constant(id))? {
+            self.function[constant] = ConstantData { id, declared: true, value };
+        }
+        Ok(())
+    }
+
+    fn jump_table_row(&mut self, row: Placed) -> Parsed<()> {
+        let id = row.id()?;
+        let entries = row.get("blocks").map(Placed::rows).transpose()?.into_iter().flatten();
+        let blocks = entries.map(|entry| self.scalar(entry, Self::block_reference));
+        let blocks = blocks.collect::<Parsed<_>>()?;
+        if let Entity::JumpTable(table) = self.declare(row, Name::JumpTable(id))? {
+            self.function[table] = JumpTableData { id, declared: true, blocks };
+        }
+        Ok(())
+    }
+
+    fn note_mentions(&mut self, value: Placed) {
+        for (node, text) in value.node.scalars().filter(|(_, text)| text.contains('%')) {
+            match mentions(text).next().filter(|(_, range)| range.start == 0) {
+                Some((name, _)) => {
+                    let entity = self.entity(name);
+                    self.function.mentions.push((entity, value.at(node).span()));
+                }
+                None => self.pin(text),
+            }
+        }
+        // WebAssembly's unwind table maps bare block numbers to each other.
+        for (from, to) in value.node.get("wasmEHFuncInfo").map_or(&[][..], Node::entries) {
+            self.pin(&format!("%bb.{from} %bb.{}", to.as_str().unwrap_or("")));
+        }
+    }
+
+    /// llc reads a row's `bb` as a position, but writes the block's number there.
+    pub(super) fn resolve_call_sites(&mut self, mut sites: Vec<CallSite>) {
+        if sites.is_empty() {
+            return;
+        }
+        let layout = &self.function.layout;
+        let blocks: Vec<Vec<Inst>> = layout.blocks().map(|b| layout.insts(b).collect()).collect();
+        let numbers = layout.blocks().map(|block| self.function[block].number);
+        let positions: rustc_hash::FxHashMap<u32, usize> = numbers.zip(0..).collect();
+        for site in &mut sites {
+            let (bb, offset) = site.written;
+            let at = |position: usize| blocks.get(position)?.get(offset as usize).copied();
+            site.inst = at(bb as usize).or_else(|| at(*positions.get(&bb)?));
+        }
+        self.function.call_sites = sites;
+    }
+}

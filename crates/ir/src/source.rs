@@ -1,0 +1,118 @@
+//! The text that a module was read from, and places in it.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+/// A range of bytes in a [`Source`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    /// The first byte.
+    pub start: u32,
+    /// One past the last byte.
+    pub end: u32,
+}
+
+impl Span {
+    /// The reader refuses files whose offsets would not fit.
+    pub(crate) fn new(start: usize, end: usize) -> Span {
+        Span { start: start as u32, end: end as u32 }
+    }
+
+    /// The span as a range for slicing.
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// Whether the span holds no byte.
+    pub fn is_empty(self) -> bool {
+        self.start >= self.end
+    }
+}
+
+/// A line and a column, both counted from 1. Columns count characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    /// The line.
+    pub line: usize,
+    /// The column.
+    pub column: usize,
+}
+
+/// A file's name and text.
+#[derive(Debug, Default)]
+pub struct Source {
+    name: String,
+    text: String,
+    line_starts: OnceLock<Vec<u32>>,
+}
+
+impl Source {
+    /// `name` is what messages call the file.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Source {
+        Source { name: name.into(), text: text.into(), line_starts: OnceLock::new() }
+    }
+
+    /// What messages call the file.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The whole text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The text of `span`; empty if the span belongs to another source.
+    pub fn slice(&self, span: Span) -> &str {
+        self.text.get(span.range()).unwrap_or("")
+    }
+
+    /// Where `span` starts.
+    pub fn position(&self, span: Span) -> Position {
+        let line = self.line_index(span.start);
+        let before = self.slice(Span { start: self.line_starts()[line], end: span.start });
+        Position { line: line + 1, column: before.chars().count() + 1 }
+    }
+
+    /// The line on which `span` starts, without its line end.
+    pub fn line_of(&self, span: Span) -> Span {
+        let start = self.line_starts()[self.line_index(span.start)] as usize;
+        let line = self.text[start..].lines().next().unwrap_or("");
+        Span::new(start, start + line.len())
+    }
+
+    /// The line end that new lines get: that of the first line.
+    pub fn newline(&self) -> &'static str {
+        match self.text.find('\n') {
+            Some(at) if self.text[..at].ends_with('\r') => "\r\n",
+            _ => "\n",
+        }
+    }
+
+    fn line_index(&self, offset: u32) -> usize {
+        self.line_starts().partition_point(|&start| start <= offset) - 1
+    }
+
+    fn line_starts(&self) -> &[u32] {
+        self.line_starts.get_or_init(|| {
+            let ends = memchr::memchr_iter(b'\n', self.text.as_bytes());
+            std::iter::once(0).chain(ends.map(|at| at as u32 + 1)).collect()
+        })
+    }
+}
+
+/// The lines of `text[range]` with their line ends, each with its offset in `text`.
+pub(crate) fn lines(text: &str, range: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
+    let mut at = range.start;
+    std::iter::from_fn(move || {
+        let rest = text.get(at..range.end).filter(|rest| !rest.is_empty())?;
+        let length = memchr::memchr(b'\n', rest.as_bytes()).map_or(rest.len(), |end| end + 1);
+        at += length;
+        Some((at - length, &rest[..length]))
+    })
+}
+
+/// The number of spaces that `line` begins with.
+pub(crate) fn indentation(line: &str) -> usize {
+    line.bytes().take_while(|&byte| byte == b' ').count()
+}
