@@ -1,3 +1,5 @@
 //! What the repository's chores share.
 
+pub mod difftest;
+pub mod generate;
 pub mod supply;

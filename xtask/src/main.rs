@@ -7,12 +7,14 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
+    Difftest(xtask::difftest::Args),
     /// Print the root of the checkout.
     Root,
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Difftest(args) => xtask::difftest::run(args)?,
         Task::Root => println!("{}", root().display()),
     }
     Ok(())

@@ -112,6 +112,17 @@ impl Work {
         };
         HandOver { stop, start }
     }
+
+    /// The points for this work in the pipeline of `-O0`.
+    pub fn unoptimized_hand_over(self, pipeline: Pipeline) -> HandOver {
+        let at = |point| HandOver { stop: point, start: point };
+        match self {
+            Work::Ssa => at(Point::Before("phi-node-elimination")),
+            Work::PhiElimination => self.hand_over(pipeline),
+            Work::Allocation => fast_allocation(pipeline),
+            Work::AfterAllocation | Work::RdfOptimization => at(fast_allocation(pipeline).start),
+        }
+    }
 }
 
 /// The first point with no virtual registers, under the greedy or the basic allocator.

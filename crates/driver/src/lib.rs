@@ -2,8 +2,10 @@
 //!
 //! All that touches LLVM, a process or an output file.
 
+pub mod cc;
 pub mod handover;
 pub mod output;
 pub mod process;
+pub mod restart;
 pub mod testing;
 pub mod tools;

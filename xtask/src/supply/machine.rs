@@ -113,6 +113,12 @@ impl Machine {
 
     /// Links objects into a program that [`run`](Self::run) can start; `flags` may add libraries.
     pub fn link(self, objects: &[PathBuf], flags: &[&str], program: &Path) -> Result<()> {
+        self.linker(objects, flags, program)?.check()?;
+        Ok(())
+    }
+
+    /// The job that [`link`](Self::link) runs.
+    pub fn linker(self, objects: &[PathBuf], flags: &[&str], program: &Path) -> Result<Job> {
         let job = match self {
             Self::Hexagon => llvm("ld.lld")?.arg(self.hexagon_runtime()?),
             Self::Gfx90a | Self::Gfx1101 => bail!("programs for {self} cannot be linked"),
@@ -122,8 +128,7 @@ impl Machine {
                 clang.args((!self.is_host()).then_some("-static"))
             }
         };
-        job.args(objects).args(flags).arg("-o").arg(program).check()?;
-        Ok(())
+        Ok(job.args(objects).args(flags).arg("-o").arg(program))
     }
 
     /// The job that runs a program, natively or under QEMU, for at most a minute.

@@ -23,7 +23,7 @@ use anyhow::{Context, Result, ensure};
 use mirlathe_driver::handover::{Point, cure_flags};
 use mirlathe_driver::process::Job;
 
-pub use csmith::csmith;
+pub use csmith::{csmith, csmith_output};
 pub use machine::Machine;
 pub use program::{Program, Unit};
 

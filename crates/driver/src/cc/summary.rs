@@ -1,0 +1,84 @@
+//! What became of each file.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::restart::Loss;
+
+/// Why a file is compiled with no stop.
+#[derive(Clone, Debug)]
+pub(super) enum Direct {
+    Loss { function: String, loss: Loss },
+    UnknownTarget(String),
+    NoPass,
+    Flag(String),
+    LinkTime,
+    Stream,
+    LateWarning,
+    Unreadable(String),
+    RestartFailed(String),
+}
+
+impl Direct {
+    /// Whether it should not have happened: a fault of ours, or a loss that is not yet known.
+    fn is_fault(&self) -> bool {
+        matches!(self, Direct::Unreadable(_) | Direct::RestartFailed(_))
+    }
+}
+
+impl fmt::Display for Direct {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Direct::Loss { function, loss } => write!(f, "in function '{function}', {loss}"),
+            Direct::UnknownTarget(triple) => write!(f, "no stop is known for {triple}"),
+            Direct::NoPass => f.write_str("no pass is for this target"),
+            Direct::Flag(flag) => write!(f, "{flag} cannot be carried over to llc"),
+            Direct::LinkTime => f.write_str("with -flto, the linker generates the code"),
+            Direct::Stream => f.write_str("the source can be read only once"),
+            Direct::LateWarning => f.write_str("code generation has a warning to give"),
+            Direct::Unreadable(why) => write!(f, "its MIR cannot be read: {why}"),
+            Direct::RestartFailed(why) => write!(f, "the restarted {why}"),
+        }
+    }
+}
+
+/// One line of the file that `--summary` names.
+#[derive(Debug, Default)]
+pub(super) struct Summary {
+    /// How many functions the file has; 0 if it never got as far as MIR.
+    pub(super) functions: usize,
+    pub(super) changed: BTreeSet<String>,
+    pub(super) direct: Option<Direct>,
+    /// The kept MIR before and after each stop.
+    pub(super) mir: Vec<(PathBuf, PathBuf)>,
+    /// The last llc, less its input and output.
+    pub(super) llc: Option<String>,
+}
+
+impl Summary {
+    /// Appends the line in one write, so that the jobs of a parallel build can share the file.
+    pub(super) fn append(&self, source: &Path, file: &Path) -> io::Result<()> {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let mir = self.mir.iter().map(|(a, b)| json!({"before": text(a), "after": text(b)}));
+        let line = json!({
+            "version": 1,
+            "source": text(source),
+            "functions": self.functions,
+            "changed": if self.direct.is_some() { 0 } else { self.changed.len() },
+            "direct": self.direct.as_ref().map(Direct::to_string),
+            "fault": self.direct.as_ref().is_some_and(Direct::is_fault),
+            "mir": mir.collect::<Vec<_>>(),
+            "llc": self.llc,
+        });
+        File::options()
+            .create(true)
+            .append(true)
+            .open(file)?
+            .write_all(format!("{line}\n").as_bytes())
+    }
+}

@@ -1,0 +1,216 @@
+//! Takes one source file through its stops.
+//!
+//! The compiler itself runs up to the first stop, so that all before it sees exactly the user's
+//! options; llc does the rest. Nothing is shown or written until all has gone well. If anything
+//! does not, the caller runs the compiler's command as it stands.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use mirlathe_ir::Module;
+
+use super::jobs::Command;
+use super::stops::{self, Stop, Task};
+use super::summary::{Direct, Summary};
+use super::{Error, Passes, SaveTemps, Session, Site, flags};
+use crate::handover::{Pipeline, Point, Work, cure_flags};
+use crate::process::{Job, Limits, Outcome};
+use crate::restart::{self, Cure};
+use crate::{output, tools};
+
+/// Why a file does not get to the end of its stops.
+pub(super) enum Detour {
+    /// It is to be compiled directly.
+    Direct(Direct),
+    /// The compiler failed, and will say why when it runs again.
+    Invalid,
+    /// The compilation is over.
+    Fatal(Error),
+}
+
+impl<E: Into<Error>> From<E> for Detour {
+    fn from(error: E) -> Detour {
+        Detour::Fatal(error.into())
+    }
+}
+
+pub(super) struct Unit<'a> {
+    pub(super) session: &'a Session<'a>,
+    pub(super) compiler: &'a Command,
+    pub(super) stdin: Option<&'a [u8]>,
+    pub(super) pipeline: Pipeline,
+    pub(super) summary: &'a mut Summary,
+}
+
+impl Unit<'_> {
+    /// Writes the compiler's output, and returns what the compiler printed.
+    pub(super) fn compile(
+        &mut self,
+        passes: &mut dyn Passes,
+        works: &[(usize, Work)],
+    ) -> Result<Outcome, Detour> {
+        let mut stops = stops::plan(works, self.pipeline, flags::level(self.compiler) > 0);
+        let numbered = stops.len() > 1;
+        let (mut printed, mut module) = self.front(stops[0].points.stop)?;
+        if let Some(pass) = self.examine(&mut module)? {
+            stops.insert(0, Stop::bypassing(pass));
+            (printed, module) = self.front(stops[0].points.stop)?;
+            self.examine(&mut module)?;
+        }
+        let llc_flags = flags::for_llc(self.compiler, &module);
+        let mut number = 0;
+        for (index, stop) in stops.iter().enumerate() {
+            let mut mir = self.scratch("edited.mir");
+            if let Task::Passes(which) = &stop.task {
+                number += 1;
+                let kept = |when| self.kept_path(numbered.then_some(number), when);
+                let (before, after) = (kept("before"), kept("after"));
+                before.iter().try_for_each(|path| write(path, &module))?;
+                self.apply(passes, which, &mut module)?;
+                self.summary.mir.extend(before.into_iter().zip(after.clone()));
+                mir = after.unwrap_or(mir);
+            }
+            write(&mir, &module)?;
+            let llc = self.llc(&llc_flags, stop.points.start)?;
+            match stops.get(index + 1) {
+                Some(next) => module = self.go_on(llc, &mir, next.points.stop)?,
+                None => printed.stdout.extend(self.finish(llc, &mir)?),
+            }
+        }
+        Ok(printed)
+    }
+
+    /// Runs the compiler up to `stop`.
+    fn front(&mut self, stop: Point) -> Result<(Outcome, Module), Detour> {
+        let mir = self.scratch("stopped.mir");
+        let command = self.compiler.writing_to(&mir);
+        let cures = cure_flags(self.pipeline).iter().map(|&flag| flag.to_owned());
+        let ours = cures.chain([stop.stop_flag()]).flat_map(|flag| ["-mllvm".to_owned(), flag]);
+        let mut job = Job::new(&command.program).args(&command.args).args(ours);
+        job = job.limits(Limits { time: None, memory: None, ..Limits::default() });
+        if let Some(stdin) = self.stdin {
+            job = job.stdin(stdin);
+        }
+        self.session.announce(&job);
+        let outcome = job.run().ok().filter(Outcome::success).ok_or(Detour::Invalid)?;
+        Ok((outcome, self.read(&mir)?))
+    }
+
+    /// Mends what can be mended, and returns the pass of llc that must be left out, if any.
+    fn examine(&mut self, module: &mut Module) -> Result<Option<&'static str>, Detour> {
+        self.summary.functions = module.functions.len();
+        restart::repair(module, self.pipeline);
+        let mut bypass = None;
+        for function in &module.functions {
+            for loss in restart::losses(module, function, self.compiler.text("-triple")) {
+                let Cure::Bypass(pass) = loss.cure() else {
+                    let function = function.name().to_owned();
+                    return Err(Detour::Direct(Direct::Loss { function, loss }));
+                };
+                bypass = Some(pass);
+            }
+        }
+        Ok(bypass)
+    }
+
+    fn apply(
+        &mut self,
+        passes: &mut dyn Passes,
+        which: &[usize],
+        module: &mut Module,
+    ) -> Result<(), Detour> {
+        let site = Site {
+            source: self.compiler.input(),
+            triple: self.compiler.text("-triple"),
+            cpu: self.compiler.text("-target-cpu"),
+            features: &flags::common_features(self.compiler, module),
+        };
+        let changed = passes.apply(which, module, &site).map_err(Error::Pass)?;
+        self.summary.changed.extend(changed);
+        Ok(())
+    }
+
+    fn llc(&self, flags: &[OsString], start: Point) -> Result<Job, Detour> {
+        let job = Job::new(tools::llvm("llc")?).args(flags).args(cure_flags(self.pipeline));
+        Ok(job.arg(start.start_flag()))
+    }
+
+    fn go_on(&mut self, llc: Job, mir: &Path, stop: Point) -> Result<Module, Detour> {
+        let next = self.scratch("stopped.mir");
+        self.restart(llc.arg(stop.stop_flag()), mir, &next)?;
+        let mut module = self.read(&next)?;
+        self.examine(&mut module)?;
+        Ok(module)
+    }
+
+    /// Lets llc finish. Returns what is to go to standard output.
+    fn finish(&mut self, llc: Job, mir: &Path) -> Result<Vec<u8>, Detour> {
+        let kind = if self.compiler.has("-emit-obj") { "obj" } else { "asm" };
+        let (llc, made) = (llc.arg(format!("-filetype={kind}")), self.scratch("finished"));
+        self.summary.llc = Some(llc.to_string());
+        self.restart(llc, mir, &made)?;
+        let code = fs::read(&made).map_err(|cause| Error::File { path: made, cause })?;
+        match self.compiler.output().filter(|&path| path != "-") {
+            // The compiler knows best how to put it if the file cannot be written.
+            Some(path) => output::write(path, code).map(|()| Vec::new()).or(Err(Detour::Invalid)),
+            None => Ok(code),
+        }
+    }
+
+    fn restart(&self, llc: Job, mir: &Path, output: &Path) -> Result<(), Detour> {
+        // A leading dash would make a flag of the name.
+        let llc = llc.arg(Path::new(".").join(mir)).arg("-o").arg(output);
+        self.session.announce(&llc);
+        let outcome = llc.run()?;
+        let excerpt = outcome.stderr_excerpt();
+        let message = excerpt.lines().find(|line| !line.trim().is_empty()).unwrap_or("");
+        if !outcome.success() {
+            let message = format!("llc {}: {message}", outcome.ending);
+            return Err(Detour::Direct(Direct::RestartFailed(message)));
+        }
+        // Only the compiler can tie a late warning to its source line, and apply `-W` flags to it.
+        if outcome.stderr_text().contains("warning: ") {
+            return Err(Detour::Direct(Direct::LateWarning));
+        }
+        super::show(&outcome.stderr);
+        Ok(())
+    }
+
+    fn read(&self, mir: &Path) -> Result<Module, Detour> {
+        let unreadable = |why: String| Detour::Direct(Direct::Unreadable(why));
+        let text = fs::read_to_string(mir).map_err(|error| unreadable(error.to_string()))?;
+        let name = format!("MIR of {}", self.compiler.input().display());
+        let module = Module::parse(name, text);
+        let mut module = module.map_err(|error| unreadable(error.to_string()))?;
+        for function in &mut module.functions {
+            function.repair_names();
+        }
+        Ok(module)
+    }
+
+    fn scratch(&self, name: &str) -> PathBuf {
+        self.session.scratch.join(name)
+    }
+
+    /// Where `--save-temps` keeps the MIR of a stop.
+    fn kept_path(&self, number: Option<usize>, when: &str) -> Option<PathBuf> {
+        let beside_output = self.compiler.output().and_then(Path::parent);
+        let dir = match self.session.options.save_temps? {
+            SaveTemps::BesideOutput => beside_output.filter(|&dir| dir != self.session.scratch),
+            SaveTemps::Here => None,
+        };
+        let mut name = self.compiler.input().file_stem()?.to_owned();
+        if self.compiler.has("-fcuda-is-device") {
+            name.push(format!("-{}", self.compiler.text("-target-cpu")));
+        }
+        name.push(number.map(|number| format!(".{number}")).unwrap_or_default());
+        name.push(format!(".{when}.mir"));
+        Some(dir.unwrap_or(Path::new("")).join(name))
+    }
+}
+
+fn write(path: &Path, module: &Module) -> Result<(), Error> {
+    output::write(path, module.print())
+        .map_err(|cause| Error::File { path: path.to_owned(), cause })
+}

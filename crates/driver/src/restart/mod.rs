@@ -1,0 +1,104 @@
+//! What a stop and restart of llc loses, and what can be done about it.
+//!
+//! MIR carries only part of the state that llc keeps for a function. Where the rest matters, the
+//! second llc fails or, worse, emits wrong code in silence. [`losses`] recognizes such functions
+//! from their MIR and IR. It errs on the side of reporting one, and knows only the losses listed
+//! in [`Loss`].
+
+mod detect;
+mod repair;
+
+use std::fmt;
+
+pub use detect::losses;
+pub use repair::repair;
+
+/// State of a function that MIR does not carry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    /// Which calls unwind to which landing pad.
+    ExceptionTables,
+    /// The labels of `asm goto`.
+    AsmGoto,
+    /// What the prologue or epilogue must do for this convention, attribute or intrinsic.
+    FrameState(&'static str),
+    /// Which objects must lie next to the stack protector's guard.
+    ProtectorLayout,
+    /// That objects share a base register, and so must keep their distances.
+    LocalBlock,
+    /// x86: that the function pushes call arguments.
+    PushedArguments,
+    /// AArch64: that the function follows the SVE calling convention.
+    SveConvention,
+    /// AArch64: the entry size of a jump table that llc does not compress.
+    JumpTableSize,
+    /// RISC-V: that the function takes or returns vectors.
+    VectorConvention,
+    /// Hexagon with musl: the save area of a variadic function.
+    VariadicSaveArea,
+    /// AMDGPU: the padded count of user SGPRs.
+    UserSgprCount,
+    /// AMDGPU, waves of 32: llc cannot read the `$vcc_lo` that it writes on `V_DIV_FMAS`.
+    DivFmasOperand,
+}
+
+/// How to get right code in spite of a [`Loss`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cure {
+    /// Give the first llc [`cure_flags`](crate::handover::cure_flags).
+    Flags,
+    /// Edit the MIR with [`repair`].
+    Repair,
+    /// Leave this pass of llc out, by stopping before it and starting after it.
+    Bypass(&'static str),
+    /// None is known: compile the file without a stop.
+    None,
+}
+
+impl Loss {
+    /// What helps.
+    pub fn cure(self) -> Cure {
+        match self {
+            Loss::PushedArguments => Cure::Flags,
+            Loss::SveConvention | Loss::DivFmasOperand => Cure::Repair,
+            Loss::LocalBlock => Cure::Bypass("localstackalloc"),
+            _ => Cure::None,
+        }
+    }
+
+    /// What a user who runs llc by hand can do.
+    pub fn advice(self) -> &'static str {
+        match self {
+            Loss::PushedArguments => "give the first llc -no-x86-call-frame-opt",
+            Loss::SveConvention => "define the IR function as aarch64_sve_vector_pcs",
+            Loss::DivFmasOperand => "write $vcc there",
+            Loss::LocalBlock => "stop before localstackalloc and start after it, as `cc` does",
+            _ => "compile this function without stopping llc",
+        }
+    }
+}
+
+/// Completes the sentence "In this function, ...".
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match self {
+            Loss::ExceptionTables => "its exception tables",
+            Loss::AsmGoto => "the labels of its asm goto",
+            Loss::FrameState(cause) => {
+                return write!(f, "a restart of llc loses what the frame needs for {cause}");
+            }
+            Loss::ProtectorLayout => "which arrays must lie next to the stack protector",
+            Loss::LocalBlock => "the layout of stack objects that may share a base register",
+            Loss::PushedArguments => "that it pushes call arguments, and unbalances the stack",
+            Loss::SveConvention => "that it must preserve SVE registers",
+            Loss::JumpTableSize => "the entry size of a jump table that is not compressed",
+            Loss::VectorConvention => "that it takes or returns vectors (.variant_cc)",
+            Loss::VariadicSaveArea => "the save area of its variadic arguments",
+            Loss::UserSgprCount => "the count of user SGPRs in its kernel descriptor",
+            Loss::DivFmasOperand => {
+                return f.write_str("llc cannot read the $vcc_lo that it wrote on V_DIV_FMAS");
+            }
+        };
+        write!(f, "a restart of llc loses {what}")
+    }
+}

@@ -1,0 +1,121 @@
+//! `cargo xtask difftest`: builds programs with clang alone and through `mirlathe cc`, runs both,
+//! and compares what they print.
+
+mod case;
+mod failure;
+mod tally;
+mod trial;
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, ValueEnum};
+
+use self::case::{Case, Kind};
+use self::tally::Tally;
+use crate::supply::{self, Machine, Profile};
+
+/// Compare programs built directly and through `mirlathe cc`.
+#[derive(Clone, Debug, Parser)]
+pub struct Args {
+    /// A list of passes, as `cc` takes it; repeat the flag to try several. With none, the small
+    /// slice that CI runs.
+    #[arg(long, short)]
+    passes: Vec<String>,
+    /// Which programs.
+    #[arg(long, value_delimiter = ',', default_value = "csmith")]
+    programs: Vec<Kind>,
+    /// Which machines [default: all that can run the programs].
+    #[arg(long, value_delimiter = ',')]
+    machines: Vec<Machine>,
+    /// How many programs to take from each generator.
+    #[arg(long, short = 'n', default_value_t = 20)]
+    count: u64,
+    /// The first seed.
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// A flag for both builds, such as `--flag=-march=x86-64-v3`.
+    #[arg(long = "flag", allow_hyphen_values = true)]
+    flags: Vec<String>,
+    /// A flag for `mirlathe cc` alone, such as `--cc-flag=--verify-each`.
+    #[arg(long = "cc-flag", allow_hyphen_values = true)]
+    cc_flags: Vec<String>,
+    /// Count the instructions and bytes of the objects.
+    #[arg(long)]
+    sizes: bool,
+    /// Fail if the passes change nothing.
+    #[arg(long)]
+    expect_changes: bool,
+    /// Seconds to spend on reducing the first failure.
+    #[arg(long, default_value_t = 120)]
+    reduce_for: u64,
+    /// How many programs to work on at once [default: one for each core].
+    #[arg(long, short)]
+    jobs: Option<usize>,
+}
+
+/// The campaigns of CI.
+const SLICE: &[&str] = &["-p ptrue-coalesce --programs sve -n 3 --expect-changes"];
+
+struct Campaign {
+    args: Args,
+    mirlathe: PathBuf,
+    has_reduced: AtomicBool,
+}
+
+/// Runs the campaign, and fails if any program does.
+pub fn run(args: Args) -> Result<()> {
+    if args.passes.is_empty() {
+        let parse = |line: &str| Args::parse_from(["difftest"].into_iter().chain(line.split(' ')));
+        return SLICE.iter().try_for_each(|line| run(parse(line)));
+    }
+    let mirlathe = supply::mirlathe(Profile::Dev)?;
+    let campaign = Campaign { args, mirlathe, has_reduced: AtomicBool::new(false) };
+    let args = &campaign.args;
+    let machines = if args.machines.is_empty() { &Machine::CPUS[..] } else { &args.machines };
+    let mut total = Tally::default();
+    for &kind in &args.programs {
+        for &machine in machines.iter().filter(|&&machine| kind.runs_on(machine)) {
+            let name = kind.to_possible_value().context("a kind has a name")?;
+            for (passes, tally) in args.passes.iter().zip(campaign.row(kind, machine)?) {
+                println!("{} on {machine} with {passes}: {tally}", name.get_name());
+                total.add(tally);
+            }
+        }
+    }
+    ensure!(total.programs > 0, "none of these machines can run these programs");
+    ensure!(total.failures == 0, "{} of {} builds failed", total.failures, total.programs);
+    ensure!(total.changed > 0 || !args.expect_changes, "the passes changed nothing");
+    Ok(())
+}
+
+impl Campaign {
+    /// The tally of each list of passes on the programs of one kind for one machine.
+    fn row(&self, kind: Kind, machine: Machine) -> Result<Vec<Tally>> {
+        let count = if kind.real().is_some() { 1 } else { self.args.count };
+        let (claimed, seeds) = (AtomicU64::new(0), AtomicU64::new(self.args.seed));
+        let totals = Mutex::new(vec![Tally::default(); self.args.passes.len()]);
+        let work = || -> Result<()> {
+            while claimed.fetch_add(1, Relaxed) < count {
+                let case = loop {
+                    let seed = seeds.fetch_add(1, Relaxed);
+                    if let Some(case) = Case::new(kind, machine, seed, &self.args.flags)? {
+                        break case;
+                    }
+                };
+                let tallies = trial::run(self, &case).context(case.name)?;
+                let mut totals = totals.lock().expect("no worker panics");
+                totals.iter_mut().zip(tallies).for_each(|(total, tally)| total.add(tally));
+                if totals[0].programs.is_multiple_of(50) {
+                    eprintln!("{} of {count} on {machine}", totals[0].programs);
+                }
+            }
+            Ok(())
+        };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.args.jobs.unwrap_or(0));
+        pool.build()?.broadcast(|_| work()).into_iter().collect::<Result<()>>()?;
+        Ok(totals.into_inner().expect("no worker panics"))
+    }
+}

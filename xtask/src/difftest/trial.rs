@@ -1,0 +1,127 @@
+//! Builds one case through `mirlathe cc` with each list of passes, and compares its behaviour.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use mirlathe_driver::process::Job;
+use serde_json::Value;
+
+use super::case::Case;
+use super::tally::Tally;
+use super::{Campaign, failure};
+use crate::supply::Unit;
+
+/// One unit, compiled through the passes.
+#[derive(Clone)]
+pub(super) struct Built {
+    pub(super) object: PathBuf,
+    /// The line of `cc --summary`.
+    pub(super) summary: Value,
+}
+
+impl Built {
+    /// The MIR `"before"` or `"after"` the last stop.
+    pub(super) fn mir(&self, when: &str) -> Option<&Path> {
+        self.summary["mir"].as_array()?.last()?[when].as_str().map(Path::new)
+    }
+
+    pub(super) fn fault(&self) -> Option<&str> {
+        self.summary["direct"].as_str().filter(|_| self.summary["fault"] == true)
+    }
+}
+
+/// The tally of each list of passes on `case`.
+pub(super) fn run(campaign: &Campaign, case: &Case) -> Result<Vec<Tally>> {
+    let scratch = tempfile::tempdir()?;
+    let mut passed: Vec<(&str, Vec<Built>, Tally)> = Vec::new();
+    let mut tallies = Vec::new();
+    for (number, passes) in campaign.args.passes.iter().enumerate() {
+        let same = |(earlier, built, _): &&(&str, Vec<Built>, Tally)| {
+            names(earlier) == names(passes) && gives_same_mir(campaign, passes, built)
+        };
+        if let Some((_, _, tally)) = passed.iter().find(same) {
+            tallies.push(tally.clone());
+            continue;
+        }
+        let dir = scratch.path().join(number.to_string());
+        fs::create_dir(&dir)?;
+        let compile = |unit| compile(campaign, case, unit, passes, &dir);
+        let built = case.units.iter().map(compile).collect::<Result<Vec<_>>>();
+        let mut tally = Tally::of(case, built.as_deref().unwrap_or(&[]), campaign.args.sizes)?;
+        let complaint = match &built {
+            Ok(built) => judge(case, built, &dir)?,
+            Err(error) => Some(format!("{error:#}")),
+        };
+        let built = built.unwrap_or_default();
+        match complaint {
+            Some(complaint) => {
+                println!("FAILED: {} on {} with {passes}: {complaint}", case.name, case.machine);
+                failure::hand_over(campaign, case, passes, &built)?;
+                tally.failures = 1;
+            }
+            None => passed.push((passes, built, tally.clone())),
+        }
+        tallies.push(tally);
+    }
+    Ok(tallies)
+}
+
+/// A list of passes without their options, which is what decides where llc stops.
+fn names(passes: &str) -> Vec<&str> {
+    passes.split(',').filter_map(|pass| pass.split('<').next()).collect()
+}
+
+/// Whether `passes` make of each unit the MIR that was already built and run.
+fn gives_same_mir(campaign: &Campaign, passes: &str, earlier: &[Built]) -> bool {
+    let same = |built: &Built| {
+        if built.summary["direct"].is_string() {
+            return Some(true);
+        }
+        built.summary["mir"].as_array().filter(|stops| stops.len() == 1)?;
+        let opt = Job::new(&campaign.mirlathe).args(["opt", "-p", passes]);
+        let outcome = opt.arg(built.mir("before")?).check().ok()?;
+        Some(outcome.stdout == fs::read(built.mir("after")?).ok()?)
+    };
+    earlier.iter().all(|built| same(built) == Some(true))
+}
+
+fn compile(
+    campaign: &Campaign,
+    case: &Case,
+    unit: &Unit,
+    passes: &str,
+    dir: &Path,
+) -> Result<Built> {
+    let [object, summary] = ["o", "json"].map(|kind| dir.join(format!("{}.{kind}", unit.name)));
+    let job = Job::new(&campaign.mirlathe).arg("cc").arg(format!("--passes={passes}"));
+    let job = job.arg("--save-temps=obj").arg(format!("--summary={}", summary.display()));
+    let job = job.args(&campaign.args.cc_flags).args(case.machine.clang_flags()?).args(&unit.flags);
+    job.arg("-c").arg(&unit.path).arg("-o").arg(&object).check()?;
+    let summary = serde_json::from_slice(&fs::read(&summary)?).context("reading cc's summary")?;
+    Ok(Built { object, summary })
+}
+
+/// What is wrong with the program, if anything. llc verifies all MIR that it reads, and `cc`
+/// reports a rejection as a fault.
+fn judge(case: &Case, built: &[Built], dir: &Path) -> Result<Option<String>> {
+    if let Some(fault) = built.iter().find_map(Built::fault) {
+        return Ok(Some(fault.to_owned()));
+    }
+    if !case.runnable {
+        return Ok(None);
+    }
+    let objects: Vec<_> = built.iter().map(|built| built.object.clone()).collect();
+    let ours = match case.behaviour(&objects, &dir.join("program")) {
+        Ok(ours) => ours,
+        Err(error) => return Ok(Some(format!("{error:#}"))),
+    };
+    // Nearly every Csmith program prints the same on all machines, which saves a direct build.
+    if case.known_output.as_ref() == Some(&ours) {
+        return Ok(None);
+    }
+    let direct = case.direct_output()?;
+    let line = ours.lines().zip(direct.lines()).take_while(|(a, b)| a == b).count();
+    let [a, b] = [&ours, &direct].map(|text| text.lines().nth(line).unwrap_or("nothing"));
+    Ok((ours != direct).then(|| format!("line {} of its output is `{a}`, not `{b}`", line + 1)))
+}
