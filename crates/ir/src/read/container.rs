@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 use super::{Parsed, error};
 use crate::header::Section;
 use crate::source::{indentation, lines};
+use crate::yaml::Open;
 use crate::{IrModule, Source, Span, Symbol};
 
 pub(super) struct Container {
@@ -129,7 +130,7 @@ pub(super) fn keys(text: &str, content: Span) -> Parsed<Keys> {
             && classify(line) != Kind::Trivia;
         // An unclosed bracket must not swallow the body, or the error would point far from it.
         let key = if outer { key_of(line) } else { None };
-        match key.filter(|&key| open == Open::default() || key == "body") {
+        match key.filter(|&key| open.is_closed() || key == "body") {
             Some(key) if !seen.insert(key) => {
                 return error(here(), format!("the key `{key}` appears twice"));
             }
@@ -146,40 +147,11 @@ pub(super) fn keys(text: &str, content: Span) -> Parsed<Keys> {
             None => {}
         }
         if !in_body {
-            open.scan(line);
+            line.bytes().for_each(|byte| open.step(byte));
         }
         if let Some(section) = sections.last_mut() {
             section.span.end = (at + line.len()) as u32;
         }
     }
     Ok(Keys { indent, sections })
-}
-
-/// The brackets and the quote that are open at a line's end. Inside them no key begins.
-#[derive(Default, PartialEq, Eq)]
-struct Open {
-    brackets: usize,
-    quote: Option<u8>,
-}
-
-impl Open {
-    fn scan(&mut self, line: &str) {
-        let (mut previous, mut value_starts) = (b' ', true);
-        for byte in line.bytes() {
-            match (self.quote, byte) {
-                (Some(b'"'), b'"') if previous == b'\\' => {}
-                (Some(quote), _) if quote == byte => self.quote = None,
-                (Some(_), _) => {}
-                (None, b'\'' | b'"') if value_starts || previous == byte => self.quote = Some(byte),
-                (None, b'[' | b'{') if value_starts => self.brackets += 1,
-                (None, b']' | b'}') => self.brackets = self.brackets.saturating_sub(1),
-                (None, b'#') if previous.is_ascii_whitespace() => return,
-                (None, _) => {}
-            }
-            if !byte.is_ascii_whitespace() {
-                value_starts = matches!(byte, b':' | b'[' | b'{' | b',' | b'-');
-            }
-            previous = byte;
-        }
-    }
 }

@@ -114,7 +114,7 @@ impl Reader<'_> {
     }
 
     fn operand_list(&mut self, inst: Inst, data: &mut InstData) -> Parsed<()> {
-        if data.opcode == "CFI_INSTRUCTION" && !self.scan.at_operands_end() {
+        if data.opcode == "CFI_INSTRUCTION" && matches!(self.scan.peek(), b'a'..=b'z' | b'<') {
             let cfi = self.cfi()?;
             self.push_operand(cfi.into())?;
             self.separator()?;

@@ -42,12 +42,14 @@ pub(super) fn text(text: &str) -> Option<Mistake> {
         "this is a debug dump of llc (`-print-after-all`), not MIR",
         "run llc with `-stop-after=PASS -o OUT.mir` instead",
     );
-    let mut after_banner = false;
+    let ir = Mistake("this is LLVM IR, not MIR", FROM_IR);
+    let (mut after_banner, mut ir_comment) = (false, false);
     for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
         let words = line.trim_start_matches(['#', ';', ' ']);
         after_banner |=
             words.starts_with("*** IR Dump ") || words.starts_with("Machine code for function ");
-        if line.is_empty() || line.starts_with('#') {
+        ir_comment |= line.starts_with(';');
+        if line.is_empty() || line.starts_with(['#', ';']) {
             continue;
         }
         let first = line.split([' ', '\t']).next().unwrap_or("");
@@ -55,10 +57,10 @@ pub(super) fn text(text: &str) -> Option<Mistake> {
             "---" | "name:" => None,
             _ if after_banner => Some(dump),
             "define" | "declare" | "target" | "source_filename" | "attributes" | "module" => {
-                Some(Mistake("this is LLVM IR, not MIR", FROM_IR))
+                Some(ir)
             }
-            _ if first.starts_with([';', '@', '%', '$']) && first != "%YAML" => {
-                Some(Mistake("this is LLVM IR, not MIR", FROM_IR))
+            _ if first.starts_with(['@', '%', '$', '!']) && first != "%YAML" => {
+                Some(ir)
             }
             ".text" | ".file" | ".section" | ".attribute" => {
                 Some(Mistake("this is assembly, not MIR", FROM_SOURCE))
@@ -66,9 +68,11 @@ pub(super) fn text(text: &str) -> Option<Mistake> {
             _ => None,
         };
     }
-    Some(if after_banner {
-        dump
-    } else {
-        Mistake("the file holds no MIR: it is empty", FROM_SOURCE)
-    })
+    // A file of `#` comments is MIR with no function, for llc too.
+    match (after_banner, ir_comment, text.contains('#')) {
+        (true, ..) => Some(dump),
+        (_, true, _) => Some(ir),
+        (.., true) => None,
+        _ => Some(Mistake("the file is empty", FROM_SOURCE)),
+    }
 }

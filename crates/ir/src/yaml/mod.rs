@@ -1,12 +1,13 @@
 //! YAML as a tree of spans.
 
+mod lenient;
 mod splice;
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
+pub(crate) use self::lenient::Open;
 pub(crate) use self::splice::{Splices, quoted};
 use crate::limits::MAX_NESTING;
 
@@ -85,16 +86,19 @@ impl Node {
 /// An offset in the text, and what is wrong there.
 pub(crate) type YamlError = (usize, String);
 
-struct Open {
+struct Parent {
     node: Node,
     key: Option<(String, Range<usize>)>,
 }
 
 /// Parses one YAML value.
 pub(crate) fn parse(text: &str) -> Result<Node, YamlError> {
-    // LLVM takes a tab as indentation, and YAML does not.
-    let spaced: Cow<str> =
-        if text.contains('\t') { text.replace('\t', " ").into() } else { text.into() };
+    let strict = if text.contains('\t') { Err((0, String::new())) } else { parse_as(text, text) };
+    strict.or_else(|_| parse_as(text, &lenient::standardize(text)))
+}
+
+/// Parses `standard`, whose characters stand where those of `text` do.
+fn parse_as(text: &str, standard: &str) -> Result<Node, YamlError> {
     // The parser counts characters.
     let offsets: Option<Vec<usize>> =
         (!text.is_ascii()).then(|| text.char_indices().map(|(at, _)| at).collect());
@@ -102,8 +106,8 @@ pub(crate) fn parse(text: &str) -> Result<Node, YamlError> {
         Some(offsets) => offsets.get(index).copied().unwrap_or(text.len()),
         None => index.min(text.len()),
     };
-    let mut open: Vec<Open> = Vec::new();
-    for event in Parser::new_from_str(&spaced) {
+    let mut open: Vec<Parent> = Vec::new();
+    for event in Parser::new_from_str(standard) {
         let (event, span) = event.map_err(|e| (offset(e.marker().index()), e.info().to_owned()))?;
         let start = offset(span.start.index());
         let leaf =
@@ -129,11 +133,11 @@ pub(crate) fn parse(text: &str) -> Result<Node, YamlError> {
                     _ => (Value::Map(Vec::new()), '{'),
                 };
                 let flow = !span.is_empty() && text[start..].starts_with(bracket);
-                open.push(Open { node: Node { flow, ..leaf(value, start..start) }, key: None });
+                open.push(Parent { node: Node { flow, ..leaf(value, start..start) }, key: None });
                 continue;
             }
             Event::SequenceEnd | Event::MappingEnd => match open.pop() {
-                Some(Open { node, .. }) => close(node, text, start),
+                Some(Parent { node, .. }) => close(node, text, start),
                 None => continue,
             },
             Event::Alias(_) => return Err((start, "MIR has no YAML aliases".to_owned())),
@@ -177,7 +181,7 @@ fn close(mut node: Node, text: &str, at: usize) -> Node {
     node
 }
 
-fn adopt(parent: &mut Open, mut node: Node, text: &str) -> Result<(), YamlError> {
+fn adopt(parent: &mut Parent, mut node: Node, text: &str) -> Result<(), YamlError> {
     match (&mut parent.node.value, parent.key.take()) {
         (Value::Map(entries), Some((key, range))) => {
             let after = &text[range.end..];
