@@ -1,6 +1,10 @@
 //! The repository's chores: `cargo xtask --help` lists them.
 
-use std::path::{Path, PathBuf};
+mod bench;
+mod corpus;
+mod setup;
+mod test;
+mod tidy;
 
 use clap::Parser;
 
@@ -8,19 +12,25 @@ use clap::Parser;
 #[command(name = "cargo xtask")]
 enum Task {
     Difftest(xtask::difftest::Args),
-    /// Print the root of the checkout.
-    Root,
+    /// Install LLVM and QEMU if they are missing, then run every lint and test.
+    Test,
+    /// Install the Debian packages that the tests and campaigns need.
+    Setup(setup::Args),
+    /// Check the house rules: crate dependencies, file sizes, links in the docs.
+    Tidy,
+    /// Read, print and verify many files, with llc as the judge.
+    Corpus(corpus::Args),
+    /// Measure time and memory beside LLVM.
+    Bench(bench::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
-        Task::Difftest(args) => xtask::difftest::run(args)?,
-        Task::Root => println!("{}", root().display()),
+        Task::Difftest(args) => xtask::difftest::run(args),
+        Task::Test => test::run(),
+        Task::Setup(args) => setup::run(&args),
+        Task::Tidy => tidy::run(),
+        Task::Corpus(args) => corpus::run(&args),
+        Task::Bench(args) => bench::run(&args),
     }
-    Ok(())
-}
-
-/// The root of the checkout.
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(1).unwrap_or(Path::new(".")).to_owned()
 }

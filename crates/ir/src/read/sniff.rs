@@ -59,9 +59,7 @@ pub(super) fn text(text: &str) -> Option<Mistake> {
             "define" | "declare" | "target" | "source_filename" | "attributes" | "module" => {
                 Some(ir)
             }
-            _ if first.starts_with(['@', '%', '$', '!']) && first != "%YAML" => {
-                Some(ir)
-            }
+            _ if first.starts_with(['@', '%', '$', '!']) && first != "%YAML" => Some(ir),
             ".text" | ".file" | ".section" | ".attribute" => {
                 Some(Mistake("this is assembly, not MIR", FROM_SOURCE))
             }

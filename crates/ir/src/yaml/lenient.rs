@@ -1,0 +1,76 @@
+//! What LLVM takes as YAML, and the standard does not.
+
+/// The brackets, the quote and the comment that are open at a place in YAML text.
+#[derive(Default)]
+pub(crate) struct Open {
+    brackets: usize,
+    quote: Option<u8>,
+    comment: bool,
+    previous: u8,
+    /// Whether a plain scalar has begun, in which quotes and opening brackets are just text.
+    in_scalar: bool,
+}
+
+impl Open {
+    pub(crate) fn is_closed(&self) -> bool {
+        self.brackets == 0 && self.quote.is_none()
+    }
+
+    pub(crate) fn step(&mut self, byte: u8) {
+        let previous = std::mem::replace(&mut self.previous, byte);
+        match (self.quote, byte) {
+            _ if self.comment => self.comment = byte != b'\n',
+            (Some(b'"'), b'"') if previous == b'\\' => {}
+            (Some(quote), _) => self.quote = Some(quote).filter(|&quote| quote != byte),
+            (None, b'\'' | b'"') if !self.in_scalar => self.quote = Some(byte),
+            (None, b'[' | b'{') if !self.in_scalar => self.brackets += 1,
+            (None, b']' | b'}') => self.brackets = self.brackets.saturating_sub(1),
+            (None, b'#') if previous <= b' ' => self.comment = true,
+            (None, b':' | b',' | b'\n') => self.in_scalar = false,
+            (None, b' ' | b'\t' | b'\r' | b'-') => {}
+            (None, _) => self.in_scalar = true,
+        }
+    }
+}
+
+/// `text` as standard YAML, character for character.
+///
+/// Tabs become spaces, and all in brackets goes on one line, so that its indentation does not
+/// matter. A list with dashes inside brackets, which is how llc writes the arguments of a call site,
+/// becomes an empty list: nothing reads those, and their text is kept.
+pub(super) fn standardize(text: &str) -> String {
+    let mut open = Open::default();
+    let mut out: Vec<char> = Vec::with_capacity(text.len());
+    // The depth of the dashed list that is being blanked, and where its last character is.
+    let mut dashed: Option<(usize, usize)> = None;
+    let mut line_start = true;
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        let in_flow = open.brackets > 0 && open.quote.is_none();
+        open.step(u8::try_from(character).unwrap_or(b'x'));
+        let blank = character == '\t' || in_flow && (open.comment || character.is_whitespace());
+        let dash = character == '-' && characters.peek().is_some_and(|next| next.is_whitespace());
+        let next = match dashed {
+            Some((depth, last))
+                if open.brackets < depth
+                    || open.brackets == depth && in_flow && character == ',' =>
+            {
+                (out[last], dashed) = (']', None);
+                character
+            }
+            Some((depth, last)) => {
+                dashed = Some((depth, if blank { last } else { out.len() }));
+                ' '
+            }
+            None if in_flow && line_start && dash => {
+                dashed = Some((open.brackets, out.len()));
+                '['
+            }
+            None if blank => ' ',
+            None => character,
+        };
+        line_start = character == '\n' || line_start && character.is_whitespace();
+        out.push(next);
+    }
+    out.into_iter().collect()
+}

@@ -1,0 +1,49 @@
+//! LLVM's way with flags: a long flag may have one dash.
+
+use std::ffi::OsString;
+
+use clap::{Arg, Command};
+
+/// `args` with a second dash on each long flag that the chosen command knows. The values of flags,
+/// and all behind `--`, stay as they are. So do the arguments of a command that passes them on.
+pub(super) fn with_two_dashes(root: &Command, mut args: Vec<OsString>) -> Vec<OsString> {
+    let mut command = root;
+    let mut is_value = false;
+    for arg in args.iter_mut().skip(1) {
+        let bytes = arg.as_encoded_bytes();
+        let name = bytes.split(|&byte| byte == b'=').next().unwrap_or_default();
+        let (has_value, name) = (name.len() < bytes.len(), String::from_utf8_lossy(name));
+        if std::mem::take(&mut is_value) {
+            continue;
+        }
+        if name == "--" || command.get_positionals().any(Arg::is_allow_hyphen_values_set) {
+            break;
+        }
+        let Some(flag) = name.strip_prefix('-') else {
+            command = command.find_subcommand(&*name).unwrap_or(command);
+            continue;
+        };
+        let word = flag.trim_start_matches('-');
+        let long = command.get_arguments().find(|known| is_called(known, word));
+        let short = || {
+            command
+                .get_arguments()
+                .find(|known| known.get_short().map(String::from).as_deref() == Some(flag))
+        };
+        is_value = !has_value && long.or_else(short).is_some_and(takes_next);
+        if word == flag && (long.is_some() || matches!(word, "help" | "version")) {
+            let mut dashed = OsString::from("-");
+            dashed.push(&arg);
+            *arg = dashed;
+        }
+    }
+    args
+}
+
+fn is_called(arg: &Arg, name: &str) -> bool {
+    arg.get_long() == Some(name) || arg.get_all_aliases().is_some_and(|all| all.contains(&name))
+}
+
+fn takes_next(arg: &Arg) -> bool {
+    arg.get_action().takes_values() && !arg.is_require_equals_set()
+}

@@ -1,0 +1,45 @@
+//! The command line: one module for each command, and what they share.
+
+mod files;
+mod flags;
+mod opt;
+mod report;
+mod status;
+
+use std::ffi::OsString;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+
+pub(crate) use self::status::Status;
+
+/// A workbench for LLVM Machine IR: optimize, check and shrink the files that llc writes.
+#[derive(Parser)]
+#[command(name = "mirlathe", version, after_help = status::HELP)]
+enum Command {
+    /// Run passes on a MIR file
+    Opt(opt::Args),
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<Status> {
+        match self {
+            Command::Opt(args) => opt::run(&args),
+        }
+    }
+}
+
+/// Runs the command line `args`, whose first item is the program's name.
+pub(crate) fn run(args: Vec<OsString>) -> Status {
+    let definition = Command::command();
+    let args = flags::with_two_dashes(&definition, args);
+    let parsed = definition.try_get_matches_from(args).and_then(|m| Command::from_arg_matches(&m));
+    match parsed.map(Command::run) {
+        Ok(Ok(status)) => status,
+        Ok(Err(error)) => report::failure(&error),
+        Err(usage) => {
+            // With nowhere to print, the status still tells.
+            let _ = usage.print();
+            if usage.use_stderr() { Status::Unusable } else { Status::Success }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Benchmarks. Each figure is a ratio to LLVM, or to a smaller input, in the same run.
+
+mod reading;
+
+use std::fmt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use mirlathe_driver::process::Job;
+use xtask::supply::{self, Profile};
+
+/// A benchmark takes the release build of `mirlathe`.
+type Benchmark = fn(&Path) -> Result<()>;
+
+const BENCHMARKS: &[(&str, Benchmark)] = &[("reading", reading::run)];
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The benchmarks to run; all by default.
+    #[arg(value_parser = clap::builder::PossibleValuesParser::new(BENCHMARKS.iter().map(|row| row.0)))]
+    names: Vec<String>,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let mirlathe = supply::mirlathe(Profile::Release)?;
+    for (name, benchmark) in BENCHMARKS {
+        if args.names.is_empty() || args.names.iter().any(|wanted| wanted == name) {
+            println!("## {name}");
+            benchmark(&mirlathe)?;
+        }
+    }
+    Ok(())
+}
+
+/// What a command cost, in the fastest of its runs.
+#[derive(Clone, Copy)]
+struct Cost {
+    wall: Duration,
+    cpu: Duration,
+    memory: u64,
+}
+
+impl fmt::Display for Cost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let megabytes = self.memory as f64 / 1e6;
+        write!(f, "{:.2?} ({:.2?} CPU), {megabytes:.0} MB", self.wall, self.cpu)
+    }
+}
+
+/// Runs `job`, which must succeed, `runs` times.
+fn measure(job: &Job, runs: usize) -> Result<Cost> {
+    let mut best = Cost { wall: Duration::MAX, cpu: Duration::MAX, memory: 0 };
+    for _ in 0..runs {
+        let outcome = job.check()?;
+        if outcome.wall < best.wall {
+            best = Cost { wall: outcome.wall, cpu: outcome.cpu, memory: outcome.peak_memory };
+        }
+    }
+    Ok(best)
+}
+
+/// Prints our cost beside LLVM's.
+fn compare(what: &str, ours: Cost, llvm: Cost) {
+    let (speed, memory) =
+        (llvm.wall.div_duration_f64(ours.wall), ours.memory as f64 / llvm.memory as f64);
+    println!(
+        "{what}: mirlathe {ours}; LLVM {llvm}; {speed:.1} times as fast, {memory:.2} of the memory"
+    );
+}

@@ -1,0 +1,137 @@
+//! Reads, prints and verifies many files, with llc as the judge of what they mean.
+
+mod inputs;
+mod names;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use mirlathe_driver::process::{Ending, Job};
+use mirlathe_driver::tools;
+use mirlathe_ir::Module;
+use rayon::prelude::*;
+use xtask::supply::{self, Profile, cache};
+
+use self::inputs::Input;
+
+#[derive(clap::Args)]
+#[group(required = true)]
+pub(crate) struct Args {
+    /// A folder of `.mir` files. An `index.tsv` in it may give each path its flags for llc.
+    dir: Option<PathBuf>,
+    /// Lua, zlib, bzip2 and the GPU kernels, at several stages, with and without `-g`.
+    #[arg(long)]
+    real: bool,
+    /// What llc 14, 16 and 19 write.
+    #[arg(long)]
+    old: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Check {
+    NoPanic,
+    Copy,
+    Reprint,
+    Renumber,
+    Verify,
+    /// Only counted: most files that llc rejects are invalid on purpose.
+    RejectedButRead,
+}
+
+impl Check {
+    fn claim(self) -> &'static str {
+        match self {
+            Check::NoPanic => "no command panics or hangs",
+            Check::Copy => "a plain copy is identical",
+            Check::Reprint => "llc prints the same after --reprint",
+            Check::Renumber => "llc prints the same, up to names, after renumbering",
+            Check::Verify => "verify raises no alarm",
+            Check::RejectedButRead => "rejected by llc, yet read and copied",
+        }
+    }
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let mirlathe = supply::mirlathe(Profile::Dev)?;
+    let inputs = match &args.dir {
+        Some(dir) => inputs::in_folder(dir)?,
+        None if args.old => inputs::from_older_llc()?,
+        None => inputs::real()?,
+    };
+    let results: Result<Vec<_>> =
+        inputs.par_iter().map(|input| examine(&mirlathe, input)).collect();
+    let mut totals: BTreeMap<Check, (usize, usize)> = BTreeMap::new();
+    let mut failures = 0;
+    for (input, checks) in inputs.iter().zip(results?) {
+        for (check, holds) in checks {
+            let (passed, tried) = totals.entry(check).or_default();
+            (*passed, *tried) = (*passed + usize::from(holds), *tried + 1);
+            if !holds && check != Check::RejectedButRead {
+                println!("FAILED {check:?}: {} {}", input.path.display(), input.flags.join(" "));
+                failures += 1;
+            }
+        }
+    }
+    for (check, (passed, tried)) in totals {
+        println!("{passed:>6} of {tried:<6} {}", check.claim());
+    }
+    ensure!(failures == 0, "{failures} checks failed");
+    Ok(())
+}
+
+fn examine(mirlathe: &Path, input: &Input) -> Result<Vec<(Check, bool)>> {
+    let original = fs::read(&input.path)?;
+    let scratch = tempfile::tempdir()?;
+    let out = scratch.path().join("out.mir");
+    let mut calm = true;
+    let mut run = |args: &[&str]| {
+        let job = Job::new(mirlathe).args(args).args(input.target_flags()).arg(&input.path);
+        let outcome = if args[0] == "opt" { job.arg("-o").arg(&out) } else { job }.run()?;
+        calm &= matches!(outcome.ending, Ending::Exited(0..=3));
+        anyhow::Ok(outcome.success().then(|| fs::read(&out).unwrap_or_default()))
+    };
+    let copied = run(&["opt"])?.is_some_and(|copy| copy == original);
+    let reprinted = run(&["opt", "--reprint"])?;
+    let verified = run(&["verify"])?.is_some();
+    let Some(expected) = llc_print(input, &original)? else {
+        return Ok(vec![(Check::NoPanic, calm), (Check::RejectedButRead, copied)]);
+    };
+    let reprinted = reprinted.map(|text| llc_print(input, &text)).transpose()?.flatten();
+    let mut checks = vec![
+        (Check::NoPanic, calm),
+        (Check::Copy, copied),
+        (Check::Reprint, reprinted.as_ref() == Some(&expected)),
+    ];
+    if input.release == tools::LLVM_VERSION {
+        let text = Module::from_bytes("", original).ok().map(renumbered);
+        let printed = text.map(|text| llc_print(input, text.as_bytes())).transpose()?.flatten();
+        let same = printed.is_some_and(|printed| names::same_up_to_names(&printed, &expected));
+        checks.extend([(Check::Renumber, same), (Check::Verify, verified)]);
+    }
+    Ok(checks)
+}
+
+/// The module with its registers and blocks numbered backwards.
+fn renumbered(mut module: Module) -> String {
+    for function in &mut module.functions {
+        function.renumber_vregs_in(function.vregs().collect::<Vec<_>>().into_iter().rev());
+        function.renumber_blocks_in(function.layout().blocks().rev().collect::<Vec<_>>());
+    }
+    module.print()
+}
+
+/// What llc prints of `mir`, unless it rejects it.
+fn llc_print(input: &Input, mir: &[u8]) -> Result<Option<String>> {
+    let llc = Job::new(tools::llvm_release("llc", input.release)?);
+    let llc = llc.args(&input.flags).args(["-x", "mir", "-run-pass=none"]);
+    let printed = cache::file("printed/llc.mir", (llc.to_string(), mir), |path| {
+        if !llc.stdin(mir).arg("-o").arg(path).run()?.success() {
+            fs::write(path, "rejected")?;
+        }
+        Ok(())
+    })?;
+    let text = String::from_utf8_lossy(&fs::read(printed)?).into_owned();
+    Ok(Some(text).filter(|text| text != "rejected"))
+}

@@ -1,0 +1,32 @@
+//! All that CI checks.
+
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use xtask::supply::{cargo, root};
+
+use crate::{setup, tidy};
+
+pub(crate) fn run() -> Result<()> {
+    setup::run(&setup::Args::default())?;
+    tidy::run()?;
+    step(cargo().args(["fmt", "--all", "--check"]))?;
+    step(cargo().args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-Dwarnings"]))?;
+    step(cargo().args(["test", "--locked", "--workspace"]))?;
+    let mut doc = cargo();
+    step(doc.args(["doc", "--locked", "--no-deps", "--lib"]).env("RUSTDOCFLAGS", "-Dwarnings"))?;
+    step(cargo().args(["package", "--locked", "--workspace", "--exclude=xtask", "--allow-dirty"]))
+}
+
+fn step(command: &mut Command) -> Result<()> {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    eprintln!("$ {line}");
+    let start = Instant::now();
+    let status =
+        command.current_dir(root()).status().with_context(|| format!("cannot run {line}"))?;
+    ensure!(status.success(), "failed: {line}");
+    eprintln!("  ({:.0?})", start.elapsed());
+    Ok(())
+}
