@@ -3,6 +3,7 @@
 mod bench;
 mod corpus;
 mod setup;
+mod tables;
 mod test;
 mod tidy;
 
@@ -16,6 +17,8 @@ enum Task {
     Test,
     /// Install the Debian packages that the tests and campaigns need.
     Setup(setup::Args),
+    /// Generate the embedded target tables from LLVM.
+    Tables(tables::Args),
     /// Check the house rules: crate dependencies, file sizes, links in the docs.
     Tidy,
     /// Read, print and verify many files, with llc as the judge.
@@ -29,6 +32,7 @@ fn main() -> anyhow::Result<()> {
         Task::Difftest(args) => xtask::difftest::run(args),
         Task::Test => test::run(),
         Task::Setup(args) => setup::run(&args),
+        Task::Tables(args) => tables::run(&args),
         Task::Tidy => tidy::run(),
         Task::Corpus(args) => corpus::run(&args),
         Task::Bench(args) => bench::run(&args),

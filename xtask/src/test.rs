@@ -4,14 +4,19 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use mirlathe_driver::tools;
 use xtask::supply::{cargo, root};
 
-use crate::{setup, tidy};
+use crate::{setup, tables, tidy};
 
 pub(crate) fn run() -> Result<()> {
     setup::run(&setup::Args::default())?;
     tidy::run()?;
     step(cargo().args(["fmt", "--all", "--check"]))?;
+    let sources = std::fs::read_dir(root().join("crates/driver/extractor"))?.flatten();
+    let sources = sources.map(|entry| entry.path()).filter(|path| path.extension().is_some());
+    step(Command::new(tools::llvm("clang-format")?).args(["--dry-run", "--Werror"]).args(sources))?;
+    tables::run(&tables::Args { check: true })?;
     step(cargo().args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-Dwarnings"]))?;
     step(cargo().args(["test", "--locked", "--workspace"]))?;
     let mut doc = cargo();

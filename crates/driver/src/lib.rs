@@ -3,6 +3,7 @@
 //! All that touches LLVM, a process or an output file.
 
 pub mod cc;
+pub mod extractor;
 pub mod handover;
 pub mod output;
 pub mod process;

@@ -64,6 +64,11 @@ impl Header {
         inner.iter().try_fold(&root, |node, key| node.get(key))?.as_str().map(str::to_owned)
     }
 
+    /// The text of a top-level key and its value, for a look that is cheaper than parsing.
+    pub fn raw(&self, key: &str) -> Option<&str> {
+        self.section(key).map(|section| self.text(section))
+    }
+
     /// The truth value of a top-level key.
     pub fn flag(&self, key: &str) -> Option<bool> {
         let (_, value) = self.text(self.section(key)?).split_once(':')?;

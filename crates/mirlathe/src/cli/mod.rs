@@ -5,6 +5,8 @@ mod flags;
 mod opt;
 mod report;
 mod status;
+mod target;
+mod target_flags;
 
 use std::ffi::OsString;
 
@@ -18,12 +20,16 @@ pub(crate) use self::status::Status;
 enum Command {
     /// Run passes on a MIR file
     Opt(opt::Args),
+    /// List, show and import target tables
+    #[command(subcommand)]
+    Target(target::Command),
 }
 
 impl Command {
     fn run(self) -> anyhow::Result<Status> {
         match self {
             Command::Opt(args) => opt::run(&args),
+            Command::Target(command) => command.run(),
         }
     }
 }

@@ -1,0 +1,63 @@
+//! The flags that choose a target, shared by all commands.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use mirlathe_ir::Module;
+use mirlathe_target::{Arch, Table, Target, TargetSpec};
+
+use super::files;
+
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Target (by default from the IR module, the RUN line or the host)")]
+pub(super) struct TargetFlags {
+    /// The target triple
+    #[arg(long, value_name = "TRIPLE")]
+    mtriple: Option<String>,
+    /// The architecture, in place of the triple's
+    #[arg(long, value_name = "ARCH")]
+    march: Option<String>,
+    /// The CPU of functions that name none
+    #[arg(long, value_name = "CPU")]
+    mcpu: Option<String>,
+    /// Features to set or clear, such as +sve,-neon
+    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
+    mattr: Vec<String>,
+    /// A table from `mirlathe target import`, in place of the embedded one
+    #[arg(long, value_name = "FILE", env = "MIRLATHE_TABLE")]
+    table: Option<PathBuf>,
+}
+
+impl TargetFlags {
+    pub(super) fn spec(&self) -> TargetSpec {
+        let TargetFlags { mtriple, march, mcpu, mattr, .. } = self.clone();
+        TargetSpec { triple: mtriple, march, cpu: mcpu, attrs: mattr }
+    }
+
+    pub(super) fn has_table(&self) -> bool {
+        self.table.is_some()
+    }
+
+    /// `target` with the imported table, if there is one.
+    pub(super) fn with_table(&self, target: Target) -> Result<Target> {
+        let Some(path) = &self.table else { return Ok(target) };
+        let table = Table::from_bytes(files::read(path)?);
+        let table = table.with_context(|| format!("cannot use {}", path.display()))?;
+        let target = target.with_table(table);
+        ensure!(
+            Arch::of_triple(table.triple()) == target.arch(),
+            "{} is a table for {}, and the target is {}",
+            path.display(),
+            table.triple(),
+            target.triple()
+        );
+        Ok(target)
+    }
+
+    /// The target of `module`. A guess that does not fit the code is an error.
+    pub(super) fn resolve(&self, module: &Module) -> Result<Target> {
+        let target = self.with_table(Target::resolve(&self.spec(), module))?;
+        target.check_fit(module).with_context(|| module.source().name().to_owned())?;
+        Ok(target)
+    }
+}

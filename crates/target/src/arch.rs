@@ -1,0 +1,188 @@
+//! The architectures that have embedded tables, and what each one's folder supplies.
+
+use std::sync::OnceLock;
+
+use mirlathe_ir::{Block, Function, InstData, IrFunction, Symbol};
+
+use crate::processor::Processor;
+use crate::reserved::Exceptions;
+use crate::{Move, PhysReg, Reserved, Subtarget, Table};
+
+/// An architecture with an embedded table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Arch {
+    /// x86, 32 and 64 bits.
+    X86,
+    /// AArch64.
+    AArch64,
+    /// Hexagon.
+    Hexagon,
+    /// AMDGPU's GCN and later.
+    Amdgpu,
+    /// RISC-V, 32 and 64 bits.
+    RiscV,
+}
+
+/// A configuration in which the extractor asks LLVM.
+#[derive(Clone, Copy, Debug)]
+pub struct Variant<'a> {
+    /// Its name in the table.
+    pub label: &'a str,
+    /// The triple.
+    pub triple: &'a str,
+    /// The CPU.
+    pub cpu: &'a str,
+    /// Features, as `-mattr` takes them.
+    pub features: &'a str,
+    /// Whether instructions are tried in it. What any variant shows holds for all.
+    pub probed: bool,
+}
+
+impl Variant<'static> {
+    pub(crate) const fn plain(
+        label: &'static str,
+        triple: &'static str,
+        cpu: &'static str,
+    ) -> Self {
+        Variant { label, triple, cpu, features: "", probed: false }
+    }
+
+    pub(crate) const fn probed(self, features: &'static str) -> Self {
+        Variant { features, probed: true, ..self }
+    }
+}
+
+/// What LLVM does not export of a target. Instructions given to these methods fit their entries.
+pub(crate) trait Behaviour: Sync {
+    fn embedded(&self) -> &'static [u8];
+
+    /// The first must have as few features as it can, since each is then tried on top of it.
+    fn variants(&self) -> &'static [Variant<'static>];
+
+    /// The label of the variant that suits `processor`.
+    fn variant(&self, processor: &Processor) -> &'static str;
+
+    /// The CPU that llc takes when none is named.
+    fn default_cpu(&self, triple: &str) -> &'static str;
+
+    /// The features that the triple and the CPU stand for, before those that are written.
+    fn default_features(&self, _processor: &Processor, _written: &str) -> &'static str {
+        ""
+    }
+
+    /// The opcode of an unconditional branch, whose one operand is the block.
+    fn jump(&self) -> &'static str;
+
+    /// The conditional branch that is taken when `inst` is not. Only direct branches that do
+    /// nothing else have one.
+    fn inverted(&self, inst: &InstData) -> Option<InstData>;
+
+    /// A move that LLVM's hook does not report.
+    fn other_move(&self, _inst: &InstData) -> Option<Move> {
+        None
+    }
+
+    /// Adds what the function reserves in the target's own ways.
+    fn reserve(
+        &self,
+        _table: Table,
+        _function: &Function,
+        _ir: Option<&IrFunction>,
+        _exceptions: &mut Exceptions,
+    ) {
+    }
+
+    /// Overrules the table for a register that no exception names.
+    fn reserved(&self, _table: Table, _reg: PhysReg, _exceptions: &Exceptions) -> Option<Reserved> {
+        None
+    }
+
+    /// Whether the implicit operand `$written` stands for the `$listed` of the opcode's entry.
+    fn stands_for(&self, _processor: &Processor, _written: &str, _listed: &str) -> bool {
+        false
+    }
+
+    /// Whether [`repair`](Self::repair) ever does anything.
+    fn has_repairs(&self) -> bool {
+        false
+    }
+
+    /// `inst` in a form that llc can read, if llc writes it in one that it cannot.
+    fn repair(&self, _subtarget: &Subtarget, _inst: &InstData) -> Option<InstData> {
+        None
+    }
+}
+
+impl Arch {
+    /// All of them.
+    pub const ALL: [Arch; 5] = [Arch::X86, Arch::AArch64, Arch::Hexagon, Arch::Amdgpu, Arch::RiscV];
+
+    /// The architecture of a triple, or of a name that `-march` takes.
+    pub fn of_triple(triple: &str) -> Option<Arch> {
+        Some(match triple.split('-').next()? {
+            "x86" | "x86_64" | "x86_64h" | "amd64" | "i386" | "i486" | "i586" | "i686" | "i786" => {
+                Arch::X86
+            }
+            "aarch64" | "aarch64_be" | "aarch64_32" | "arm64" | "arm64e" | "arm64ec"
+            | "arm64_32" => Arch::AArch64,
+            "hexagon" => Arch::Hexagon,
+            "amdgcn" | "amdgpu" => Arch::Amdgpu,
+            "riscv" | "riscv32" | "riscv64" | "riscv32be" | "riscv64be" => Arch::RiscV,
+            _ => return None,
+        })
+    }
+
+    /// The name of its folder and its table.
+    pub fn name(self) -> &'static str {
+        match self {
+            Arch::X86 => "x86",
+            Arch::AArch64 => "aarch64",
+            Arch::Hexagon => "hexagon",
+            Arch::Amdgpu => "amdgpu",
+            Arch::RiscV => "riscv",
+        }
+    }
+
+    /// The configurations that its table covers.
+    pub fn variants(self) -> &'static [Variant<'static>] {
+        self.behaviour().variants()
+    }
+
+    /// Its embedded table, in the first variant. `None` only while the format is being changed,
+    /// so that the task that writes the tables can still be built.
+    pub fn table(self) -> Option<Table> {
+        static TABLES: [OnceLock<Option<Table>>; 5] = [const { OnceLock::new() }; 5];
+        *TABLES[self as usize].get_or_init(|| Table::in_place(self.behaviour().embedded()).ok())
+    }
+
+    pub(crate) fn behaviour(self) -> &'static dyn Behaviour {
+        match self {
+            Arch::X86 => &crate::x86::X86,
+            Arch::AArch64 => &crate::aarch64::AArch64,
+            Arch::Hexagon => &crate::hexagon::Hexagon,
+            Arch::Amdgpu => &crate::amdgpu::Amdgpu,
+            Arch::RiscV => &crate::riscv::RiscV,
+        }
+    }
+}
+
+/// `inst` with the other opcode of the pair that has its own.
+pub(crate) fn with_opposite(inst: &InstData, pairs: &[(&str, &str)]) -> Option<InstData> {
+    let mut both_ways = pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
+    let (_, opposite) = both_ways.find(|&(own, _)| inst.opcode == own)?;
+    Some(InstData { opcode: Symbol::new(opposite), ..inst.clone() })
+}
+
+/// `inst` with the lowest bit of its condition flipped, if that is below `conditions`.
+pub(crate) fn with_flipped(inst: &InstData, index: usize, conditions: i64) -> Option<InstData> {
+    let condition = inst.imm(index).filter(|condition| (0..conditions).contains(condition))?;
+    let mut inverted = inst.clone();
+    inverted.operands[index] = mirlathe_ir::Operand::imm(condition ^ 1);
+    Some(inverted)
+}
+
+/// The block that `inst` names, if it names just one.
+pub(crate) fn only_block(inst: &InstData) -> Option<Block> {
+    let mut blocks = inst.blocks();
+    blocks.next().filter(|_| blocks.next().is_none())
+}

@@ -1,0 +1,75 @@
+//! Which registers a function keeps from the allocator.
+//!
+//! The table knows what a plain function reserves for each feature. Whether a function gets a frame
+//! or base pointer is decided by code that LLVM does not export, so those are [`Reserved::Depends`].
+
+use mirlathe_ir::{Function, IrFunction, StackKind};
+
+use crate::{PhysReg, Subtarget};
+
+/// Whether a register is reserved. Liveness says nothing of a reserved register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Reserved {
+    /// It is not.
+    No,
+    /// It depends on facts about the function that MIR does not state: assume the worse.
+    Depends,
+    /// It is.
+    Yes,
+}
+
+/// How a function departs from a plain one.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Exceptions {
+    /// It may need a base pointer, is hardened, or has a convention that reserves registers.
+    pub(crate) unusual: bool,
+    /// It asks for fewer registers than the processor has.
+    pub(crate) small_budget: bool,
+    /// These hold for all that overlaps the register.
+    pub(crate) registers: Vec<(PhysReg, Reserved)>,
+}
+
+impl Exceptions {
+    pub(crate) fn of(function: &Function, ir: Option<&IrFunction>) -> Exceptions {
+        let mut objects = function.stack_objects().map(|object| &function[object]);
+        let header = function.header();
+        let says = |key: &str, text: &str| header.raw(key).is_some_and(|all| all.contains(text));
+        let unusual = objects.any(|data| {
+            data.kind == StackKind::VariableSized
+                || data.stack_id.is_some_and(|id| id != "sgpr-spill")
+        }) || says("frameInfo", "hasOpaqueSPAdjustment: true")
+            || header.flag("hasEHFunclets") == Some(true)
+            || ir.is_some_and(|ir| {
+                ir.has_attribute("speculative_load_hardening")
+                    || ir.prefix_words().any(|word| word == "graalcc")
+            })
+            || function.stack_objects().any(|object| function[object].alignment > Some(16));
+        Exceptions { unusual, ..Exceptions::default() }
+    }
+}
+
+impl Subtarget {
+    /// Whether the function reserves `reg`.
+    pub fn reserved(&self, reg: PhysReg) -> Reserved {
+        let Some(table) = self.table() else { return Reserved::Depends };
+        let (sets, exceptions) = (&self.processor.reservations, &self.exceptions);
+        let named = exceptions.registers.iter().filter(|&&(other, _)| table.overlap(reg, other));
+        let named = named.map(|&(_, reserved)| reserved).max().unwrap_or(Reserved::No);
+        let own = self.behaviour().and_then(|own| own.reserved(table, reg, exceptions));
+        let from_table = if sets.always.contains(reg.index()) {
+            Reserved::Yes
+        } else if sets.with_frame_pointer.contains(reg.index())
+            || exceptions.unusual && sets.if_unusual.contains(reg.index())
+        {
+            Reserved::Depends
+        } else {
+            Reserved::No
+        };
+        named.max(own.unwrap_or(from_table))
+    }
+
+    /// Whether `reg` is reserved, or may be.
+    pub fn may_be_reserved(&self, reg: PhysReg) -> bool {
+        self.reserved(reg) != Reserved::No
+    }
+}

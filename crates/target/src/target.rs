@@ -1,0 +1,239 @@
+//! Chooses the target of a file.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use mirlathe_ir::{Function, InstData, Module, Spelling, Symbol};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::processor::Processor;
+use crate::{Arch, OperandType, Properties, Subtarget, Table, TargetSpec};
+
+/// Where a target's architecture came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The command line.
+    Flags,
+    /// The IR module's `target triple`.
+    Module,
+    /// The first `RUN:` line that names one.
+    RunLine,
+    /// Nothing named one.
+    Host,
+}
+
+/// A guessed target that the code is not for.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(
+    "the code does not fit {triple}, {origin}, which has no `{example}`; name the target with -mtriple"
+)]
+pub struct WrongGuess {
+    triple: String,
+    origin: Origin,
+    example: String,
+}
+
+/// The target of a file. Clones share their work.
+#[derive(Clone, Debug)]
+pub struct Target {
+    triple: String,
+    cpu: String,
+    features: String,
+    origin: Origin,
+    table: Option<Table>,
+    /// By CPU, CPU to tune for, and features.
+    processors: Arc<Mutex<FxHashMap<[String; 3], Arc<Processor>>>>,
+}
+
+fn host_triple() -> String {
+    let arch = if cfg!(target_arch = "x86") { "i686" } else { std::env::consts::ARCH };
+    let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-gnu" };
+    format!("{arch}-{system}")
+}
+
+impl Target {
+    /// The target that `flags` name, or else the host.
+    pub fn new(flags: &TargetSpec) -> Target {
+        let origin = if flags.names_arch() { Origin::Flags } else { Origin::Host };
+        Target::of(flags.triple_or(&host_triple()), flags, origin)
+    }
+
+    /// The target from `flags`, else the IR module, else the file's `RUN:` lines, else the host.
+    /// Unless `flags` name the architecture, a `RUN:` line also supplies the CPU and features.
+    pub fn resolve(flags: &TargetSpec, module: &Module) -> Target {
+        let written = module.ir.as_ref().and_then(|ir| ir.triple());
+        let fallback = written.map_or_else(host_triple, str::to_owned);
+        if flags.names_arch() {
+            return Target::of(flags.triple_or(&fallback), flags, Origin::Flags);
+        }
+        let lines = module.run_lines();
+        let mut specs = lines.iter().map(|line| TargetSpec::from_words(line.split_whitespace()));
+        let suits = |spec: &TargetSpec| match written {
+            Some(triple) => Arch::of_triple(&spec.triple_or(triple)) == Arch::of_triple(triple),
+            None => spec.names_arch(),
+        };
+        let run = specs.clone().find(suits).or_else(|| specs.next().filter(|_| written.is_none()));
+        let run = run.unwrap_or_default();
+        let (triple, origin) = match written {
+            Some(_) => (fallback, Origin::Module),
+            None if run.names_arch() => (run.triple_or(&fallback), Origin::RunLine),
+            None => (fallback, Origin::Host),
+        };
+        let names_processor = flags.cpu.is_some() || !flags.attrs.is_empty();
+        Target::of(triple, if names_processor { flags } else { &run }, origin)
+    }
+
+    fn of(triple: String, spec: &TargetSpec, origin: Origin) -> Target {
+        Target {
+            table: Arch::of_triple(&triple).and_then(Arch::table),
+            triple,
+            cpu: spec.cpu.clone().unwrap_or_default(),
+            features: spec.attrs.join(","),
+            origin,
+            processors: Arc::default(),
+        }
+    }
+
+    /// The same target with an imported table. If nothing named the target, the table does.
+    pub fn with_table(self, table: Table) -> Target {
+        let triple =
+            if self.origin == Origin::Host { table.triple().to_owned() } else { self.triple };
+        Target { triple, table: Some(table), processors: Arc::default(), ..self }
+    }
+
+    /// The triple.
+    pub fn triple(&self) -> &str {
+        &self.triple
+    }
+
+    /// The architecture, if it is one of those with embedded tables.
+    pub fn arch(&self) -> Option<Arch> {
+        Arch::of_triple(&self.triple)
+    }
+
+    /// Where the architecture came from.
+    pub fn origin(&self) -> Origin {
+        self.origin
+    }
+
+    /// Whether neither the flags nor the IR module named it.
+    pub fn is_guessed(&self) -> bool {
+        matches!(self.origin, Origin::RunLine | Origin::Host)
+    }
+
+    /// Whether it has a table.
+    pub fn has_table(&self) -> bool {
+        self.table.is_some()
+    }
+
+    /// Rewrites the instructions of `module` that llc writes but cannot read.
+    pub fn repair(&self, module: &mut Module) {
+        if !self.arch().is_some_and(|arch| arch.behaviour().has_repairs()) {
+            return;
+        }
+        for index in 0..module.functions.len() {
+            let subtarget = self.subtarget(module, &module.functions[index]);
+            let function = &mut module.functions[index];
+            let repaired = |inst| Some((inst, subtarget.repair(&function[inst])?));
+            for (inst, data) in
+                function.layout().all_insts().filter_map(repaired).collect::<Vec<_>>()
+            {
+                function[inst] = data;
+            }
+        }
+    }
+
+    /// The flags that name it.
+    pub fn spec(&self) -> TargetSpec {
+        let unless_empty = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+        let attrs = unless_empty(&self.features).into_iter().collect();
+        TargetSpec { cpu: unless_empty(&self.cpu), attrs, ..TargetSpec::of_triple(&self.triple) }
+    }
+
+    fn processor(&self, key: [String; 3]) -> Arc<Processor> {
+        let mut known = self.processors.lock().unwrap_or_else(PoisonError::into_inner);
+        let make = |key: &[String; 3]| {
+            Arc::new(Processor::new(&self.triple, self.table, key.each_ref().map(String::as_str)))
+        };
+        known.entry(key).or_insert_with_key(make).clone()
+    }
+
+    /// The target as `function` of `module` sees it. As in llc, the function's CPU goes before the
+    /// target's, and the target's features are applied after the function's.
+    pub fn subtarget(&self, module: &Module, function: &Function) -> Subtarget {
+        let ir = module.ir_function(function);
+        let attribute = |name| ir.as_ref().and_then(|ir| ir.attribute(name)).unwrap_or_default();
+        let cpu = Some(attribute("target-cpu")).filter(|cpu| !cpu.is_empty());
+        let key = [
+            cpu.map_or_else(|| self.cpu.clone(), String::from),
+            attribute("tune-cpu").into_owned(),
+            format!("{},{}", attribute("target-features"), self.features),
+        ];
+        Subtarget::new(self.processor(key), function, ir.as_ref())
+    }
+
+    /// The target as a plain function without attributes sees it.
+    pub fn plain_subtarget(&self) -> Subtarget {
+        Subtarget::plain(self.processor([self.cpu.clone(), String::new(), self.features.clone()]))
+    }
+
+    /// Fails if the target was guessed, and its table lacks more than a third of the opcodes,
+    /// registers and classes that the code names. A few unknown names are just a newer LLVM.
+    pub fn check_fit(&self, module: &Module) -> Result<(), WrongGuess> {
+        let Some(table) = self.table.filter(|_| self.is_guessed()) else { return Ok(()) };
+        let [mut opcodes, mut registers, mut classes] =
+            [(); 3].map(|()| FxHashSet::<Symbol>::default());
+        for function in &module.functions {
+            for inst in function.layout().all_insts().map(|inst| &function[inst]) {
+                opcodes.insert(inst.opcode);
+                registers.extend(inst.regs().filter_map(|(_, operand)| operand.reg.as_phys()));
+            }
+            classes.extend(function.vregs().filter_map(|vreg| function[vreg].class));
+        }
+        let is_common = |name: &str| {
+            name.starts_with("G_")
+                || table.opcode(name).is_some_and(|op| op.is(Properties::TARGET_INDEPENDENT))
+        };
+        opcodes.retain(|name| !is_common(name.as_str()));
+        classes.remove(&Symbol::new("_"));
+        let total = opcodes.len() + registers.len() + classes.len();
+        opcodes.retain(|name| table.opcode(name.as_str()).is_none());
+        registers.retain(|name| table.register(name.as_str()).is_none());
+        classes.retain(|name| {
+            table.class(name.as_str()).is_none() && table.bank(name.as_str()).is_none()
+        });
+        if 3 * (opcodes.len() + registers.len() + classes.len()) <= total {
+            return Ok(());
+        }
+        let register = || registers.iter().min().map(|name| format!("${name}"));
+        let example = opcodes.iter().min().map(Symbol::to_string).or_else(register);
+        let example = example.or_else(|| classes.iter().min().map(Symbol::to_string));
+        Err(WrongGuess {
+            triple: self.triple.clone(),
+            origin: self.origin,
+            example: example.unwrap_or_default(),
+        })
+    }
+}
+
+impl Spelling for Target {
+    /// Generic opcodes are the same in every table, so any will do for a target without one.
+    fn type_index(&self, inst: &InstData, index: usize) -> Option<u8> {
+        let opcode = self.table.or_else(|| Arch::Hexagon.table())?.opcode(inst.opcode.as_str())?;
+        match opcode.operand(index)?.ty {
+            OperandType::Generic(number) if !opcode.is(Properties::VARIADIC) => Some(number),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Origin::Flags => "the target on the command line",
+            Origin::Module => "the target of the IR module",
+            Origin::RunLine => "the target of the RUN line",
+            Origin::Host => "the host's target",
+        })
+    }
+}
