@@ -2,6 +2,7 @@
 
 mod bench;
 mod corpus;
+mod mutate_verify;
 mod setup;
 mod tables;
 mod test;
@@ -17,6 +18,8 @@ enum Task {
     Test,
     /// Install the Debian packages that the tests and campaigns need.
     Setup(setup::Args),
+    /// Break real MIR at random, and count how much of what llc rejects `verify` catches.
+    MutateVerify(mutate_verify::Args),
     /// Generate the embedded target tables from LLVM.
     Tables(tables::Args),
     /// Check the house rules: crate dependencies, file sizes, links in the docs.
@@ -32,6 +35,7 @@ fn main() -> anyhow::Result<()> {
         Task::Difftest(args) => xtask::difftest::run(args),
         Task::Test => test::run(),
         Task::Setup(args) => setup::run(&args),
+        Task::MutateVerify(args) => mutate_verify::run(&args),
         Task::Tables(args) => tables::run(&args),
         Task::Tidy => tidy::run(),
         Task::Corpus(args) => corpus::run(&args),

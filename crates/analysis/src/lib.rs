@@ -2,6 +2,7 @@
 
 mod cfg;
 mod dominators;
+pub mod verify;
 
 pub use cfg::Cfg;
 pub use dominators::Dominators;

@@ -77,6 +77,11 @@ pub(crate) trait Behaviour: Sync {
     /// nothing else have one.
     fn inverted(&self, inst: &InstData) -> Option<InstData>;
 
+    /// Whether the terminator `inst` is an ordinary instruction that only has to stay last.
+    fn is_terminator_for_order_only(&self, _inst: &InstData) -> bool {
+        false
+    }
+
     /// A move that LLVM's hook does not report.
     fn other_move(&self, _inst: &InstData) -> Option<Move> {
         None

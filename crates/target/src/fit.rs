@@ -43,7 +43,8 @@ fn listed_operand(
 ) -> Option<Misfit> {
     let reg = operand.as_reg();
     let is_def = reg.is_some_and(|reg| reg.is_def());
-    if index < opcode.def_count() {
+    // The result of a patch point is optional.
+    if index < opcode.def_count() && (reg.is_some() || opcode.name() != "PATCHPOINT") {
         return (!(is_def || info.optional_def && reg.is_some())).then_some(Misfit::NotADef(index));
     }
     // The last listed operand of a variadic opcode stands for all the rest.
@@ -56,7 +57,9 @@ fn listed_operand(
             Some(Misfit::NotAUse(index))
         }
         OperandType::Register if reg.is_none() && !is_stack => Some(Misfit::NotARegister(index)),
-        OperandType::Generic(_) if reg.is_none() => Some(Misfit::NotARegister(index)),
+        OperandType::Generic(_) if reg.is_none() && opcode.is(Properties::TARGET_INDEPENDENT) => {
+            Some(Misfit::NotARegister(index))
+        }
         OperandType::Immediate if reg.is_some() => Some(Misfit::NotAnImmediate(index)),
         _ => None,
     }
@@ -114,7 +117,8 @@ impl Subtarget {
             }
             explicit += 1;
         }
-        if explicit < opcode.operands().len() {
+        let rest = opcode.is(Properties::VARIADIC) && explicit < inst.operands.len();
+        if explicit + usize::from(rest) < opcode.operands().len() {
             misfits.push(Misfit::TooFew(explicit));
         }
         // A call's implicit operands follow its convention.

@@ -16,6 +16,14 @@ impl Opcode {
     }
 }
 
+impl Subtarget {
+    /// Whether `inst` is an ordinary instruction that is a terminator only so that it stays at the
+    /// end of its block, as AMDGPU's `_term` writes of the exec mask are.
+    pub fn is_terminator_for_order_only(&self, inst: &InstData) -> bool {
+        self.behaviour().is_some_and(|own| own.is_terminator_for_order_only(inst))
+    }
+}
+
 impl Flow for Subtarget {
     fn is_terminator(&self, inst: &InstData) -> Option<bool> {
         let known = self.opcode(inst).map(|opcode| opcode.is(Properties::TERMINATOR));

@@ -7,6 +7,7 @@ mod report;
 mod status;
 mod target;
 mod target_flags;
+mod verify;
 
 use std::ffi::OsString;
 
@@ -20,6 +21,8 @@ pub(crate) use self::status::Status;
 enum Command {
     /// Run passes on a MIR file
     Opt(opt::Args),
+    /// Report every error in MIR files
+    Verify(verify::Args),
     /// List, show and import target tables
     #[command(subcommand)]
     Target(target::Command),
@@ -29,6 +32,7 @@ impl Command {
     fn run(self) -> anyhow::Result<Status> {
         match self {
             Command::Opt(args) => opt::run(&args),
+            Command::Verify(args) => verify::run(&args),
             Command::Target(command) => command.run(),
         }
     }

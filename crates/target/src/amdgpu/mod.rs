@@ -124,6 +124,10 @@ impl Behaviour for Amdgpu {
         (written, listed) == ("vcc_lo", "vcc") && processor.has("wavefrontsize32")
     }
 
+    fn is_terminator_for_order_only(&self, inst: &InstData) -> bool {
+        inst.opcode.as_str().ends_with("_term")
+    }
+
     fn has_repairs(&self) -> bool {
         true
     }

@@ -1,0 +1,181 @@
+//! The order within a block, its PHIs, and its successors.
+
+use mirlathe_ir::{Block, BlockAttribute, Branch, Flow, GenericFlow, Inst, Successors};
+use rustc_hash::FxHashSet;
+
+use super::{Rule, Subject, Verifier};
+
+impl Verifier<'_> {
+    pub(super) fn blocks(&mut self) {
+        for block in self.function.layout().blocks() {
+            self.order(block);
+            self.phis(block);
+            self.successors(block);
+        }
+    }
+
+    fn order(&mut self, block: Block) {
+        let function = self.function;
+        let (mut past_phis, mut terminator) = (false, None);
+        for inst in function.layout().insts(block).filter(|&inst| !function[inst].bundled) {
+            if function[inst].is_phi() && past_phis {
+                self.report(
+                    Rule::Phi,
+                    Subject::Inst(inst),
+                    "a PHI follows an instruction that is none",
+                    "",
+                );
+            }
+            past_phis |= !function[inst].is_phi();
+            let answers = || {
+                function.bundle(inst).map(|member| self.subtarget.is_terminator(&function[member]))
+            };
+            if answers().any(|answer| answer == Some(true)) {
+                terminator = terminator.or(Some(function[inst].opcode));
+            } else if let Some(first) = terminator.filter(|&first| first != "G_INVOKE_REGION_START")
+                && answers().all(|answer| answer.is_some())
+            {
+                let summary = "an instruction that is no terminator follows one";
+                self.report(
+                    Rule::TerminatorOrder,
+                    Subject::Inst(inst),
+                    summary,
+                    format!("it is behind {first}"),
+                );
+            }
+        }
+    }
+
+    fn phis(&mut self, block: Block) {
+        let mut phis = self.function.phis(block).peekable();
+        if phis.peek().is_some() {
+            let predecessors = self.cfg.predecessors(block).iter().copied().collect();
+            phis.for_each(|phi| self.phi(phi, block, &predecessors));
+        }
+    }
+
+    fn phi(&mut self, phi: Inst, block: Block, predecessors: &FxHashSet<Block>) {
+        let data = &self.function[phi];
+        let defines =
+            data.reg(0).is_some_and(|result| result.is_def() && result.reg.as_virt().is_some());
+        let pairs = data.operands.get(1..).unwrap_or(&[]).chunks(2);
+        let is_pair = |pair: &[mirlathe_ir::Operand]| matches!(pair, [value, from] if value.as_reg().is_some_and(|reg| reg.is_use()) && from.as_block().is_some());
+        if !defines || !pairs.into_iter().all(is_pair) {
+            let summary = "a PHI needs a virtual result, and pairs of a register and a block";
+            return self.report(Rule::Phi, Subject::Inst(phi), summary, "");
+        }
+        for (index, from) in data.phi_inputs() {
+            if !predecessors.contains(&from) && self.function.layout().has_block(from) {
+                self.report_operand(
+                    Rule::Phi,
+                    (phi, index + 1),
+                    "a PHI's input is from no predecessor",
+                    "",
+                );
+            }
+        }
+        if self.cfg.is_reachable(block) {
+            let given: FxHashSet<Block> = data.phi_inputs().map(|(_, from)| from).collect();
+            for &from in self.cfg.predecessors(block).iter().filter(|from| !given.contains(from)) {
+                let detail = format!("none comes from {}", self.block_name(from));
+                self.report(Rule::Phi, Subject::Inst(phi), "a PHI lacks an input", detail);
+            }
+        }
+    }
+
+    /// The branches that end `block`, if they are in a form that llc follows too: at most one
+    /// conditional branch, and then at most one jump.
+    fn branches(&self, block: Block) -> Option<Vec<(Inst, Branch)>> {
+        let function = self.function;
+        let mut branches = Vec::new();
+        for inst in function.layout().insts(block).rev().filter(|&inst| !function[inst].is_debug())
+        {
+            let data = &function[inst];
+            if !self.subtarget.is_terminator(data)? && !data.bundled {
+                break;
+            }
+            let is_undef = data.regs().any(|(_, operand)| operand.is_undef());
+            if function.in_bundle(inst) || is_undef || GenericFlow.branch(data).is_some() {
+                return None;
+            }
+            if !self.subtarget.is_terminator_for_order_only(data) {
+                branches.insert(0, (inst, self.subtarget.branch(data)?));
+            }
+            if branches.len() > 2 {
+                return None;
+            }
+        }
+        let usual =
+            matches!(branches[..], [] | [_] | [(_, Branch::Conditional(_)), (_, Branch::Jump(_))]);
+        usual.then_some(branches)
+    }
+
+    fn successors(&mut self, block: Block) {
+        let function = self.function;
+        let subject = Subject::Successors(block);
+        let mut listed = FxHashSet::default();
+        let successors = function.successors(block, self.subtarget);
+        for &successor in &successors {
+            if !listed.insert(successor) {
+                self.report(
+                    Rule::Successors,
+                    subject,
+                    "a successor is listed twice",
+                    self.block_name(successor),
+                );
+            }
+        }
+        let Some(branches) = self.branches(block) else { return };
+        let next = function.layout().next_block(block);
+        let last = branches.last().copied();
+        if let Some((inst, Branch::Conditional(_))) = last {
+            match next {
+                None => self.report(
+                    Rule::Successors,
+                    Subject::Inst(inst),
+                    "a conditional branch falls off the function's end",
+                    "",
+                ),
+                Some(next) if !listed.contains(&next) => {
+                    self.report(
+                        Rule::Successors,
+                        subject,
+                        "the block falls into one that is no successor",
+                        self.block_name(next),
+                    );
+                }
+                Some(_) => {}
+            }
+        }
+        let mut reached =
+            Vec::from_iter(next.filter(|_| !matches!(last, Some((_, Branch::Jump(_))))));
+        for (inst, Branch::Jump(target) | Branch::Conditional(target)) in branches {
+            reached.push(target);
+            if !listed.contains(&target) && function.layout().has_block(target) {
+                self.report(
+                    Rule::Successors,
+                    Subject::Inst(inst),
+                    "a branch goes to a block that is no successor",
+                    self.block_name(target),
+                );
+            }
+        }
+        let is_special = |to: Block| {
+            function[to].is_landing_pad()
+                || function[to].attributes.contains(&BlockAttribute::AsmGotoTarget)
+        };
+        let is_written = matches!(function[block].successors, Successors::Written(_));
+        for successor in
+            successors.into_iter().filter(|&to| is_written && function.layout().has_block(to))
+        {
+            if !reached.contains(&successor) && !is_special(successor) {
+                self.report(
+                    Rule::Successors,
+                    subject,
+                    "no branch or fall-through reaches a successor",
+                    self.block_name(successor),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! The verifier: whether a function is well formed. [`Rule`] lists what it checks.
+//!
+//! It gathers every error. Each rule is as lenient as llc's, so that what llc accepts raises no
+//! alarm; the rules of one target (immediate ranges, AMDGPU's constant bus) and most of those on
+//! GlobalISel's types are not checked. An opcode that the table lacks is taken as its operands are
+//! written. Time is linear in the code and the live ranges of its virtual registers.
+
+mod blocks;
+mod frames;
+mod operands;
+mod physical;
+mod properties;
+mod references;
+mod virtuals;
+
+use mirlathe_ir::{Block, Entity, Function, Inst, Module, Property, Span, Symbol};
+use mirlathe_target::{Opcode, Subtarget};
+
+use crate::Cfg;
+
+macro_rules! rules {
+    ($(#[doc = $doc:literal] $rule:ident $name:literal,)*) => {
+        /// A family of errors.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Rule { $(#[doc = $doc] $rule,)* }
+
+        impl Rule {
+            /// All rules.
+            pub const ALL: &[Rule] = &[$(Rule::$rule),*];
+
+            /// Its name in messages and JSON.
+            pub fn name(self) -> &'static str {
+                match self { $(Rule::$rule => $name,)* }
+            }
+        }
+    };
+}
+
+rules! {
+    /** An instruction has the operands that its opcode lists. */ OperandCount "operand-count",
+    /** Each operand is of the kind that its opcode lists. */ OperandKind "operand-kind",
+    /** Each register is in the class that its operand needs. */ OperandClass "operand-class",
+    /** Tied operands are a use and a definition, of one physical register. */ Tie "tie",
+    /** Generic registers have types, and these agree. */ Type "type",
+    /** A virtual register is defined before its uses, and in SSA form once. */ Ssa "ssa",
+    /** PHIs come first, with an input for each predecessor. */ Phi "phi",
+    /** Only terminators follow a terminator. */ TerminatorOrder "terminator-order",
+    /** The successors are those that the branches reach. */ Successors "successors",
+    /** No register is read that is undefined, killed or dead. */ Liveness "liveness",
+    /** A block's live-ins are allowed, and are live out of its predecessors. */ LiveIn "live-in",
+    /** A read of what its own bundle writes is marked `internal`. */ Bundle "bundle",
+    /** Call frames are opened and closed in pairs. */ CallFrame "call-frame",
+    /** What is referred to exists. */ Reference "reference",
+    /** The code has the properties that the header declares. */ Property "property",
+}
+
+/// What a finding is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Subject {
+    /// The function as a whole.
+    Function,
+    /// A key of the header.
+    Key(&'static str),
+    /// A block's label, or a row of a table.
+    Entity(Entity),
+    /// A block's `successors:`.
+    Successors(Block),
+    /// A block's `liveins:`.
+    LiveIns(Block),
+    /// An instruction.
+    Inst(Inst),
+    /// An operand, by its index.
+    Operand(Inst, usize),
+}
+
+impl Subject {
+    /// The nearest place in the source.
+    pub fn span(self, function: &Function) -> Span {
+        let label = |block| function.entity_span(Entity::Block(block));
+        let span = match self {
+            Subject::Function => None,
+            Subject::Key(key) => function.header().span(key),
+            Subject::Entity(entity) => function.entity_span(entity),
+            Subject::Successors(block) => function.successors_span(block).or_else(|| label(block)),
+            Subject::LiveIns(block) => function.live_ins_span(block).or_else(|| label(block)),
+            Subject::Inst(inst) | Subject::Operand(inst, _) => {
+                function.inst_span(inst).or_else(|| label(function.layout().block_of(inst)?))
+            }
+        };
+        span.unwrap_or_else(|| function.span())
+    }
+
+    /// The instruction, if it is one or an operand.
+    pub fn inst(self) -> Option<Inst> {
+        if let Subject::Inst(inst) | Subject::Operand(inst, _) = self { Some(inst) } else { None }
+    }
+}
+
+/// One error.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    /// The rule that is broken.
+    pub rule: Rule,
+    /// Where.
+    pub subject: Subject,
+    /// What is wrong, in words that are the same for all errors of this kind.
+    pub summary: &'static str,
+    /// The names and numbers of this one; may be empty.
+    pub detail: String,
+}
+
+/// What the verifier makes of a function.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// The errors, in the order of their lines.
+    pub findings: Vec<Finding>,
+    /// The opcode of each instruction that no table describes.
+    pub opaque: Vec<Symbol>,
+    /// The declared property because of which the function was not checked, as llc does not.
+    pub skipped: Option<Property>,
+}
+
+struct Verifier<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    subtarget: &'a Subtarget,
+    cfg: &'a Cfg,
+    /// By instruction.
+    opcodes: Vec<Option<Opcode>>,
+    tracks_liveness: bool,
+    findings: Vec<Finding>,
+}
+
+impl Verifier<'_> {
+    fn report(
+        &mut self,
+        rule: Rule,
+        subject: Subject,
+        summary: &'static str,
+        detail: impl Into<String>,
+    ) {
+        self.findings.push(Finding { rule, subject, summary, detail: detail.into() });
+    }
+
+    /// Reports an operand, which is named before `detail`.
+    fn report_operand(
+        &mut self,
+        rule: Rule,
+        (inst, index): (Inst, usize),
+        summary: &'static str,
+        detail: &str,
+    ) {
+        let operand = self.function.show_operand(&self.function[inst].operands[index]);
+        let gap = if detail.is_empty() { "" } else { ": " };
+        let detail = format!("operand {index}, `{operand}`{gap}{detail}");
+        self.report(rule, Subject::Operand(inst, index), summary, detail);
+    }
+
+    fn opcode(&self, inst: Inst) -> Option<Opcode> {
+        self.opcodes[inst.as_u32() as usize]
+    }
+
+    fn block_name(&self, block: Block) -> String {
+        self.function.name_of(Entity::Block(block))
+    }
+}
+
+/// Verifies `function`, which belongs to `module` or is meant to.
+pub fn verify_function(module: &Module, function: &Function, subtarget: &Subtarget) -> Report {
+    let excuses = [Property::FailedISel, Property::FailsVerification];
+    let skipped = excuses.into_iter().find(|&excuse| function.declared(excuse) == Some(true));
+    let (mut opcodes, mut opaque) = (vec![None; function.inst_capacity()], Vec::new());
+    for inst in function.layout().all_insts() {
+        let opcode = subtarget.opcode(&function[inst]);
+        opcodes[inst.as_u32() as usize] = opcode;
+        opaque.extend(opcode.is_none().then_some(function[inst].opcode));
+    }
+    let mut verifier = Verifier {
+        module,
+        function,
+        subtarget,
+        cfg: &Cfg::new(function, subtarget),
+        opcodes,
+        tracks_liveness: function.has(Property::TracksLiveness),
+        findings: Vec::new(),
+    };
+    verifier.references();
+    if skipped.is_none() {
+        verifier.properties();
+        verifier.operands();
+        verifier.blocks();
+        verifier.call_frames();
+        verifier.physical_registers();
+        verifier.virtual_registers();
+    }
+    let mut findings = verifier.findings;
+    findings.sort_by_cached_key(|finding| finding.subject.span(function).start);
+    Report { findings, opaque, skipped }
+}
+
+/// Verifies all functions of `module` in parallel, and gives their reports in order.
+pub fn verify_module(module: &Module, target: &mirlathe_target::Target) -> Vec<Report> {
+    use rayon::prelude::*;
+    /// Below this many instructions, starting threads costs more than it saves.
+    const PARALLEL_INSTS: usize = 5000;
+    let verify = |function| verify_function(module, function, &target.subtarget(module, function));
+    let size: usize = module.functions.iter().map(Function::inst_capacity).sum();
+    let mut reports: Vec<Report> = if size < PARALLEL_INSTS {
+        module.functions.iter().map(verify).collect()
+    } else {
+        module.functions.par_iter().map(verify).collect()
+    };
+    let mut names = rustc_hash::FxHashSet::default();
+    for (function, report) in module.functions.iter().zip(&mut reports) {
+        if !names.insert(function.name()) {
+            let (rule, summary) = (Rule::Reference, "an earlier function has this name");
+            report.findings.insert(
+                0,
+                Finding { rule, subject: Subject::Function, summary, detail: String::new() },
+            );
+        }
+    }
+    reports
+}

@@ -1,0 +1,319 @@
+//! Each instruction against its entry in the table.
+
+use mirlathe_ir::{Inst, MemFlags, Reg, RegOperand, VReg};
+use mirlathe_target::{Class, Misfit, Opcode, OperandType, Properties, SubIndex, Table};
+use rustc_hash::FxHashMap;
+
+use super::{Rule, Subject, Verifier};
+
+/// Answers of [`Table::parts_are_in`], which looks at every register of a class.
+type PartCache = FxHashMap<(Class, SubIndex, Class), bool>;
+
+impl Verifier<'_> {
+    pub(super) fn operands(&mut self) {
+        let function = self.function;
+        let mut cache = PartCache::default();
+        for inst in function.layout().all_insts() {
+            self.ties(inst);
+            self.inline_asm(inst);
+            for (index, operand) in function[inst].regs() {
+                self.register_flags((inst, index), operand);
+            }
+            let Some(opcode) = self.opcode(inst) else { continue };
+            for misfit in self.subtarget.misfits(opcode, &function[inst]) {
+                self.misfit(inst, opcode, misfit);
+            }
+            for (index, operand) in function[inst].regs() {
+                self.class((inst, index), operand, opcode, &mut cache);
+            }
+            self.types(inst, opcode);
+            self.memory(inst, opcode);
+        }
+    }
+
+    fn misfit(&mut self, inst: Inst, opcode: Opcode, misfit: Misfit) {
+        let table = opcode.table();
+        let takes = || format!("{} takes {}", opcode.name(), opcode.operands().len());
+        let missing =
+            |word, reg| format!("{} needs `{word} ${}`", opcode.name(), table.register_name(reg));
+        let release = || format!("not in the table of LLVM {}", table.llvm_version());
+        let mut whole =
+            |summary, detail| self.report(Rule::OperandCount, Subject::Inst(inst), summary, detail);
+        let (rule, index, summary, detail) = match misfit {
+            Misfit::TooFew(count) => {
+                return whole("too few operands", format!("{}, and has {count}", takes()));
+            }
+            Misfit::MissingUse(reg) => {
+                return whole("an implicit operand is missing", missing("implicit", reg));
+            }
+            Misfit::MissingDef(reg) => {
+                return whole("an implicit operand is missing", missing("implicit-def", reg));
+            }
+            Misfit::Extra(index) => (Rule::OperandCount, index, "too many operands", takes()),
+            Misfit::NotADef(index) => {
+                (Rule::OperandKind, index, "a result is needed here", String::new())
+            }
+            Misfit::NotAUse(index) => {
+                (Rule::OperandKind, index, "an input is written as a result", String::new())
+            }
+            Misfit::NotARegister(index) => {
+                (Rule::OperandKind, index, "a register is needed here", String::new())
+            }
+            Misfit::NotAnImmediate(index) => {
+                (Rule::OperandKind, index, "no register may stand here", String::new())
+            }
+            Misfit::UnknownRegister(index, _) => {
+                (Rule::Reference, index, "there is no such register", release())
+            }
+            Misfit::UnknownSubIndex(index, _) => {
+                (Rule::Reference, index, "there is no such sub-register index", release())
+            }
+            Misfit::UnknownMask(index, _) => {
+                (Rule::Reference, index, "there is no such call mask", release())
+            }
+        };
+        self.report_operand(rule, (inst, index), summary, &detail);
+    }
+
+    fn register_flags(&mut self, at: (Inst, usize), operand: &RegOperand) {
+        let summary = match operand.reg {
+            Reg::Phys(_) if operand.subreg.is_some() => {
+                "a physical register takes no sub-register index"
+            }
+            Reg::Virt(_) if operand.is_def() && operand.is_undef() && operand.subreg.is_none() => {
+                "an `undef` result needs a sub-register index"
+            }
+            _ => return,
+        };
+        self.report_operand(Rule::OperandKind, at, summary, "");
+    }
+
+    fn ties(&mut self, inst: Inst) {
+        let data = &self.function[inst];
+        let opcode = self.opcode(inst);
+        for (def, index) in opcode.into_iter().flat_map(Opcode::ties) {
+            if index < data.operands.len() && data.reg(index).is_none() {
+                self.report_operand(
+                    Rule::Tie,
+                    (inst, index),
+                    "a tied operand must be a register",
+                    &format!("it is tied to operand {def}"),
+                );
+            }
+        }
+        let ties = self.subtarget.ties(data);
+        for (nth, &(def, index)) in ties.iter().enumerate() {
+            let Some(used) = data.reg(index) else { continue };
+            let listed =
+                opcode.and_then(|opcode| opcode.operand(index)).filter(|_| !used.is_implicit());
+            let summary = match data.reg(def).filter(|defined| defined.is_def()) {
+                None => "an operand is tied to one that is no result",
+                Some(_) if ties[..nth].iter().any(|tie| tie.0 == def) => "a result is tied twice",
+                Some(_)
+                    if listed.is_some_and(|info| info.tied_to != Some(def))
+                        && opcode.is_some_and(|op| !op.is(Properties::VARIADIC)) =>
+                {
+                    "the opcode has no such tie"
+                }
+                Some(defined)
+                    if listed.is_some()
+                        && used
+                            .reg
+                            .as_phys()
+                            .zip(defined.reg.as_phys())
+                            .is_some_and(|(a, b)| a != b) =>
+                {
+                    "tied operands name different registers"
+                }
+                Some(_) => continue,
+            };
+            self.report_operand(
+                Rule::Tie,
+                (inst, index),
+                summary,
+                &format!("it is tied to operand {def}"),
+            );
+        }
+    }
+
+    fn inline_asm(&mut self, inst: Inst) {
+        let data = &self.function[inst];
+        if !data.is_inline_asm() {
+            return;
+        }
+        let end = data.asm_groups().last().map_or(2, |group| group.operands.end);
+        if data.imm(1).is_none() || data.imm(end).is_some() {
+            self.report(
+                Rule::OperandCount,
+                Subject::Inst(inst),
+                "inline asm lacks operands that it announces",
+                "",
+            );
+        }
+    }
+
+    fn class(
+        &mut self,
+        at: (Inst, usize),
+        operand: &RegOperand,
+        opcode: Opcode,
+        cache: &mut PartCache,
+    ) {
+        let table = opcode.table();
+        let needed =
+            opcode.operand(at.1).and_then(|info| info.class).filter(|_| !operand.is_implicit());
+        let needs = |class| format!("{} needs {}", opcode.name(), table.class_name(class));
+        let Some(vreg) = operand.reg.as_virt() else {
+            if let (Some(needed), Some(reg)) = (needed, self.subtarget.physical(operand.reg))
+                && !table.class_contains(needed, reg)
+            {
+                self.report_operand(
+                    Rule::OperandClass,
+                    at,
+                    "the register is not in the operand's class",
+                    &needs(needed),
+                );
+            }
+            return;
+        };
+        let Some(class) = self.class_of(table, vreg) else {
+            return self.generic_register(at, operand, vreg, needed.map(needs));
+        };
+        let has = |needs: String| format!("it is {}{needs}", table.class_name(class));
+        let part = operand.subreg.map(|name| table.sub_index(name.as_str()));
+        let fits = match (part, needed) {
+            (Some(Some(part)), _) if table.class_with_sub_register(class, part) != Some(class) => {
+                let summary = "the register's class lacks this sub-register";
+                return self.report_operand(Rule::OperandClass, at, summary, &has(String::new()));
+            }
+            (Some(Some(part)), Some(needed)) => *cache
+                .entry((class, part, needed))
+                .or_insert_with(|| table.parts_are_in(class, part, needed)),
+            (None, Some(needed)) => table.is_sub_class(class, needed),
+            (Some(None), _) | (_, None) => true,
+        };
+        if let Some(needed) = needed.filter(|_| !fits) {
+            let detail = has(format!(", and {}", needs(needed)));
+            self.report_operand(
+                Rule::OperandClass,
+                at,
+                "the register's class does not suit the operand",
+                &detail,
+            );
+        }
+    }
+
+    pub(super) fn class_of(&self, table: Table, vreg: VReg) -> Option<Class> {
+        table.class(self.function[vreg].class?.as_str())
+    }
+
+    /// A register that has a type and no class. One with neither is reported once, elsewhere.
+    fn generic_register(
+        &mut self,
+        at: (Inst, usize),
+        operand: &RegOperand,
+        vreg: VReg,
+        needs: Option<String>,
+    ) {
+        if self.function[vreg].ty.is_none() {
+            return;
+        }
+        if let Some(needs) = needs {
+            self.report_operand(
+                Rule::OperandClass,
+                at,
+                "a generic register stands where a class is needed",
+                &needs,
+            );
+        } else if operand.subreg.is_some() {
+            self.report_operand(
+                Rule::Type,
+                at,
+                "a generic register takes no sub-register index",
+                "",
+            );
+        } else if operand.is_use() && operand.is_undef() {
+            self.report_operand(Rule::Type, at, "a generic register cannot be `undef`", "");
+        }
+    }
+
+    fn types(&mut self, inst: Inst, opcode: Opcode) {
+        let (function, data) = (self.function, &self.function[inst]);
+        if !opcode.is(Properties::TARGET_INDEPENDENT) {
+            return;
+        }
+        let type_of = |index: usize| function[data.operands.get(index)?.as_vreg()?].ty;
+        if opcode.is(Properties::GENERIC) {
+            for (index, _) in
+                data.regs().filter(|(_, op)| op.reg.as_phys().is_some() && !op.is_implicit())
+            {
+                self.report_operand(
+                    Rule::Type,
+                    (inst, index),
+                    "a generic instruction takes no physical register",
+                    "",
+                );
+            }
+        } else if data.opcode != "COPY" {
+            return;
+        }
+        let mut first = [None; 6];
+        for (index, _) in data.regs().filter(|(_, operand)| operand.reg.as_virt().is_some()) {
+            let number = match opcode.operand(index).map(|info| info.ty) {
+                Some(OperandType::Generic(number)) => usize::from(number),
+                _ if data.opcode == "G_PHI" || data.opcode == "COPY" && index < 2 => 0,
+                _ => continue,
+            };
+            match (type_of(index), first[number]) {
+                (None, _) if opcode.is(Properties::GENERIC) && !self.is_hint(inst) => {
+                    self.report_operand(
+                        Rule::Type,
+                        (inst, index),
+                        "a generic instruction needs a type here",
+                        "",
+                    );
+                }
+                (Some(ty), Some(other)) if ty != other => {
+                    let detail = format!("it is {}, and must be {}", ty.0, other.0);
+                    self.report_operand(
+                        Rule::Type,
+                        (inst, index),
+                        "the types do not agree",
+                        &detail,
+                    );
+                }
+                (ty, other) => first[number] = other.or(ty),
+            }
+        }
+    }
+
+    /// `G_ASSERT_ZEXT` and its like, which may outlive selection.
+    pub(super) fn is_hint(&self, inst: Inst) -> bool {
+        self.function[inst].opcode.as_str().starts_with("G_ASSERT_")
+    }
+
+    fn memory(&mut self, inst: Inst, opcode: Opcode) {
+        let data = &self.function[inst];
+        if data.is_inline_asm() || self.function.in_bundle(inst) && !data.bundled {
+            return;
+        }
+        let needs = [
+            (
+                MemFlags::LOAD,
+                Properties::MAY_LOAD,
+                "a memory operand loads, and the opcode does not",
+            ),
+            (
+                MemFlags::STORE,
+                Properties::MAY_STORE,
+                "a memory operand stores, and the opcode does not",
+            ),
+        ];
+        for (flag, property, summary) in needs {
+            if data.memory.iter().any(|access| access.flags.contains(flag)) && !opcode.is(property)
+            {
+                self.report(Rule::OperandKind, Subject::Inst(inst), summary, "");
+            }
+        }
+    }
+}

@@ -1,0 +1,268 @@
+//! Whether what the function refers to exists: in itself, in the IR module, and in the table.
+
+use std::borrow::Cow;
+use std::cell::LazyCell;
+
+use cranelift_entity::EntitySet;
+use mirlathe_ir::*;
+use mirlathe_target::Properties;
+use rustc_hash::FxHashSet;
+
+use super::{Rule, Subject, Verifier};
+
+/// The names that the function may use, each set made on first use.
+struct Scope<'a, L, M> {
+    locals: LazyCell<FxHashSet<Cow<'a, str>>, L>,
+    machine_metadata: LazyCell<FxHashSet<u32>, M>,
+}
+
+fn machine_metadata(function: &Function) -> FxHashSet<u32> {
+    let nodes = function.header().get("machineMetadataNodes");
+    let number = |node: &Node| {
+        node.as_str()?.trim().strip_prefix('!')?.split([' ', '=']).next()?.parse().ok()
+    };
+    nodes.iter().flat_map(Node::items).filter_map(number).collect()
+}
+
+/// The IR values and blocks that `data` names.
+fn local_names(data: &InstData) -> impl Iterator<Item = IrName> {
+    data.memory.iter().filter_map(|access| match access.pointer {
+        Some(Pointer::IrValue(name)) => Some(name),
+        _ => None,
+    })
+}
+
+fn global_names(data: &InstData) -> impl Iterator<Item = IrName> {
+    let operands = data.operands.iter().filter_map(|operand| match operand.kind {
+        OperandKind::Global(name, _) | OperandKind::BlockAddress { function: name, .. } => {
+            Some(name)
+        }
+        _ => None,
+    });
+    operands.chain(data.memory.iter().filter_map(|access| match access.pointer {
+        Some(Pointer::Global(name) | Pointer::GlobalCallEntry(name)) => Some(name),
+        _ => None,
+    }))
+}
+
+fn metadata_numbers(data: &InstData) -> impl Iterator<Item = u32> {
+    let kinds = data.operands.iter().map(|operand| &operand.kind);
+    let kinds = kinds.chain(data.annotations.iter().map(|annotation| &annotation.value));
+    let operands = kinds
+        .filter_map(|kind| if let OperandKind::Metadata(node) = kind { Some(*node) } else { None });
+    let attributes = data.memory.iter().flat_map(|access| &access.attributes);
+    let attributes = attributes
+        .filter_map(|it| if let MemAttribute::Metadata(_, node) = it { Some(*node) } else { None });
+    let all = operands.chain(attributes).chain(data.debug_location);
+    all.filter_map(|node| if let Metadata::Numbered(number) = node { Some(number) } else { None })
+}
+
+impl Verifier<'_> {
+    pub(super) fn references(&mut self) {
+        let (function, ir) = (self.function, self.module.ir_function(self.function));
+        if self.module.ir.is_some() && ir.is_none() {
+            return self.report(
+                Rule::Reference,
+                Subject::Function,
+                "the IR module lacks the function",
+                "",
+            );
+        }
+        let scope = Scope {
+            locals: LazyCell::new(|| ir.as_ref().map(IrFunction::local_names).unwrap_or_default()),
+            machine_metadata: LazyCell::new(|| machine_metadata(function)),
+        };
+        // Unnamed values are not checked, since IR need not write their numbers.
+        let lacks_local =
+            |name: IrName| name.number().is_none() && !scope.locals.contains(&name.decoded());
+        let mut seen = EntitySet::new();
+        for inst in function.layout().all_insts() {
+            let (data, subject) = (&function[inst], Subject::Inst(inst));
+            data.entities().for_each(|entity| self.must_exist(subject, entity));
+            for vreg in
+                data.operands.iter().filter_map(Operand::as_vreg).filter(|&vreg| seen.insert(vreg))
+            {
+                self.declaration(subject, vreg);
+            }
+            for name in local_names(data).filter(|&name| lacks_local(name)) {
+                self.report(
+                    Rule::Reference,
+                    subject,
+                    "the IR function has no such value",
+                    format!("%ir.{}", name.0),
+                );
+            }
+            global_names(data).for_each(|name| self.global(subject, name));
+            for number in metadata_numbers(data) {
+                let in_ir = self.module.ir.as_ref().is_some_and(|ir| ir.metadata(number).is_some());
+                if !in_ir && !scope.machine_metadata.contains(&number) {
+                    self.report(
+                        Rule::Reference,
+                        subject,
+                        "there is no such metadata",
+                        format!("!{number}"),
+                    );
+                }
+            }
+        }
+        for block in function.layout().blocks() {
+            self.block_references(block, ir.is_some(), &lacks_local);
+        }
+        self.header_references(&lacks_local);
+    }
+
+    fn must_exist(&mut self, subject: Subject, entity: Entity) {
+        if !self.function.exists(entity) {
+            let summary = match entity {
+                Entity::Block(_) => "there is no such block",
+                Entity::Stack(_) => "there is no such stack object",
+                Entity::Constant(_) => "there is no such constant",
+                Entity::JumpTable(_) | Entity::VReg(_) => "there is no such jump table",
+            };
+            self.report(Rule::Reference, subject, summary, self.function.name_of(entity));
+        }
+    }
+
+    /// Without an IR module, llc makes up one that holds the file's functions.
+    fn global(&mut self, subject: Subject, name: IrName) {
+        let exists = match &self.module.ir {
+            Some(ir) => name.number().is_some() || ir.global(&name.decoded()).is_some(),
+            None => {
+                self.function.name() == name.decoded()
+                    || self.module.function(&name.decoded()).is_some()
+            }
+        };
+        if !exists {
+            self.report(
+                Rule::Reference,
+                subject,
+                "the IR module has no such global",
+                format!("@{}", name.0),
+            );
+        }
+    }
+
+    fn declaration(&mut self, subject: Subject, vreg: VReg) {
+        let data = &self.function[vreg];
+        let table = self.subtarget.table();
+        let class = table.and_then(|table| self.class_of(table, vreg));
+        let is_bank = |name: Symbol| table.is_some_and(|table| table.bank(name.as_str()).is_some());
+        let (rule, summary) = match data.class {
+            None if data.ty.is_none() => {
+                (Rule::OperandClass, "a virtual register has no class and no type")
+            }
+            Some(name) if class.is_none() && (name == "_" || is_bank(name)) => {
+                if data.ty.is_some()
+                    || subject.inst().is_some_and(|inst| self.function[inst].is_debug())
+                {
+                    return;
+                }
+                (Rule::Type, "a generic register has no type")
+            }
+            Some(_) if table.is_some() && class.is_none() => {
+                (Rule::Reference, "there is no such class or bank")
+            }
+            Some(_)
+                if table.zip(class).is_some_and(|(table, class)| !table.is_allocatable(class)) =>
+            {
+                (Rule::OperandClass, "a virtual register has a class that cannot be allocated")
+            }
+            _ => return,
+        };
+        let class = data.class.map(|class| format!(":{class}")).unwrap_or_default();
+        self.report(rule, subject, summary, format!("{}{class}", data.name));
+    }
+
+    fn physical(&mut self, subject: Subject, name: Symbol) {
+        if name != "noreg"
+            && self.subtarget.table().is_some_and(|table| table.register(name.as_str()).is_none())
+        {
+            self.report(Rule::Reference, subject, "there is no such register", format!("${name}"));
+        }
+    }
+
+    fn block_references(
+        &mut self,
+        block: Block,
+        has_ir: bool,
+        lacks_local: &dyn Fn(IrName) -> bool,
+    ) {
+        let data = &self.function[block];
+        if let Successors::Written(successors) = &data.successors {
+            for successor in successors {
+                self.must_exist(Subject::Successors(block), Entity::Block(successor.block));
+            }
+        }
+        data.live_ins
+            .iter()
+            .for_each(|live_in| self.physical(Subject::LiveIns(block), live_in.reg));
+        // The one block of a function that llc makes up is called `entry`.
+        let own = data
+            .name
+            .filter(|&name| has_ir || name != "entry")
+            .map(|name| IrName::new(name.as_str()));
+        let others = data.attributes.iter().filter_map(|attribute| match attribute {
+            BlockAttribute::IrBlock(name) | BlockAttribute::IrAddressTaken(name) => Some(*name),
+            _ => None,
+        });
+        for name in own.into_iter().chain(others).filter(|&name| lacks_local(name)) {
+            let subject = Subject::Entity(Entity::Block(block));
+            self.report(
+                Rule::Reference,
+                subject,
+                "the IR function has no such block",
+                name.0.as_str(),
+            );
+        }
+    }
+
+    fn header_references(&mut self, lacks_local: &dyn Fn(IrName) -> bool) {
+        let function = self.function;
+        for table in function.jump_tables().filter(|&table| function[table].declared) {
+            for &block in &function[table].blocks {
+                self.must_exist(Subject::Entity(Entity::JumpTable(table)), Entity::Block(block));
+            }
+        }
+        for object in function.stack_objects().filter(|&object| function[object].declared) {
+            let subject = Subject::Entity(Entity::Stack(object));
+            function[object]
+                .saved_register
+                .into_iter()
+                .for_each(|name| self.physical(subject, name));
+            if let Some(name) =
+                function[object].name.filter(|name| lacks_local(IrName::new(name.as_str())))
+            {
+                self.report(
+                    Rule::Reference,
+                    subject,
+                    "the IR function has no such `alloca`",
+                    name.as_str(),
+                );
+            }
+        }
+        function
+            .live_ins()
+            .iter()
+            .for_each(|live_in| self.physical(Subject::Key("liveins"), live_in.reg));
+        // The printer clears the mention of what an edit has removed.
+        for &(entity, _) in function.header_mentions().iter().filter(|_| !function.is_edited()) {
+            self.must_exist(Subject::Function, entity);
+        }
+        for site in function
+            .call_sites()
+            .iter()
+            .filter(|site| site.inst.is_none_or(|inst| function.is_placed(inst)))
+        {
+            let may_call =
+                |inst| self.opcode(inst).is_none_or(|opcode| opcode.is(Properties::CALL));
+            if !site.inst.is_some_and(|inst| function.bundle(inst).any(may_call)) {
+                self.report(
+                    Rule::Reference,
+                    Subject::Key("callSites"),
+                    "a call site's row points at no call",
+                    "",
+                );
+            }
+        }
+    }
+}
