@@ -5,6 +5,8 @@
 
 use std::fmt;
 
+use mirlathe_passes::Stage;
+
 /// The architectures whose pipelines are known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pipeline {
@@ -87,6 +89,17 @@ pub enum Work {
     AfterAllocation,
     /// Taking the place of Hexagon's RDF pass; on other targets as [`Work::AfterAllocation`].
     RdfOptimization,
+}
+
+impl From<Stage> for Work {
+    fn from(stage: Stage) -> Work {
+        match stage {
+            Stage::Ssa => Work::Ssa,
+            Stage::PhiElimination => Work::PhiElimination,
+            Stage::AfterAllocation => Work::AfterAllocation,
+            Stage::RdfOptimization => Work::RdfOptimization,
+        }
+    }
 }
 
 impl Work {

@@ -1,1 +1,21 @@
 //! Internal to mirlathe: use the `mirlathe` crate instead.
+//!
+//! The passes, their table and their runner. Nothing here touches a file or a process.
+
+#![warn(missing_docs)]
+
+mod context;
+mod options;
+mod pass;
+mod ptrue_coalesce;
+mod runner;
+mod stage;
+
+pub use context::{Context, Remark, RemarkKind, Report};
+pub use options::{OptionInfo, OptionKind, Options, SpecError};
+pub use pass::{Change, Pass, PassInfo, Purpose};
+pub use runner::{Observer, Outcome, Pipeline, RunError, Selection};
+pub use stage::{Form, Stage};
+
+/// All passes.
+pub const PASSES: &[&PassInfo] = &[&ptrue_coalesce::INFO];

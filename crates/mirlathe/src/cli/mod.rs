@@ -3,6 +3,7 @@
 mod files;
 mod flags;
 mod opt;
+mod pipeline;
 mod report;
 mod status;
 mod target;

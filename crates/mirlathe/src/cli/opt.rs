@@ -1,27 +1,84 @@
 //! `mirlathe opt`
 
+use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mirlathe_ir::Style;
+use mirlathe_ir::{Module, Style};
+use mirlathe_passes::{OptionKind, PASSES};
+use mirlathe_target::Target;
 
+use super::pipeline::{PassFlags, Runner, stop_flag};
+use super::target_flags::TargetFlags;
 use super::{Status, files};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The MIR file, or `-` for standard input
-    input: PathBuf,
+    #[arg(value_name = "IN.mir", required_unless_present = "list_passes")]
+    input: Option<PathBuf>,
     /// Where to write the result
     #[arg(short, long, value_name = "OUT.mir", default_value = "-")]
     output: PathBuf,
     /// Print every instruction in llc's spelling, and repair what llc cannot read
     #[arg(long)]
     reprint: bool,
+    /// List the passes and their options
+    #[arg(long)]
+    list_passes: bool,
+    /// Taken for the sake of RUN lines that were written for llc
+    #[arg(short = 'x', value_parser = ["mir"], hide = true)]
+    language: Option<String>,
+    #[command(flatten)]
+    passes: PassFlags,
+    #[command(flatten)]
+    target: TargetFlags,
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let module = files::read_module(&args.input)?;
-    let style = Style { reprint: args.reprint, spelling: None };
+    let Some(input) = args.input.as_ref().filter(|_| !args.list_passes) else {
+        return files::print(&list_passes()?).map(|()| Status::Success);
+    };
+    let runner = Runner::new(&args.passes)?;
+    let mut module = files::read_module(input)?;
+    // Syntax needs no target, so only real work minds a wrong guess.
+    let target = match runner.has_work() {
+        true => args.target.resolve(&module)?,
+        false => args.target.with_table(Target::resolve(&args.target.spec(), &module))?,
+    };
+    let all: Vec<usize> = (0..runner.pipeline.passes().len()).collect();
+    let run = runner.run(&all, &mut module, &target)?;
+    if run.status != Status::Success {
+        return Ok(run.status);
+    }
+    if args.reprint || !all.is_empty() {
+        target.repair(&mut module);
+    }
+    let style = Style { reprint: args.reprint, spelling: Some(&target) };
     files::write(&args.output, |out| module.write(style, out))?;
+    leave(module);
     Ok(Status::Success)
+}
+
+/// The process is about to end, and freeing a large module piece by piece takes a tenth of the run.
+fn leave(module: Module) {
+    std::mem::forget(module);
+}
+
+fn list_passes() -> Result<String> {
+    let mut text = String::new();
+    for pass in PASSES {
+        let aliases: String = pass.aliases.iter().map(|alias| format!(" (also {alias})")).collect();
+        let targets: Vec<&str> = pass.targets.iter().map(|arch| arch.name()).collect();
+        let targets = if targets.is_empty() { "any target".to_owned() } else { targets.join(", ") };
+        writeln!(text, "{}{aliases}\n    {}", pass.name, pass.summary)?;
+        writeln!(text, "    For {targets}. Needs {}; leaves {}.", pass.needs, pass.leaves)?;
+        writeln!(text, "    Stop llc with {}", stop_flag(pass, ""))?;
+        for option in pass.options {
+            let value = if option.kind == OptionKind::Flag { "" } else { "=N" };
+            let flag = option.llvm_flag.map_or(String::new(), |flag| format!(" (-{flag})"));
+            writeln!(text, "    <{}{value}>  {}{flag}", option.name, option.help)?;
+        }
+    }
+    Ok(text)
 }

@@ -1,5 +1,7 @@
 //! AArch64.
 
+pub mod sve;
+
 use mirlathe_ir::InstData;
 
 use crate::Variant;

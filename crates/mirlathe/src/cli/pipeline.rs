@@ -1,0 +1,239 @@
+//! What `opt` and `cc` share: the flags around a list of passes, and running it with reports.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use anyhow::{Result, bail};
+use clap::{Arg, ArgMatches};
+use mirlathe_analysis::verify::verify_function;
+use mirlathe_driver::handover::{self, Work};
+use mirlathe_ir::{Function, Module, Source};
+use mirlathe_passes::{
+    Change, Observer, OptionKind, Outcome, PASSES, PassInfo, Pipeline, Remark, RemarkKind,
+    RunError, Selection,
+};
+use mirlathe_target::Target;
+
+use super::report::{self, Message, Severity};
+use super::{Status, verify};
+
+#[derive(clap::Args, Clone, Debug, Default)]
+pub(super) struct PassFlags {
+    /// The passes, in order: `a,b<flag;number=3>`, or `none`
+    #[arg(short, long, visible_alias = "run-pass", value_name = "PASS[,PASS...]")]
+    passes: Vec<String>,
+    /// Verify the code before the first pass and after each
+    #[arg(long, visible_alias = "verify-machineinstrs")]
+    verify_each: bool,
+    /// Count what each pass changed
+    #[arg(long)]
+    stats: bool,
+    /// Say at each candidate what was done, or why not
+    #[arg(long)]
+    remarks: bool,
+    /// Change only this function (may be repeated)
+    #[arg(long = "function", value_name = "NAME")]
+    functions: Vec<String>,
+    /// Change at most N functions: the first in the file that a pass would change
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    #[command(flatten)]
+    llvm: LlvmFlags,
+}
+
+/// The flags of LLVM's that set options of passes. The table of passes says which there are.
+#[derive(Clone, Debug, Default)]
+struct LlvmFlags(Vec<(&'static str, String)>);
+
+fn llvm_flags() -> impl Iterator<Item = (&'static str, OptionKind)> {
+    let options = PASSES.iter().flat_map(|pass| pass.options);
+    options.filter_map(|option| Some((option.llvm_flag?, option.kind)))
+}
+
+impl clap::Args for LlvmFlags {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command.args(llvm_flags().map(|(name, kind)| {
+            let arg = Arg::new(name).long(name).hide(true).overrides_with(name);
+            match kind {
+                OptionKind::Flag => {
+                    arg.num_args(0..=1).require_equals(true).default_missing_value("true")
+                }
+                OptionKind::Number(..) => arg.allow_negative_numbers(true),
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for LlvmFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = llvm_flags()
+            .filter_map(|(name, _)| Some((name, matches.get_one::<String>(name)?.clone())));
+        Ok(LlvmFlags(given.collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}
+
+/// Runs passes and tells the user what they did.
+pub(super) struct Runner<'a> {
+    flags: &'a PassFlags,
+    pub(super) pipeline: Pipeline,
+}
+
+/// The observer of one run.
+struct Reporter<'a> {
+    flags: &'a PassFlags,
+    target: &'a Target,
+    status: Status,
+    changed: Vec<usize>,
+}
+
+/// How a run ended.
+pub(super) struct Run {
+    /// Unless it is `Success`, the result must not be written.
+    pub(super) status: Status,
+    /// The places of the functions that changed.
+    pub(super) changed: Vec<usize>,
+}
+
+impl<'a> Runner<'a> {
+    pub(super) fn new(flags: &'a PassFlags) -> Result<Runner<'a>> {
+        let llvm: Vec<(&str, &str)> =
+            flags.llvm.0.iter().map(|(name, value)| (*name, &**value)).collect();
+        Ok(Runner { flags, pipeline: Pipeline::parse(&flags.passes.join(","), &llvm)? })
+    }
+
+    /// Whether it does anything that needs the right target.
+    pub(super) fn has_work(&self) -> bool {
+        self.pipeline.passes().len() > 0 || self.flags.verify_each
+    }
+
+    /// Runs the passes at the places `which` of the list.
+    pub(super) fn run(&self, which: &[usize], module: &mut Module, target: &Target) -> Result<Run> {
+        let flags = self.flags;
+        let selection = Selection { functions: flags.functions.clone(), limit: flags.limit };
+        let mut reporter = Reporter { flags, target, status: Status::Success, changed: Vec::new() };
+        reporter.verify(module, 0..module.functions.len(), "in the input");
+        if reporter.status != Status::Success {
+            return Ok(Run { status: reporter.status, changed: Vec::new() });
+        }
+        let source = module.source().clone();
+        let status = match self.pipeline.run_some(which, module, target, &selection, &mut reporter)
+        {
+            Ok(()) | Err(RunError::Stopped) => reporter.status,
+            Err(error) => explain(&error, &source, target)?,
+        };
+        reporter.changed.sort_unstable();
+        reporter.changed.dedup();
+        Ok(Run { status, changed: reporter.changed })
+    }
+}
+
+/// The flag that makes llc write MIR that `pass` can take.
+pub(super) fn stop_flag(pass: &PassInfo, triple: &str) -> String {
+    let own = pass
+        .targets
+        .iter()
+        .find_map(|arch| handover::Pipeline::of_triple(arch.variants().first()?.triple));
+    let pipeline = handover::Pipeline::of_triple(triple)
+        .filter(|_| pass.supports(mirlathe_target::Arch::of_triple(triple)));
+    Work::from(pass.stage)
+        .hand_over(pipeline.or(own).unwrap_or(handover::Pipeline::X86))
+        .stop
+        .stop_flag()
+}
+
+fn explain(error: &RunError, source: &Source, target: &Target) -> Result<Status> {
+    let message = Message::new(Severity::Error, error.to_string());
+    let stop = |pass| stop_flag(pass, target.triple());
+    match *error {
+        RunError::WrongTarget { pass, .. } => {
+            let help = format!("compile for that target, and stop llc with `{}`", stop(pass));
+            message
+                .note(format!("that is {}; -mtriple names another", target.origin()))
+                .help(help)
+                .emit();
+        }
+        RunError::WrongStage { pass, span, .. } => {
+            message
+                .at(source, Some(span), "")
+                .help(format!("stop llc with `{}`", stop(pass)))
+                .emit();
+        }
+        RunError::Refused { span, .. } => message.at(source, Some(span), "").emit(),
+        RunError::NoSuchFunction(_) | RunError::Stopped => bail!("{}: {error}", source.name()),
+    }
+    Ok(Status::Unusable)
+}
+
+impl Reporter<'_> {
+    fn verify(&mut self, module: &Module, positions: impl Iterator<Item = usize>, when: &str) {
+        for function in positions.filter(|_| self.flags.verify_each).map(|at| &module.functions[at])
+        {
+            let subtarget = self.target.subtarget(module, function);
+            for finding in verify_function(module, function, &subtarget).findings {
+                verify::message(function, &finding).note(when).emit();
+                self.status = Status::Finding;
+            }
+        }
+    }
+}
+
+impl Observer for Reporter<'_> {
+    fn wants_remarks(&self) -> bool {
+        self.flags.remarks
+    }
+
+    fn after_pass(
+        &mut self,
+        pass: &'static PassInfo,
+        module: &Module,
+        outcomes: Vec<Outcome>,
+    ) -> ControlFlow<()> {
+        for outcome in &outcomes {
+            let function = &module.functions[outcome.position];
+            if !outcome.report.dump.is_empty() {
+                report::line(outcome.report.dump.trim_end());
+            }
+            outcome.report.remarks.iter().for_each(|remark| print_remark(pass, function, remark));
+        }
+        let changed = outcomes.iter().filter(|outcome| outcome.change == Change::Made);
+        self.changed.extend(changed.clone().map(|outcome| outcome.position));
+        let positions = changed.clone().map(|outcome| outcome.position);
+        self.verify(module, positions, &format!("after {}", pass.name));
+        if self.flags.stats {
+            print_stats(pass, changed.count(), &outcomes);
+        }
+        if self.status == Status::Success {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    }
+}
+
+/// One line each, as a compiler's remarks, so that editors can jump to them.
+fn print_remark(pass: &PassInfo, function: &Function, remark: &Remark) {
+    let (source, name) = (function.source(), function.name().escape_debug());
+    let at = source.position(remark.span);
+    let kind = if remark.kind == RemarkKind::Done { "done" } else { "missed" };
+    let place = format!("{}:{}:{}", source.name(), at.line, at.column);
+    report::line(&format!("{place}: remark: {} {kind} in `{name}`: {}", pass.name, remark.message));
+}
+
+fn print_stats(pass: &PassInfo, changed: usize, outcomes: &[Outcome]) {
+    let mut totals: BTreeMap<&str, u64> = BTreeMap::new();
+    for &(name, count) in outcomes.iter().flat_map(|outcome| &outcome.report.counts) {
+        *totals.entry(name).or_default() += count;
+    }
+    report::line(&format!("{changed:>8} {} - functions changed, of {}", pass.name, outcomes.len()));
+    for (name, count) in totals.into_iter().filter(|&(_, count)| count > 0) {
+        report::line(&format!("{count:>8} {} - {name}", pass.name));
+    }
+}

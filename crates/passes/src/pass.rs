@@ -1,0 +1,69 @@
+//! What a pass is.
+
+use mirlathe_ir::Function;
+use mirlathe_target::Arch;
+
+use crate::{Context, Form, OptionInfo, Options, Stage};
+
+/// A change to one function at a time. Functions are given to it in parallel.
+pub trait Pass: Sync + Send {
+    /// Runs on `function`, which is in the form that the pass needs.
+    fn run(&self, function: &mut Function, context: &mut Context) -> Change;
+}
+
+/// Whether a pass changed a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Change {
+    /// It did not.
+    None,
+    /// It did.
+    Made,
+}
+
+impl From<bool> for Change {
+    fn from(made: bool) -> Change {
+        if made { Change::Made } else { Change::None }
+    }
+}
+
+/// Whether a compile can do without a pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// It can, so `optnone` functions are skipped.
+    Optimization,
+    /// It cannot.
+    Lowering,
+}
+
+/// A pass's row in the table.
+#[derive(Debug)]
+pub struct PassInfo {
+    /// Its name in `-p`.
+    pub name: &'static str,
+    /// Other names, such as LLVM's.
+    pub aliases: &'static [&'static str],
+    /// One line for `--list-passes`.
+    pub summary: &'static str,
+    /// Whether a compile can do without it.
+    pub purpose: Purpose,
+    /// The targets that it works on; with none, any, even one without tables.
+    pub targets: &'static [Arch],
+    /// Where it belongs in llc's pipeline.
+    pub stage: Stage,
+    /// The form that a function must be in.
+    pub needs: Form,
+    /// The form that it leaves a function in.
+    pub leaves: Form,
+    /// What may stand in `<...>` after its name.
+    pub options: &'static [OptionInfo],
+    /// Makes the pass. The options have been checked against their rows.
+    pub build: fn(&Options) -> Box<dyn Pass>,
+}
+
+impl PassInfo {
+    /// Whether it works on `arch`.
+    pub fn supports(&self, arch: Option<Arch>) -> bool {
+        self.targets.is_empty() || arch.is_some_and(|arch| self.targets.contains(&arch))
+    }
+}

@@ -1,0 +1,254 @@
+//! Runs a list of passes over a module, each pass on all functions in parallel.
+
+use std::ops::ControlFlow;
+
+use mirlathe_ir::{Function, IrModule, Module, Span};
+use mirlathe_target::{Subtarget, Target};
+use rayon::prelude::*;
+
+use crate::{Change, Context, Pass, PassInfo, Purpose, Report, SpecError, options};
+
+/// Passes with their options, ready to run.
+#[derive(Default)]
+pub struct Pipeline {
+    passes: Vec<(&'static PassInfo, Box<dyn Pass>)>,
+}
+
+/// Which functions may change. Both parts serve bisection.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Only these, unless there are none.
+    pub functions: Vec<String>,
+    /// At most this many: the first in the file that a pass changes.
+    pub limit: Option<usize>,
+}
+
+/// What one pass did to one function.
+#[derive(Debug)]
+pub struct Outcome {
+    /// The function's place in the module.
+    pub position: usize,
+    /// Whether it changed.
+    pub change: Change,
+    /// The function before the pass, if it changed and the observer wants it.
+    pub before: Option<Function>,
+    /// What the pass said.
+    pub report: Report,
+}
+
+/// Who is told of each pass's work.
+pub trait Observer {
+    /// Whether passes are to make remarks.
+    fn wants_remarks(&self) -> bool {
+        false
+    }
+
+    /// Whether to keep a copy of each function from before each pass.
+    fn wants_before(&self) -> bool {
+        false
+    }
+
+    /// Called after each pass, with the outcomes in file order. `Break` ends the run.
+    fn after_pass(
+        &mut self,
+        pass: &'static PassInfo,
+        module: &Module,
+        outcomes: Vec<Outcome>,
+    ) -> ControlFlow<()>;
+}
+
+/// Why a run ended early. The module may be changed in part.
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    /// The pass is for other targets.
+    #[error("{} is a pass for {}, and the target is {triple}", pass.name, targets(pass))]
+    WrongTarget {
+        /// The pass.
+        pass: &'static PassInfo,
+        /// The target.
+        triple: String,
+    },
+    /// A function is not in the form that the pass needs.
+    #[error("{} needs {}, and `{function}` {objection}", pass.name, pass.needs)]
+    WrongStage {
+        /// The pass.
+        pass: &'static PassInfo,
+        /// The function's name.
+        function: String,
+        /// The function's place in the source.
+        span: Span,
+        /// What is wrong with it.
+        objection: &'static str,
+    },
+    /// A lowering cannot be done.
+    #[error("{} cannot lower `{function}`: {reason}", pass.name)]
+    Refused {
+        /// The pass.
+        pass: &'static PassInfo,
+        /// The function's name.
+        function: String,
+        /// The place in the source.
+        span: Span,
+        /// Why.
+        reason: String,
+    },
+    /// The selection names a function that is not there.
+    #[error("there is no function `{0}`")]
+    NoSuchFunction(String),
+    /// The observer ended the run.
+    #[error("the run was stopped")]
+    Stopped,
+}
+
+fn targets(pass: &PassInfo) -> String {
+    pass.targets.iter().map(|arch| arch.name()).collect::<Vec<_>>().join(", ")
+}
+
+/// One function in a run.
+struct Slot {
+    position: usize,
+    subtarget: Subtarget,
+    selected: bool,
+    changed: bool,
+}
+
+/// One pass in a run.
+struct Step<'a> {
+    info: &'static PassInfo,
+    pass: &'a dyn Pass,
+    ir: Option<&'a IrModule>,
+    wants_remarks: bool,
+    keeps_before: bool,
+}
+
+impl Pipeline {
+    /// The passes of `list`, such as `a<flag;number=3>,b`. `llvm_flags` are the flags of LLVM's that
+    /// set options, without dashes, each with its value.
+    pub fn parse(list: &str, llvm_flags: &[(&str, &str)]) -> Result<Pipeline, SpecError> {
+        let passes = options::parse(list, llvm_flags)?.into_iter();
+        Ok(Pipeline {
+            passes: passes.map(|(info, options)| (info, (info.build)(&options))).collect(),
+        })
+    }
+
+    /// Adds a pass that need not be in the table.
+    pub fn push(&mut self, info: &'static PassInfo, pass: Box<dyn Pass>) {
+        self.passes.push((info, pass));
+    }
+
+    /// The passes in order.
+    pub fn passes(&self) -> impl ExactSizeIterator<Item = &'static PassInfo> {
+        self.passes.iter().map(|&(info, _)| info)
+    }
+
+    /// Runs all passes.
+    pub fn run(
+        &self,
+        module: &mut Module,
+        target: &Target,
+        selection: &Selection,
+        observer: &mut dyn Observer,
+    ) -> Result<(), RunError> {
+        self.run_some(
+            &(0..self.passes.len()).collect::<Vec<_>>(),
+            module,
+            target,
+            selection,
+            observer,
+        )
+    }
+
+    /// Runs the passes at the places `which` of the list.
+    pub fn run_some(
+        &self,
+        which: &[usize],
+        module: &mut Module,
+        target: &Target,
+        selection: &Selection,
+        observer: &mut dyn Observer,
+    ) -> Result<(), RunError> {
+        let passes = || which.iter().filter_map(|&place| self.passes.get(place));
+        if let Some(&(pass, _)) = passes().find(|(info, _)| !info.supports(target.arch())) {
+            return Err(RunError::WrongTarget { pass, triple: target.triple().to_owned() });
+        }
+        if let Some(name) = selection.functions.iter().find(|name| module.function(name).is_none())
+        {
+            return Err(RunError::NoSuchFunction(name.clone()));
+        }
+        let mut slots =
+            if which.is_empty() { Vec::new() } else { slots(module, target, selection) };
+        let mut allowance = selection.limit.unwrap_or(usize::MAX);
+        for (info, pass) in passes() {
+            let keeps_before = observer.wants_before() || selection.limit.is_some();
+            let (ir, wants_remarks) = (module.ir.as_ref(), observer.wants_remarks());
+            let step = Step { info, pass: &**pass, ir, wants_remarks, keeps_before };
+            let work =
+                module.functions.par_iter_mut().zip(&slots).filter(|(_, slot)| slot.selected);
+            let outcomes: Vec<_> = work.map(|(function, slot)| step.run(function, slot)).collect();
+            let mut outcomes = outcomes.into_iter().collect::<Result<Vec<Outcome>, RunError>>()?;
+            outcomes.retain_mut(|outcome| {
+                let slot = &mut slots[outcome.position];
+                if outcome.change == Change::None || slot.changed {
+                    return true;
+                }
+                (slot.changed, slot.selected) = (allowance > 0, allowance > 0);
+                allowance = allowance.saturating_sub(1);
+                if let Some(before) = outcome.before.take_if(|_| !slot.changed) {
+                    module.functions[outcome.position] = before;
+                }
+                slot.changed
+            });
+            if observer.after_pass(info, module, outcomes).is_break() {
+                return Err(RunError::Stopped);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn slots(module: &Module, target: &Target, selection: &Selection) -> Vec<Slot> {
+    let names = &selection.functions;
+    let slots = module.functions.par_iter().enumerate().map(|(position, function)| Slot {
+        position,
+        subtarget: target.subtarget(module, function),
+        selected: names.is_empty() || names.iter().any(|name| name == function.name()),
+        changed: false,
+    });
+    slots.collect()
+}
+
+impl Step<'_> {
+    fn run(&self, function: &mut Function, slot: &Slot) -> Result<Outcome, RunError> {
+        let (pass, position) = (self.info, slot.position);
+        if let Some(objection) = pass.needs.objection(function) {
+            let (function, span) = (function.name().to_owned(), function.span());
+            return Err(RunError::WrongStage { pass, function, span, objection });
+        }
+        let mut context = Context {
+            subtarget: &slot.subtarget,
+            ir: self.ir,
+            position,
+            wants_remarks: self.wants_remarks,
+            report: Report::default(),
+        };
+        let optnone =
+            || context.ir_function(function).is_some_and(|ir| ir.has_attribute("optnone"));
+        let (before, change) = if pass.purpose == Purpose::Optimization && optnone() {
+            context.missed(function, None, "the function is `optnone`");
+            (None, Change::None)
+        } else {
+            (self.keeps_before.then(|| function.clone()), self.pass.run(function, &mut context))
+        };
+        let mut report = context.report;
+        if let Some((span, reason)) = report.refusal.take() {
+            let span = span.unwrap_or_else(|| function.span());
+            return Err(RunError::Refused {
+                pass,
+                function: function.name().to_owned(),
+                span,
+                reason,
+            });
+        }
+        Ok(Outcome { position, change, before: before.filter(|_| change == Change::Made), report })
+    }
+}
