@@ -3,6 +3,7 @@
 mod bench;
 mod corpus;
 mod mutate_verify;
+mod rdf_compare;
 mod setup;
 mod tables;
 mod test;
@@ -14,6 +15,7 @@ use clap::Parser;
 #[command(name = "cargo xtask")]
 enum Task {
     Difftest(xtask::difftest::Args),
+    RdfCompare(rdf_compare::Args),
     /// Install LLVM and QEMU if they are missing, then run every lint and test.
     Test,
     /// Install the Debian packages that the tests and campaigns need.
@@ -33,6 +35,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Difftest(args) => xtask::difftest::run(args),
+        Task::RdfCompare(args) => rdf_compare::run(&args),
         Task::Test => test::run(),
         Task::Setup(args) => setup::run(&args),
         Task::MutateVerify(args) => mutate_verify::run(&args),

@@ -82,6 +82,17 @@ impl Function {
         }
     }
 
+    /// Whether the frame is laid out, and so the code saves and restores registers by itself.
+    pub fn has_frame(&self) -> bool {
+        let frame = self.header.get("frameInfo");
+        let says = |key| frame.as_ref().and_then(|frame| frame.text(key));
+        let mut insts = self.layout.all_insts().map(|inst| &self[inst]);
+        says("isCalleeSavedInfoValid") == Some("true")
+            || says("stackSize").is_some_and(|size| size != "0")
+            || self.stack_objects().any(|object| self[object].saved_register.is_some())
+            || insts.any(|inst| inst.flags.contains(crate::InstFlags::FRAME_DESTROY))
+    }
+
     /// Whether GlobalISel has yet to select the function's instructions.
     pub fn is_generic(&self) -> bool {
         !self.has(Property::Selected) && self.vregs().any(|vreg| self[vreg].ty.is_some())

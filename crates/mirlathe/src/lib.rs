@@ -1,1 +1,55 @@
 //! A workbench for LLVM Machine IR.
+
+/// The model of a MIR file.
+pub mod ir {
+    pub use mirlathe_ir::*;
+}
+
+/// What is known of a file's target.
+pub mod target {
+    pub use mirlathe_target::{Subtarget, Target, TargetSpec};
+}
+
+/// The register data-flow graph, which links the uses and definitions of physical registers.
+///
+/// Registers are cut into [`Lane`](rdf::Lane)s, the parts that the function tells apart. Each use
+/// of a lane is reached by one definition, which is a phi where paths join.
+///
+/// ```
+/// use mirlathe::ir::Module;
+/// use mirlathe::rdf::{DataFlowGraph, DefSite, GraphOptions};
+/// use mirlathe::target::{Target, TargetSpec};
+///
+/// let text = "---
+/// name: f
+/// body: |
+///   bb.0:
+///     $rax = MOV64ri 1
+///     $eax = MOV32ri 2
+///     $al = MOV8ri 3
+///     RET 0, $rax
+/// ";
+/// let module = Module::parse("example.mir", text)?;
+/// let function = &module.functions[0];
+/// let target = Target::new(&TargetSpec::of_triple("x86_64-linux-gnu"));
+/// let subtarget = target.subtarget(&module, function);
+/// let graph = DataFlowGraph::new(function, &subtarget, GraphOptions::default());
+///
+/// // The result comes from two instructions: a 32-bit write hides all of `$rax`.
+/// let ret = function.layout().all_insts().last().unwrap();
+/// let mut opcodes = std::collections::BTreeSet::new();
+/// for def in graph.uses(ret).flat_map(|used| graph.sources(used)) {
+///     if let DefSite::Statement(inst, _) = graph.def_site(def) {
+///         opcodes.insert(function[inst].opcode.as_str());
+///     }
+/// }
+/// assert_eq!(Vec::from_iter(opcodes), ["MOV32ri", "MOV8ri"]);
+/// println!("{}", graph.dump(function));
+/// # Ok::<(), mirlathe::ir::ReadError>(())
+/// ```
+pub mod rdf {
+    pub use mirlathe_analysis::rdf::{
+        DataFlowGraph, Def, DefSite, GraphOptions, Reaching, Use, UseSite,
+    };
+    pub use mirlathe_analysis::registers::{Lane, Lanes, WriteKind, refresh_liveness, statements};
+}

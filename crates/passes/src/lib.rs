@@ -5,10 +5,13 @@
 #![warn(missing_docs)]
 
 mod context;
+mod debug_values;
 mod options;
 mod pass;
 mod ptrue_coalesce;
+mod rdf_opt;
 mod runner;
+mod spill2reg;
 mod stage;
 
 pub use context::{Context, Remark, RemarkKind, Report};
@@ -18,4 +21,4 @@ pub use runner::{Observer, Outcome, Pipeline, RunError, Selection};
 pub use stage::{Form, Stage};
 
 /// All passes.
-pub const PASSES: &[&PassInfo] = &[&ptrue_coalesce::INFO];
+pub const PASSES: &[&PassInfo] = &[&ptrue_coalesce::INFO, &rdf_opt::INFO, &spill2reg::INFO];

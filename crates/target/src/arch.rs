@@ -82,6 +82,11 @@ pub(crate) trait Behaviour: Sync {
         false
     }
 
+    /// The rules for register data flow.
+    fn data_flow(&self) -> Option<&'static dyn crate::DataFlowRules> {
+        None
+    }
+
     /// A move that LLVM's hook does not report.
     fn other_move(&self, _inst: &InstData) -> Option<Move> {
         None

@@ -9,6 +9,7 @@
 pub mod aarch64;
 mod amdgpu;
 mod arch;
+mod data_flow;
 mod fit;
 mod flow;
 mod hexagon;
@@ -19,9 +20,10 @@ mod spec;
 mod subtarget;
 mod table;
 mod target;
-mod x86;
+pub mod x86;
 
 pub use arch::{Arch, Variant};
+pub use data_flow::{DataFlowRules, PostIncrement};
 pub use fit::Misfit;
 pub use reserved::Reserved;
 pub use spec::TargetSpec;

@@ -1,5 +1,6 @@
 //! Benchmarks. Each figure is a ratio to LLVM, or to a smaller input, in the same run.
 
+mod rdf;
 mod reading;
 
 use std::fmt;
@@ -13,7 +14,8 @@ use xtask::supply::{self, Profile};
 /// A benchmark takes the release build of `mirlathe`.
 type Benchmark = fn(&Path) -> Result<()>;
 
-const BENCHMARKS: &[(&str, Benchmark)] = &[("reading", reading::run)];
+const BENCHMARKS: &[(&str, Benchmark)] =
+    &[("reading", reading::run), ("rdf-opt", rdf::scaling), ("cc", rdf::building)];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -67,4 +69,11 @@ fn compare(what: &str, ours: Cost, llvm: Cost) {
     println!(
         "{what}: mirlathe {ours}; LLVM {llvm}; {speed:.1} times as fast, {memory:.2} of the memory"
     );
+}
+
+/// Prints what an input ten times the size costs.
+fn growth(what: &str, small: Cost, large: Cost) {
+    let (time, memory) =
+        (large.wall.div_duration_f64(small.wall), large.memory as f64 / small.memory as f64);
+    println!("{what}: {small} to {large}; {time:.1} times the time, {memory:.1} times the memory");
 }

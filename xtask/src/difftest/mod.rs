@@ -57,7 +57,12 @@ pub struct Args {
 }
 
 /// The campaigns of CI.
-const SLICE: &[&str] = &["-p ptrue-coalesce --programs sve -n 3 --expect-changes"];
+const SLICE: &[&str] = &[
+    "-p ptrue-coalesce --programs sve -n 6 --expect-changes",
+    "-p rdf-opt -p rdf-opt<aggressive;track-reserved> -n 6 --expect-changes",
+    "-p spill2reg<force> --programs pressure --machines x86-64 -n 6 --expect-changes",
+    "-p rdf-opt,spill2reg<force> --programs zlib,exceptions --machines x86-64 --flag=-g",
+];
 
 struct Campaign {
     args: Args,

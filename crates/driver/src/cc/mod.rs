@@ -19,6 +19,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
 use mirlathe_ir::Module;
+use mirlathe_target::Target;
 
 use self::jobs::{Command, Listing};
 use self::summary::{Direct, Summary};
@@ -30,29 +31,16 @@ use crate::tools;
 /// The passes to apply. Their options, checking and reporting are the caller's business.
 pub trait Passes {
     /// Each pass in the user's order: its name, and its work unless it is for another target.
-    fn works(&self, pipeline: Pipeline) -> Vec<(String, Option<Work>)>;
+    fn works(&self, triple: &str) -> Vec<(&'static str, Option<Work>)>;
 
-    /// Runs the passes at these places in the list, and returns the names of the functions that
+    /// Runs the passes at these places in the list, and returns the places of the functions that
     /// changed. An error is the exit status, and has been reported.
     fn apply(
         &mut self,
         which: &[usize],
         module: &mut Module,
-        site: &Site,
-    ) -> Result<Vec<String>, u8>;
-}
-
-/// What a module is being compiled from and for.
-#[derive(Clone, Copy, Debug)]
-pub struct Site<'a> {
-    /// The source file.
-    pub source: &'a Path,
-    /// As `-mtriple`.
-    pub triple: &'a str,
-    /// As `-mcpu`; may be empty.
-    pub cpu: &'a str,
-    /// As `-mattr`; may be empty.
-    pub features: &'a str,
+        target: &Target,
+    ) -> Result<Vec<usize>, u8>;
 }
 
 /// Where the MIR before and after the passes is kept.
@@ -221,7 +209,7 @@ impl Session<'_> {
         let Some(pipeline) = Pipeline::of_triple(triple) else {
             return direct(Direct::UnknownTarget(triple.to_owned()));
         };
-        let (listed, mut works) = (passes.works(pipeline), Vec::new());
+        let (listed, mut works) = (passes.works(triple), Vec::new());
         for (index, (name, work)) in listed.iter().enumerate() {
             match work {
                 Some(work) => works.push((index, *work)),

@@ -52,7 +52,7 @@ impl fmt::Display for Direct {
 pub(super) struct Summary {
     /// How many functions the file has; 0 if it never got as far as MIR.
     pub(super) functions: usize,
-    pub(super) changed: BTreeSet<String>,
+    pub(super) changed: BTreeSet<usize>,
     pub(super) direct: Option<Direct>,
     /// The kept MIR before and after each stop.
     pub(super) mir: Vec<(PathBuf, PathBuf)>,

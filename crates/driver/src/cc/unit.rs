@@ -9,11 +9,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use mirlathe_ir::Module;
+use mirlathe_target::{Target, TargetSpec};
 
 use super::jobs::Command;
 use super::stops::{self, Stop, Task};
 use super::summary::{Direct, Summary};
-use super::{Error, Passes, SaveTemps, Session, Site, flags};
+use super::{Error, Passes, SaveTemps, Session, flags};
 use crate::handover::{Pipeline, Point, Work, cure_flags};
 use crate::process::{Job, Limits, Outcome};
 use crate::restart::{self, Cure};
@@ -100,10 +101,11 @@ impl Unit<'_> {
     /// Mends what can be mended, and returns the pass of llc that must be left out, if any.
     fn examine(&mut self, module: &mut Module) -> Result<Option<&'static str>, Detour> {
         self.summary.functions = module.functions.len();
-        restart::repair(module, self.pipeline);
+        let target = self.target(module);
+        restart::repair(module, &target);
         let mut bypass = None;
         for function in &module.functions {
-            for loss in restart::losses(module, function, self.compiler.text("-triple")) {
+            for loss in restart::losses(module, function, &target.subtarget(module, function)) {
                 let Cure::Bypass(pass) = loss.cure() else {
                     let function = function.name().to_owned();
                     return Err(Detour::Direct(Direct::Loss { function, loss }));
@@ -120,15 +122,19 @@ impl Unit<'_> {
         which: &[usize],
         module: &mut Module,
     ) -> Result<(), Detour> {
-        let site = Site {
-            source: self.compiler.input(),
-            triple: self.compiler.text("-triple"),
-            cpu: self.compiler.text("-target-cpu"),
-            features: &flags::common_features(self.compiler, module),
-        };
-        let changed = passes.apply(which, module, &site).map_err(Error::Pass)?;
+        let target = self.target(module);
+        let changed = passes.apply(which, module, &target).map_err(Error::Pass)?;
         self.summary.changed.extend(changed);
         Ok(())
+    }
+
+    fn target(&self, module: &Module) -> Target {
+        let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+        Target::new(&TargetSpec {
+            cpu: given(self.compiler.text("-target-cpu")),
+            attrs: given(&flags::common_features(self.compiler, module)).into_iter().collect(),
+            ..TargetSpec::of_triple(self.compiler.text("-triple"))
+        })
     }
 
     fn llc(&self, flags: &[OsString], start: Point) -> Result<Job, Detour> {

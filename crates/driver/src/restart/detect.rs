@@ -3,9 +3,9 @@
 use mirlathe_ir::{
     BlockAttribute, Function, InstData, IrFunction, Module, Reg, StackKind, ir_tokens,
 };
+use mirlathe_target::{Arch, Subtarget};
 
 use super::Loss;
-use crate::handover::Pipeline;
 
 /// Words of a function's IR that make instruction selection leave notes for frame lowering.
 const FRAME_WORDS: &[&str] = &[
@@ -36,18 +36,20 @@ const FRAME_ATTRIBUTES: &[&str] = &[
     "aarch64_pstate_sm_body",
 ];
 
-/// The losses of `function`, which belongs to `module` and is compiled for `triple`.
-pub fn losses(module: &Module, function: &Function, triple: &str) -> Vec<Loss> {
+/// The losses of `function`, which belongs to `module`.
+pub fn losses(module: &Module, function: &Function, subtarget: &Subtarget) -> Vec<Loss> {
+    let triple = subtarget.triple();
     let subject = Subject { function, ir: module.ir_function(function), triple };
     let mut found = subject.of_any_stage();
-    if !subject.has_frame() {
+    // Once the frame is laid out, the notes for doing so no longer matter.
+    if !function.has_frame() {
         found.extend(subject.of_any_target());
-        found.extend(match Pipeline::of_triple(triple) {
-            Some(Pipeline::X86) => subject.of_x86(),
-            Some(Pipeline::AArch64) => subject.of_aarch64(),
-            Some(Pipeline::RiscV) => subject.of_riscv(),
-            Some(Pipeline::Hexagon) => subject.of_hexagon(),
-            Some(Pipeline::Amdgpu) => subject.of_amdgpu(),
+        found.extend(match subtarget.arch() {
+            Some(Arch::X86) => subject.of_x86(),
+            Some(Arch::AArch64) => subject.of_aarch64(),
+            Some(Arch::RiscV) => subject.of_riscv(),
+            Some(Arch::Hexagon) => subject.of_hexagon(),
+            Some(Arch::Amdgpu) => subject.of_amdgpu(subtarget),
             None => Vec::new(),
         });
     }
@@ -59,13 +61,6 @@ pub(super) fn passes_scalable(ir: &IrFunction) -> bool {
     let parameters = ir_tokens(ir.parameters()).map(|(_, token)| token);
     let scalable = ["vscale", "\"aarch64.svcount\"", "\"riscv.vector.tuple\""];
     ir.prefix_words().chain(parameters).any(|word| scalable.contains(&word))
-}
-
-/// The index of the operand that llc cannot read, if `inst` has one.
-pub(super) fn unreadable_vcc(inst: &InstData) -> Option<usize> {
-    let mut regs = inst.opcode.as_str().starts_with("V_DIV_FMAS").then(|| inst.regs())?;
-    let unreadable = regs.find(|(_, op)| op.is_implicit() && op.reg == Reg::phys("vcc_lo"));
-    unreadable.map(|(index, _)| index)
 }
 
 struct Subject<'a> {
@@ -88,7 +83,6 @@ impl Subject<'_> {
         those([
             (unwinds, Loss::ExceptionTables),
             (self.has_opcode(|opcode| opcode == "INLINEASM_BR"), Loss::AsmGoto),
-            (self.insts().any(|inst| unreadable_vcc(inst).is_some()), Loss::DivFmasOperand),
         ])
     }
 
@@ -172,19 +166,10 @@ impl Subject<'_> {
         ])
     }
 
-    fn of_amdgpu(&self) -> Vec<Loss> {
-        let padded = self.ir.as_ref().is_some_and(|ir| {
-            let cpu = ir.attribute("target-cpu").unwrap_or_default();
-            matches!(&*cpu, "gfx1100" | "gfx1102" | "gfx11-generic")
-                && ir.prefix_words().any(|word| word == "amdgpu_kernel")
-        });
+    fn of_amdgpu(&self, subtarget: &Subtarget) -> Vec<Loss> {
+        let padded = subtarget.has_feature("user-sgpr-init16-bug")
+            && self.ir.as_ref().is_some_and(|ir| ir.prefix_words().any(|it| it == "amdgpu_kernel"));
         those([(padded, Loss::UserSgprCount), (self.has_local_block_over(0), Loss::LocalBlock)])
-    }
-
-    /// Whether the frame is laid out, after which the notes for doing so no longer matter.
-    fn has_frame(&self) -> bool {
-        self.frame("isCalleeSavedInfoValid").is_some_and(|valid| valid == "true")
-            || self.frame("stackSize").is_some_and(|size| size != "0")
     }
 
     fn has_local_block_over(&self, bytes: u64) -> bool {

@@ -38,8 +38,6 @@ pub enum Loss {
     VariadicSaveArea,
     /// AMDGPU: the padded count of user SGPRs.
     UserSgprCount,
-    /// AMDGPU, waves of 32: llc cannot read the `$vcc_lo` that it writes on `V_DIV_FMAS`.
-    DivFmasOperand,
 }
 
 /// How to get right code in spite of a [`Loss`].
@@ -60,7 +58,7 @@ impl Loss {
     pub fn cure(self) -> Cure {
         match self {
             Loss::PushedArguments => Cure::Flags,
-            Loss::SveConvention | Loss::DivFmasOperand => Cure::Repair,
+            Loss::SveConvention => Cure::Repair,
             Loss::LocalBlock => Cure::Bypass("localstackalloc"),
             _ => Cure::None,
         }
@@ -71,7 +69,6 @@ impl Loss {
         match self {
             Loss::PushedArguments => "give the first llc -no-x86-call-frame-opt",
             Loss::SveConvention => "define the IR function as aarch64_sve_vector_pcs",
-            Loss::DivFmasOperand => "write $vcc there",
             Loss::LocalBlock => "stop before localstackalloc and start after it, as `cc` does",
             _ => "compile this function without stopping llc",
         }
@@ -95,9 +92,6 @@ impl fmt::Display for Loss {
             Loss::VectorConvention => "that it takes or returns vectors (.variant_cc)",
             Loss::VariadicSaveArea => "the save area of its variadic arguments",
             Loss::UserSgprCount => "the count of user SGPRs in its kernel descriptor",
-            Loss::DivFmasOperand => {
-                return f.write_str("llc cannot read the $vcc_lo that it wrote on V_DIV_FMAS");
-            }
         };
         write!(f, "a restart of llc loses {what}")
     }

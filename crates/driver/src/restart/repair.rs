@@ -1,27 +1,16 @@
 //! The cures that are edits of the MIR.
 
-use mirlathe_ir::{Function, IrItemKind, IrModule, Module, Reg, ir_tokens};
+use mirlathe_ir::{IrItemKind, IrModule, Module, ir_tokens};
+use mirlathe_target::{Arch, Target};
 
-use super::detect::{passes_scalable, unreadable_vcc};
-use crate::handover::Pipeline;
+use super::detect::passes_scalable;
 
-/// Mends the losses whose cure is [`Cure::Repair`](super::Cure::Repair), as far as it can.
-pub fn repair(module: &mut Module, pipeline: Pipeline) {
-    match (pipeline, &mut module.ir) {
-        (Pipeline::AArch64, Some(ir)) => declare_sve_convention(ir),
-        (Pipeline::Amdgpu, _) => module.functions.iter_mut().for_each(widen_vcc),
-        _ => {}
-    }
-}
-
-fn widen_vcc(function: &mut Function) {
-    let insts = function.layout().all_insts();
-    let found: Vec<_> =
-        insts.filter_map(|inst| Some((inst, unreadable_vcc(&function[inst])?))).collect();
-    for (inst, index) in found {
-        if let Some(operand) = function[inst].operands[index].as_reg_mut() {
-            operand.reg = Reg::phys("vcc");
-        }
+/// Mends what llc cannot read back, and the losses whose cure is
+/// [`Cure::Repair`](super::Cure::Repair) as far as it can.
+pub fn repair(module: &mut Module, target: &Target) {
+    target.repair(module);
+    if let (Some(Arch::AArch64), Some(ir)) = (target.arch(), &mut module.ir) {
+        declare_sve_convention(ir);
     }
 }
 

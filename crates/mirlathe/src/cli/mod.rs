@@ -1,5 +1,6 @@
 //! The command line: one module for each command, and what they share.
 
+mod cc;
 mod files;
 mod flags;
 mod opt;
@@ -24,6 +25,8 @@ enum Command {
     Opt(opt::Args),
     /// Report every error in MIR files
     Verify(verify::Args),
+    /// Compile as clang does, with passes in its code generator
+    Cc(cc::Args),
     /// List, show and import target tables
     #[command(subcommand)]
     Target(target::Command),
@@ -32,6 +35,7 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<Status> {
         match self {
+            Command::Cc(args) => cc::run(&args),
             Command::Opt(args) => opt::run(&args),
             Command::Verify(args) => verify::run(&args),
             Command::Target(command) => command.run(),

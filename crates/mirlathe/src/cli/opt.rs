@@ -4,11 +4,13 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use mirlathe_driver::restart;
 use mirlathe_ir::{Module, Style};
 use mirlathe_passes::{OptionKind, PASSES};
 use mirlathe_target::Target;
 
 use super::pipeline::{PassFlags, Runner, stop_flag};
+use super::report::{Message, Severity};
 use super::target_flags::TargetFlags;
 use super::{Status, files};
 
@@ -47,6 +49,9 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         false => args.target.with_table(Target::resolve(&args.target.spec(), &module))?,
     };
     let all: Vec<usize> = (0..runner.pipeline.passes().len()).collect();
+    if !all.is_empty() {
+        warn_of_losses(&module, &target);
+    }
     let run = runner.run(&all, &mut module, &target)?;
     if run.status != Status::Success {
         return Ok(run.status);
@@ -58,6 +63,18 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     files::write(&args.output, |out| module.write(style, out))?;
     leave(module);
     Ok(Status::Success)
+}
+
+/// Warns of the functions that llc will get wrong when it goes on with this file.
+fn warn_of_losses(module: &Module, target: &Target) {
+    for function in &module.functions {
+        for loss in restart::losses(module, function, &target.subtarget(module, function)) {
+            Message::new(Severity::Warning, format!("in `{}`, {loss}", function.name()))
+                .at(module.source(), Some(function.span()), "")
+                .help(format!("{}; `mirlathe cc` takes care of it", loss.advice()))
+                .emit();
+        }
+    }
 }
 
 /// The process is about to end, and freeing a large module piece by piece takes a tenth of the run.

@@ -84,6 +84,8 @@ impl clap::FromArgMatches for LlvmFlags {
 pub(super) struct Runner<'a> {
     flags: &'a PassFlags,
     pub(super) pipeline: Pipeline,
+    /// Whether `--function` may name functions of other files, as in a build of many.
+    pub(super) functions_may_be_absent: bool,
 }
 
 /// The observer of one run.
@@ -106,7 +108,11 @@ impl<'a> Runner<'a> {
     pub(super) fn new(flags: &'a PassFlags) -> Result<Runner<'a>> {
         let llvm: Vec<(&str, &str)> =
             flags.llvm.0.iter().map(|(name, value)| (*name, &**value)).collect();
-        Ok(Runner { flags, pipeline: Pipeline::parse(&flags.passes.join(","), &llvm)? })
+        Ok(Runner {
+            flags,
+            functions_may_be_absent: false,
+            pipeline: Pipeline::parse(&flags.passes.join(","), &llvm)?,
+        })
     }
 
     /// Whether it does anything that needs the right target.
@@ -117,7 +123,13 @@ impl<'a> Runner<'a> {
     /// Runs the passes at the places `which` of the list.
     pub(super) fn run(&self, which: &[usize], module: &mut Module, target: &Target) -> Result<Run> {
         let flags = self.flags;
-        let selection = Selection { functions: flags.functions.clone(), limit: flags.limit };
+        let mut selection = Selection { functions: flags.functions.clone(), limit: flags.limit };
+        if self.functions_may_be_absent && !flags.functions.is_empty() {
+            selection.functions.retain(|name| module.function(name).is_some());
+            if selection.functions.is_empty() {
+                return Ok(Run { status: Status::Success, changed: Vec::new() });
+            }
+        }
         let mut reporter = Reporter { flags, target, status: Status::Success, changed: Vec::new() };
         reporter.verify(module, 0..module.functions.len(), "in the input");
         if reporter.status != Status::Success {

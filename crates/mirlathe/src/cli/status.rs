@@ -20,14 +20,20 @@ pub(crate) enum Status {
     Forwarded(u8),
 }
 
-impl From<Status> for ExitCode {
-    fn from(status: Status) -> ExitCode {
-        ExitCode::from(match status {
+impl Status {
+    pub(super) fn code(self) -> u8 {
+        match self {
             Status::Success => 0,
             Status::Finding => 1,
             Status::Unusable => 2,
             Status::Undecided => 3,
             Status::Forwarded(code) => code,
-        })
+        }
+    }
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> ExitCode {
+        ExitCode::from(status.code())
     }
 }

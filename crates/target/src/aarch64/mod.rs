@@ -1,5 +1,6 @@
 //! AArch64.
 
+mod data_flow;
 pub mod sve;
 
 use mirlathe_ir::InstData;
@@ -57,6 +58,31 @@ impl Behaviour for AArch64 {
 
     fn default_cpu(&self, triple: &str) -> &'static str {
         if triple.starts_with("arm64e-") { "apple-a12" } else { "generic" }
+    }
+
+    fn data_flow(&self) -> Option<&'static dyn crate::DataFlowRules> {
+        Some(&data_flow::Rules)
+    }
+
+    /// The table shows X29 as always reserved, but a leaf function may allocate it.
+    fn reserved(
+        &self,
+        table: crate::Table,
+        reg: crate::PhysReg,
+        _: &crate::reserved::Exceptions,
+    ) -> Option<crate::Reserved> {
+        table.overlap(reg, table.register("fp")?).then_some(crate::Reserved::Depends)
+    }
+
+    fn other_move(&self, inst: &InstData) -> Option<crate::Move> {
+        let register = |index| inst.reg(index).map(|operand| operand.reg);
+        let moves = match inst.opcode.as_str() {
+            "ADDWri" | "ADDXri" => inst.imm(2) == Some(0),
+            "ORRv8i8" | "ORRv16i8" | "ORR_ZZZ" => register(1) == register(2),
+            "FMOVHr" | "FMOVSr" | "FMOVDr" => true,
+            _ => false,
+        };
+        (moves && register(1).is_some()).then_some(crate::Move { to: 0, from: 1 })
     }
 
     fn jump(&self) -> &'static str {

@@ -1,5 +1,7 @@
 //! Hexagon.
 
+mod data_flow;
+
 use mirlathe_ir::InstData;
 
 use crate::arch::{Behaviour, with_opposite};
@@ -35,6 +37,10 @@ impl Behaviour for Hexagon {
 
     fn default_cpu(&self, _: &str) -> &'static str {
         "hexagonv68"
+    }
+
+    fn data_flow(&self) -> Option<&'static dyn crate::DataFlowRules> {
+        Some(&data_flow::Rules)
     }
 
     fn jump(&self) -> &'static str {

@@ -1,5 +1,7 @@
 //! RISC-V, 32 and 64 bits.
 
+mod data_flow;
+
 use mirlathe_ir::InstData;
 
 use crate::Variant;
@@ -45,6 +47,10 @@ impl Behaviour for RiscV {
 
     fn default_features(&self, processor: &Processor, _: &str) -> &'static str {
         if is_32_bit(&processor.triple) { "+32bit" } else { "+64bit" }
+    }
+
+    fn data_flow(&self) -> Option<&'static dyn crate::DataFlowRules> {
+        Some(&data_flow::Rules)
     }
 
     fn jump(&self) -> &'static str {

@@ -1,5 +1,8 @@
 //! x86, 32 and 64 bits.
 
+mod data_flow;
+pub mod spills;
+
 use mirlathe_ir::InstData;
 
 use crate::Variant;
@@ -53,6 +56,10 @@ impl Behaviour for X86 {
 
     fn default_features(&self, processor: &Processor, _: &str) -> &'static str {
         if is_64_bit(&processor.triple) { "+64bit-mode,+sse2" } else { "+32bit-mode" }
+    }
+
+    fn data_flow(&self) -> Option<&'static dyn crate::DataFlowRules> {
+        Some(&data_flow::Rules)
     }
 
     fn jump(&self) -> &'static str {

@@ -1,0 +1,24 @@
+//! Physical registers: their overlapping parts, what each statement does to them, and liveness.
+//!
+//! [`Lanes`] cuts the registers of one function into parts that are always read and written whole,
+//! and [`Effects`] says which of them a statement reads and writes. [`Liveness`] and the
+//! [data-flow graph](crate::rdf) both rest on those two, and [`refresh_liveness`] writes the result
+//! back into the code.
+
+mod effects;
+mod lanes;
+mod liveness;
+mod refresh;
+
+use mirlathe_ir::{BlockAttribute, BlockData};
+
+pub use self::effects::{Access, Effects, Reader, WriteKind};
+pub use self::lanes::{Lane, LaneSet, Lanes, ReservedLanes, is_full_width};
+pub use self::liveness::{Liveness, statements};
+pub use self::refresh::refresh_liveness;
+
+/// Whether control reaches `block` from a call or from inline asm, not from the end of a block.
+pub fn is_entered_midway(block: &BlockData) -> bool {
+    use BlockAttribute::{AsmGotoTarget, FuncletEntry, LandingPad};
+    block.attributes.iter().any(|it| matches!(it, LandingPad | FuncletEntry | AsmGotoTarget))
+}

@@ -1,0 +1,3 @@
+//! Tests of the analyses through their public interface.
+
+mod rdf;

@@ -1,0 +1,112 @@
+//! `mirlathe cc`
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{CommandFactory, Parser};
+use mirlathe_driver::cc::{self, Options, Passes, SaveTemps};
+use mirlathe_driver::handover::Work;
+use mirlathe_ir::Module;
+use mirlathe_target::{Arch, Target};
+
+use super::pipeline::{PassFlags, Runner};
+use super::{Status, files, report};
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+pub(super) struct Args {
+    /// `--passes=PASS[,PASS...]|none`, and clang's arguments; `mirlathe cc --help` says more
+    #[arg(value_name = "ARGS", allow_hyphen_values = true, trailing_var_arg = true)]
+    all: Vec<OsString>,
+}
+
+/// Compile as clang does, with these passes in its code generator. The options may stand anywhere,
+/// with two dashes; all other arguments go to clang.
+#[derive(Parser)]
+#[command(name = "mirlathe cc", no_binary_name = true, disable_help_flag = true)]
+#[command(override_usage = "mirlathe cc --passes=PASS[,PASS...]|none [OPTIONS] CLANG_ARGS...")]
+#[command(mut_arg("passes", |passes| passes.short(None).required(true)))]
+struct OwnFlags {
+    #[command(flatten)]
+    passes: PassFlags,
+    /// Keep the MIR before and after the passes, here or beside the object
+    #[arg(long, value_parser = ["cwd", "obj"], num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "cwd", overrides_with = "save_temps")]
+    save_temps: Option<String>,
+    /// Append a line of JSON for each source to this file
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
+    /// Say nothing of skipped passes and direct compiles
+    #[arg(long)]
+    no_remarks: bool,
+}
+
+pub(super) fn run(args: &Args) -> Result<Status> {
+    if matches!(&args.all[..], [only] if only == "--help" || only == "-h") {
+        return files::print(&OwnFlags::command().render_help().to_string())
+            .map(|()| Status::Success);
+    }
+    let (own, for_clang) = divide(&args.all);
+    let own = match OwnFlags::try_parse_from(own) {
+        Ok(own) => own,
+        Err(usage) => return Ok(usage.print().map_or(Status::Unusable, |()| Status::Unusable)),
+    };
+    ensure!(!for_clang.is_empty(), "there are no arguments for clang");
+    let place = |word| if word == "obj" { SaveTemps::BesideOutput } else { SaveTemps::Here };
+    let save_temps = own.save_temps.as_deref().map(place);
+    let options = Options { save_temps, summary: own.summary, quiet: own.no_remarks };
+    let mut runner = Runner::new(&own.passes)?;
+    runner.functions_may_be_absent = true;
+    Ok(Status::Forwarded(cc::compile(&for_clang, &options, &mut runner)?))
+}
+
+/// Our arguments, and clang's. LLVM's flags for our passes may also stand behind `-mllvm`.
+fn divide(all: &[OsString]) -> (Vec<OsString>, Vec<OsString>) {
+    let command = OwnFlags::command();
+    let known = |arg: &OsString, dashes: &str| {
+        let name = arg.to_str()?.strip_prefix(dashes)?.split('=').next()?;
+        command.get_arguments().find(|known| known.get_long() == Some(name))
+    };
+    let (mut own, mut for_clang, mut rest) = (Vec::new(), Vec::new(), all.iter().peekable());
+    while let Some(arg) = rest.next() {
+        let bytes = arg.as_encoded_bytes();
+        let is_llvms = |next: &&OsString| known(next, "-").is_some_and(clap::Arg::is_hide_set);
+        if let Some(flag) = rest.next_if(|next| arg == "-mllvm" && is_llvms(next)) {
+            own.push(["-".as_ref(), flag.as_os_str()].join("".as_ref()));
+        } else if let Some(flag) = known(arg, "--") {
+            own.push(arg.clone());
+            own.extend(
+                rest.next_if(|_| !bytes.contains(&b'=') && super::flags::takes_next(flag)).cloned(),
+            );
+        } else {
+            for_clang.push(arg.clone());
+            let passes_next_on = bytes.starts_with(b"-X") || arg == "-mllvm" || arg == "-o";
+            for_clang.extend(rest.next_if(|_| passes_next_on).cloned());
+        }
+    }
+    (own, for_clang)
+}
+
+impl Passes for Runner<'_> {
+    fn works(&self, triple: &str) -> Vec<(&'static str, Option<Work>)> {
+        let arch = Arch::of_triple(triple);
+        self.pipeline
+            .passes()
+            .map(|pass| (pass.name, pass.supports(arch).then(|| pass.stage.into())))
+            .collect()
+    }
+
+    fn apply(
+        &mut self,
+        which: &[usize],
+        module: &mut Module,
+        target: &Target,
+    ) -> Result<Vec<usize>, u8> {
+        match self.run(which, module, target) {
+            Ok(run) if run.status == Status::Success => Ok(run.changed),
+            Ok(run) => Err(run.status.code()),
+            Err(error) => Err(report::failure(&error).code()),
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! Copy propagation and dead-code removal on allocated registers.
+//!
+//! Both steps read the register data-flow graph and describe edits, which are then applied. Removing
+//! a dead definition can leave a source intact for longer, so the steps repeat a few times. Each
+//! takes time linear in the function. At the end, liveness is recomputed if anything changed.
+//!
+//! A copy is not followed through a phi, even if every input is the same copy. Bundles, frame code
+//! and opaque instructions are left as they are.
+
+mod copies;
+mod dead_code;
+mod legality;
+
+use mirlathe_analysis::rdf::{DataFlowGraph, GraphOptions};
+use mirlathe_analysis::registers::refresh_liveness;
+use mirlathe_ir::{Function, Inst, InstData, OperandRef, Reg, RegFlags, Symbol};
+use mirlathe_target::Arch;
+
+use self::copies::Propagation;
+use self::legality::Legality;
+use crate::{
+    Change, Context, Form, OptionInfo, OptionKind, Options, Pass, PassInfo, Purpose, Stage,
+};
+
+pub(crate) const INFO: PassInfo = PassInfo {
+    name: "rdf-opt",
+    aliases: &["hexagon-rdf-opt"],
+    summary: "Propagate copies and remove dead code after register allocation",
+    purpose: Purpose::Optimization,
+    targets: &[Arch::X86, Arch::AArch64, Arch::Hexagon, Arch::RiscV],
+    stage: Stage::RdfOptimization,
+    needs: Form::Allocated,
+    leaves: Form::Allocated,
+    options: &[
+        OptionInfo {
+            name: "aggressive",
+            kind: OptionKind::Flag,
+            help: "Also propagate through super- and sub-registers",
+            llvm_flag: Some("hexagon-aggressive-rdf-copy"),
+        },
+        OptionInfo {
+            name: "track-reserved",
+            kind: OptionKind::Flag,
+            help: "Also propagate copies of reserved registers",
+            llvm_flag: Some("hexagon-rdf-track-reserved"),
+        },
+        OptionInfo {
+            name: "block-limit",
+            kind: OptionKind::Number(0, u64::MAX),
+            help: "Skip functions with more blocks than this",
+            llvm_flag: Some("rdf-bb-limit"),
+        },
+        OptionInfo {
+            name: "limit",
+            kind: OptionKind::Number(0, u64::MAX),
+            help: "Run only on this many functions, the first in the file",
+            llvm_flag: Some("hexagon-rdf-limit"),
+        },
+        OptionInfo {
+            name: "dump",
+            kind: OptionKind::Flag,
+            help: "Print the function, its graph and each rewrite",
+            llvm_flag: Some("hexagon-rdf-dump"),
+        },
+    ],
+    build: |options| Box::new(RdfOpt::new(options)),
+};
+
+/// Real code settles in two rounds; the bound keeps the time linear on any other.
+const MOST_ROUNDS: usize = 4;
+
+struct RdfOpt {
+    aggressive: bool,
+    track_reserved: bool,
+    block_limit: Option<u64>,
+    limit: Option<u64>,
+    dump: bool,
+}
+
+#[derive(Debug)]
+enum Edit {
+    /// A use reads another register that holds the same value.
+    Forward {
+        at: OperandRef,
+        reg: Symbol,
+        renamable: bool,
+    },
+    /// A copy into a register that holds the value already.
+    RemoveRedundant(Inst),
+    RemoveDead(Inst),
+    /// A post-increment access becomes this plain one.
+    DropIncrement(Inst, Box<InstData>),
+    /// A debug operand no longer holds its variable.
+    ForgetLocation(OperandRef),
+}
+
+impl Pass for RdfOpt {
+    fn run(&self, function: &mut Function, context: &mut Context) -> Change {
+        if let Some(reason) = self.reason_to_skip(function, context) {
+            context.missed(function, None, &reason);
+            self.log(context, || format!("skipping {}: {reason}\n", function.name()));
+            return Change::None;
+        }
+        self.log(context, || format!("before rdf-opt:\n{}", listing(function)));
+        let rounds = (0..MOST_ROUNDS).take_while(|_| self.round(function, context)).count();
+        if rounds > 0 {
+            refresh_liveness(function, context.subtarget);
+        }
+        self.log(context, || format!("after rdf-opt:\n{}", listing(function)));
+        Change::from(rounds > 0)
+    }
+}
+
+impl RdfOpt {
+    fn new(options: &Options) -> RdfOpt {
+        RdfOpt {
+            aggressive: options.flag("aggressive"),
+            track_reserved: options.flag("track-reserved"),
+            block_limit: options.number("block-limit"),
+            limit: options.number("limit"),
+            dump: options.flag("dump"),
+        }
+    }
+
+    fn reason_to_skip(&self, function: &Function, context: &Context) -> Option<String> {
+        let blocks = function.layout().blocks().count() as u64;
+        if let Some(limit) = self.limit.filter(|&limit| context.position as u64 >= limit) {
+            return Some(format!("it is past the limit of {limit} functions"));
+        }
+        let limit = self.block_limit.filter(|&limit| blocks > limit)?;
+        Some(format!("it has too many basic blocks: {blocks}, and the limit is {limit}"))
+    }
+
+    /// Runs both steps once, and returns whether they changed anything.
+    fn round(&self, function: &mut Function, context: &mut Context) -> bool {
+        let subtarget = context.subtarget;
+        let options = GraphOptions { keep_dead_phis: true, track_reserved: self.track_reserved };
+        let mut graph = DataFlowGraph::new(function, subtarget, options);
+        let Some(legality) = Legality::new(subtarget, graph.lanes(), self.track_reserved) else {
+            return false;
+        };
+        self.log_step(context, "copy propagation", function, &graph);
+        let edits =
+            Propagation { function, graph: &graph, legality, aggressive: self.aggressive }.find();
+        let propagated = self.apply(edits, function, context);
+        if propagated {
+            drop(graph);
+            graph = DataFlowGraph::new(function, subtarget, options);
+        }
+        self.log_step(context, "dead code elimination", function, &graph);
+        self.apply(dead_code::find(function, subtarget, &graph), function, context) || propagated
+    }
+
+    /// Returns whether there were any edits.
+    fn apply(&self, edits: Vec<Edit>, function: &mut Function, context: &mut Context) -> bool {
+        let any = !edits.is_empty();
+        for edit in edits {
+            let (inst, count) = edit.subject(function);
+            context.count(count, 1);
+            if self.dump || context.wants_remarks() {
+                let said = edit.describe(function);
+                self.log(context, || format!("{said}: {}\n", function.show_inst(&function[inst])));
+                context.done(function, inst, said);
+            }
+            edit.apply(function);
+        }
+        any
+    }
+
+    fn log_step(
+        &self,
+        context: &mut Context,
+        step: &str,
+        function: &Function,
+        graph: &DataFlowGraph,
+    ) {
+        self.log(context, || format!("{step} on {}:\n{}", function.name(), graph.dump(function)));
+    }
+
+    fn log(&self, context: &mut Context, text: impl FnOnce() -> String) {
+        if self.dump {
+            context.dump(text());
+        }
+    }
+}
+
+/// The function's name and body.
+fn listing(function: &Function) -> String {
+    let text = function.print();
+    let body = text.rsplit_once("\nbody:").map_or("", |(_, body)| body);
+    let lines = body.lines().skip(1).filter(|line| !matches!(line.trim(), "" | "..."));
+    lines.fold(format!("{}:\n", function.name()), |all, line| all + line + "\n")
+}
+
+impl Edit {
+    /// The instruction, and what the edit counts as.
+    fn subject(&self, function: &Function) -> (Inst, &'static str) {
+        match *self {
+            Edit::Forward { at, .. } if function[at.inst].is_debug() => {
+                (at.inst, "debug values moved")
+            }
+            Edit::Forward { at, .. } => (at.inst, "uses rewritten"),
+            Edit::RemoveRedundant(inst) => (inst, "redundant copies removed"),
+            Edit::RemoveDead(inst) => (inst, "dead instructions removed"),
+            Edit::DropIncrement(inst, _) => (inst, "dead post-increments removed"),
+            Edit::ForgetLocation(at) => (at.inst, "debug values dropped"),
+        }
+    }
+
+    fn describe(&self, function: &Function) -> String {
+        let old = |at: &OperandRef| {
+            let name = function[at.inst].reg(at.index).and_then(|operand| operand.reg.as_phys());
+            name.map_or("noreg", Symbol::as_str)
+        };
+        match self {
+            Edit::Forward { at, reg, .. } => format!("replaced ${} with ${reg}", old(at)),
+            Edit::RemoveRedundant(_) => "removed a copy that changes nothing".to_owned(),
+            Edit::RemoveDead(_) => "removed a dead instruction".to_owned(),
+            Edit::DropIncrement(_, plain) => {
+                format!("the new base is dead, so this is now {}", plain.opcode)
+            }
+            Edit::ForgetLocation(at) => format!("${} no longer holds the variable", old(at)),
+        }
+    }
+
+    fn apply(self, function: &mut Function) {
+        match self {
+            Edit::Forward { at, reg, renamable } => {
+                if let Some(operand) = function[at.inst].operands[at.index].as_reg_mut() {
+                    operand.reg = Reg::Phys(reg);
+                    operand.flags.remove(RegFlags::KILLED);
+                    if !renamable {
+                        operand.flags.remove(RegFlags::RENAMABLE);
+                    }
+                }
+            }
+            Edit::RemoveRedundant(inst) | Edit::RemoveDead(inst) => function.remove_inst(inst),
+            Edit::DropIncrement(inst, plain) => function[inst] = *plain,
+            Edit::ForgetLocation(at) => crate::debug_values::forget_location(function, at),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Finds the spill slots and all that refers to them.
+
+use std::collections::BTreeMap;
+
+use mirlathe_ir::{
+    Block, Entity, Function, Inst, InstData, OperandKind, OperandRef, StackKind, StackObject,
+};
+use mirlathe_target::x86::spills::{self, Spill};
+use mirlathe_target::{Properties, Subtarget};
+
+use super::timeline::{Position, Timeline};
+
+/// What an access does to the first so many bytes of its slot.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Effect {
+    /// It may read them, or write only some of them.
+    Reads(u64),
+    /// It writes all of them and reads none.
+    Overwrites(u64),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Access {
+    pub(super) inst: Inst,
+    pub(super) block: Block,
+    pub(super) position: Position,
+    pub(super) effect: Effect,
+    /// The access as a plain store or load of a general register.
+    pub(super) spill: Option<Spill>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Slot {
+    /// In program order.
+    pub(super) accesses: Vec<Access>,
+    pub(super) debug_operands: Vec<OperandRef>,
+    /// Whether anything but the accesses may reach it.
+    pub(super) escapes: bool,
+}
+
+/// The spill slots that some instruction names.
+pub(super) fn find(
+    function: &Function,
+    subtarget: &Subtarget,
+    timeline: &Timeline,
+) -> BTreeMap<StackObject, Slot> {
+    let is_slot = |object: StackObject| {
+        let data = &function[object];
+        data.kind == StackKind::SpillSlot && data.declared && !data.fixed
+    };
+    let mut slots = BTreeMap::<StackObject, Slot>::new();
+    for block in function.layout().blocks() {
+        for inst in function.layout().insts(block) {
+            let data = &function[inst];
+            for object in data.memory.iter().filter_map(|access| access.object()) {
+                if is_slot(object)
+                    && !data.operands.iter().any(|it| it.kind == OperandKind::Stack(object))
+                {
+                    slots.entry(object).or_default().escapes = true;
+                }
+            }
+            for (index, operand) in data.operands.iter().enumerate() {
+                let OperandKind::Stack(object) = operand.kind else { continue };
+                let Some(slot) = is_slot(object).then(|| slots.entry(object).or_default()) else {
+                    continue;
+                };
+                if data.is_debug() {
+                    slot.debug_operands.push(OperandRef { inst, index });
+                } else if let Some(effect) =
+                    effect(subtarget, data, index).filter(|_| !function.in_bundle(inst))
+                {
+                    let is_plain =
+                        data.flags.is_empty() && !data.memory.iter().any(|it| it.is_ordered());
+                    let (position, spill) =
+                        (timeline.of_inst(inst), Spill::of(data).filter(|_| is_plain));
+                    slot.accesses.push(Access { inst, block, position, effect, spill });
+                } else {
+                    slot.escapes = true;
+                }
+            }
+        }
+    }
+    for (&object, slot) in &mut slots {
+        let (data, entity) = (&function[object], Entity::Stack(object));
+        slot.escapes |= data.saved_register.is_some()
+            || data.has_debug_variable
+            || function.is_pinned(entity)
+            || function.header_mentions().iter().any(|&(mentioned, _)| mentioned == entity);
+    }
+    slots
+}
+
+/// What `inst` does to the slot that operand `index` names; `None` if it takes its address.
+fn effect(subtarget: &Subtarget, inst: &InstData, index: usize) -> Option<Effect> {
+    let opcode = subtarget.describe(inst).filter(|it| !it.is(Properties::TARGET_INDEPENDENT))?;
+    let (loads, stores) = (opcode.is(Properties::MAY_LOAD), opcode.is(Properties::MAY_STORE));
+    let (_, displacement) = spills::stack_address(inst, index).filter(|_| loads || stores)?;
+    let stated = match &inst.memory[..] {
+        [only] => only.bytes().filter(|_| displacement == 0),
+        _ => None,
+    };
+    Some(match (Spill::of(inst), stated) {
+        (Some(spill), _) if spill.is_reload => Effect::Reads(spill.bytes),
+        (Some(spill), _) => Effect::Overwrites(spill.bytes),
+        (None, Some(bytes)) if !loads && spills::stores_unmasked(inst) => Effect::Overwrites(bytes),
+        (None, stated) => Effect::Reads(stated.unwrap_or(u64::MAX).max(1)),
+    })
+}
