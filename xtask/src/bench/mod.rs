@@ -2,6 +2,7 @@
 
 mod rdf;
 mod reading;
+mod spill2reg;
 
 use std::fmt;
 use std::path::Path;
@@ -14,8 +15,13 @@ use xtask::supply::{self, Profile};
 /// A benchmark takes the release build of `mirlathe`.
 type Benchmark = fn(&Path) -> Result<()>;
 
-const BENCHMARKS: &[(&str, Benchmark)] =
-    &[("reading", reading::run), ("rdf-opt", rdf::scaling), ("cc", rdf::building)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("reading", reading::run),
+    ("rdf-opt", rdf::scaling),
+    ("cc", rdf::building),
+    ("spill2reg", spill2reg::scaling),
+    ("spill-kernels", spill2reg::kernels),
+];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

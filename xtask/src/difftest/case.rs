@@ -41,11 +41,12 @@ impl Kind {
         }
     }
 
-    /// Hexagon has no C library, and no routines for floating point.
-    pub(super) fn runs_on(self, machine: Machine) -> bool {
+    /// Hexagon has no C library and no routines for floating point, so the real C programs are
+    /// only compiled for it.
+    pub(super) fn suits(self, machine: Machine) -> bool {
         match self {
             Kind::Sve => machine == Machine::AArch64,
-            Kind::Csmith => Machine::CPUS.contains(&machine),
+            Kind::Csmith | Kind::Lua | Kind::Zlib | Kind::Bzip2 => Machine::CPUS.contains(&machine),
             _ => Machine::CPUS.contains(&machine) && machine != Machine::Hexagon,
         }
     }
@@ -59,7 +60,7 @@ pub(super) struct Case {
     pub(super) units: Vec<Unit>,
     /// What the program is known to print, from a build for the host.
     pub(super) known_output: Option<String>,
-    /// Whether this host has the instructions that the flags allow.
+    /// Whether it can be linked and run here. If not, it is only compiled and verified.
     pub(super) runnable: bool,
 }
 
@@ -88,7 +89,11 @@ impl Case {
                 unit.flags.extend(["-Xclang", "-disable-llvm-passes"].map(str::to_owned));
             }
         }
-        let runnable = machine != Machine::X86_64 || host_runs(flags);
+        let runnable = match machine {
+            Machine::X86_64 => host_runs(flags),
+            Machine::Hexagon => kind == Kind::Csmith,
+            _ => true,
+        };
         Ok(Some(Case { name, kind, machine, units, known_output, runnable }))
     }
 

@@ -39,7 +39,7 @@ pub struct Args {
     /// A flag for both builds, such as `--flag=-march=x86-64-v3`.
     #[arg(long = "flag", allow_hyphen_values = true)]
     flags: Vec<String>,
-    /// A flag for `mirlathe cc` alone, such as `--cc-flag=--verify-each`.
+    /// A flag for `mirlathe cc` alone, such as `--verify-each`. The counts of `--stats` are summed.
     #[arg(long = "cc-flag", allow_hyphen_values = true)]
     cc_flags: Vec<String>,
     /// Count the instructions and bytes of the objects.
@@ -82,7 +82,7 @@ pub fn run(args: Args) -> Result<()> {
     let machines = if args.machines.is_empty() { &Machine::CPUS[..] } else { &args.machines };
     let mut total = Tally::default();
     for &kind in &args.programs {
-        for &machine in machines.iter().filter(|&&machine| kind.runs_on(machine)) {
+        for &machine in machines.iter().filter(|&&machine| kind.suits(machine)) {
             let name = kind.to_possible_value().context("a kind has a name")?;
             for (passes, tally) in args.passes.iter().zip(campaign.row(kind, machine)?) {
                 println!("{} on {machine} with {passes}: {tally}", name.get_name());

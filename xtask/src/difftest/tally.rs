@@ -21,6 +21,8 @@ pub(super) struct Tally {
     pub(super) changed: u64,
     /// Functions that were compiled directly, by the reason.
     direct: BTreeMap<String, u64>,
+    /// The sums of what `--stats` printed.
+    counts: BTreeMap<String, u64>,
     instructions: u64,
     bytes: u64,
 }
@@ -28,7 +30,14 @@ pub(super) struct Tally {
 impl Tally {
     pub(super) fn of(case: &Case, built: &[Built], with_sizes: bool) -> Result<Tally> {
         let mut tally = Tally { programs: 1, not_run: u64::from(!case.runnable), ..<_>::default() };
-        for Built { object, summary } in built {
+        for Built { object, summary, messages } in built {
+            for (count, name) in messages.lines().filter_map(|line| line.trim().split_once(' ')) {
+                if let (Ok(count), false) =
+                    (count.parse::<u64>(), name.contains("functions changed"))
+                {
+                    *tally.counts.entry(name.to_owned()).or_default() += count;
+                }
+            }
             let count = |key| summary[key].as_u64().unwrap_or(0);
             tally.changed += count("changed");
             match summary["direct"].as_str() {
@@ -67,6 +76,9 @@ impl Tally {
         self.changed += other.changed;
         self.instructions += other.instructions;
         self.bytes += other.bytes;
+        for (name, count) in other.counts {
+            *self.counts.entry(name).or_default() += count;
+        }
         for (why, functions) in other.direct {
             *self.direct.entry(why).or_default() += functions;
         }
@@ -79,12 +91,13 @@ impl fmt::Display for Tally {
         let direct: u64 = self.direct.values().sum();
         write!(f, "{programs} programs, {failures} failed")?;
         if *not_run > 0 {
-            write!(f, ", {not_run} verified but not run on this host")?;
+            write!(f, ", {not_run} verified but not run")?;
         }
         write!(f, "; functions: {through} through the passes, {changed} changed, {direct} direct")?;
         if *instructions > 0 {
             write!(f, "; {instructions} instructions in {bytes} bytes")?;
         }
+        self.counts.iter().try_for_each(|(name, count)| write!(f, "\n    {count} {name}"))?;
         self.direct.iter().try_for_each(|(why, count)| write!(f, "\n    {count} direct: {why}"))
     }
 }

@@ -18,6 +18,8 @@ pub(super) struct Built {
     pub(super) object: PathBuf,
     /// The line of `cc --summary`.
     pub(super) summary: Value,
+    /// What `cc` printed, which with `--stats` includes the counts of the passes.
+    pub(super) messages: String,
 }
 
 impl Built {
@@ -97,9 +99,9 @@ fn compile(
     let job = Job::new(&campaign.mirlathe).arg("cc").arg(format!("--passes={passes}"));
     let job = job.arg("--save-temps=obj").arg(format!("--summary={}", summary.display()));
     let job = job.args(&campaign.args.cc_flags).args(case.machine.clang_flags()?).args(&unit.flags);
-    job.arg("-c").arg(&unit.path).arg("-o").arg(&object).check()?;
+    let outcome = job.arg("-c").arg(&unit.path).arg("-o").arg(&object).check()?;
     let summary = serde_json::from_slice(&fs::read(&summary)?).context("reading cc's summary")?;
-    Ok(Built { object, summary })
+    Ok(Built { object, summary, messages: outcome.stderr_text().into_owned() })
 }
 
 /// What is wrong with the program, if anything. llc verifies all MIR that it reads, and `cc`

@@ -5,6 +5,7 @@
 use std::ffi::OsString;
 
 use mirlathe_ir::Module;
+use mirlathe_target::Arch;
 
 use super::jobs::Command;
 
@@ -14,6 +15,7 @@ const JOINED: &[(&str, &str)] = &[
     ("--gsframe", "--gsframe"),
     ("-debugger-tuning=", "-debugger-tune="),
     ("-enable-tlsdesc", "-enable-tlsdesc"),
+    ("-exception-model=seh", "-exception-model=wineh"),
     ("-exception-model=", "-exception-model="),
     ("-faddrsig", "-addrsig"),
     ("-fbasic-block-address-map", "-basic-block-address-map"),
@@ -111,7 +113,9 @@ pub(super) fn level(compiler: &Command) -> u8 {
 pub(super) fn for_llc(compiler: &Command, module: &Module) -> Vec<OsString> {
     let mut flags: Vec<OsString> = vec![format!("-O{}", level(compiler)).into()];
     flags.push("-dwarf-directory".into());
-    for word in words(compiler) {
+    // x86 goes by the flags on instructions, and its llc warns of the option.
+    let is_x86 = Arch::of_triple(compiler.text("-triple")) == Some(Arch::X86);
+    for word in words(compiler).filter(|word| !(is_x86 && word.starts_with("-ffp-contract"))) {
         flags.extend(JOINED.iter().find_map(|&(theirs, ours)| {
             let value = word.strip_prefix(theirs)?;
             (value.is_empty() || theirs.ends_with('=')).then(|| format!("{ours}{value}").into())

@@ -153,10 +153,14 @@ impl Unit<'_> {
     /// Lets llc finish. Returns what is to go to standard output.
     fn finish(&mut self, llc: Job, mir: &Path) -> Result<Vec<u8>, Detour> {
         let kind = if self.compiler.has("-emit-obj") { "obj" } else { "asm" };
-        let (llc, made) = (llc.arg(format!("-filetype={kind}")), self.scratch("finished"));
+        let llc = llc.arg(format!("-filetype={kind}"));
         self.summary.llc = Some(llc.to_string());
-        self.restart(llc, mir, &made)?;
-        let code = fs::read(&made).map_err(|cause| Error::File { path: made, cause })?;
+        // Not to a scratch file, whose name llc would record in a COFF object.
+        let code = self.restart(
+            llc.limits(Limits { output: usize::MAX, ..Limits::default() }),
+            mir,
+            Path::new("-"),
+        )?;
         match self.compiler.output().filter(|&path| path != "-") {
             // The compiler knows best how to put it if the file cannot be written.
             Some(path) => output::write(path, code).map(|()| Vec::new()).or(Err(Detour::Invalid)),
@@ -164,7 +168,7 @@ impl Unit<'_> {
         }
     }
 
-    fn restart(&self, llc: Job, mir: &Path, output: &Path) -> Result<(), Detour> {
+    fn restart(&self, llc: Job, mir: &Path, output: &Path) -> Result<Vec<u8>, Detour> {
         // A leading dash would make a flag of the name.
         let llc = llc.arg(Path::new(".").join(mir)).arg("-o").arg(output);
         self.session.announce(&llc);
@@ -180,7 +184,7 @@ impl Unit<'_> {
             return Err(Detour::Direct(Direct::LateWarning));
         }
         super::show(&outcome.stderr);
-        Ok(())
+        Ok(outcome.stdout)
     }
 
     fn read(&self, mir: &Path) -> Result<Module, Detour> {

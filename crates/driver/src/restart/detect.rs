@@ -1,7 +1,7 @@
 //! Recognizes the functions that a restart harms.
 
 use mirlathe_ir::{
-    BlockAttribute, Function, InstData, IrFunction, Module, Reg, StackKind, ir_tokens,
+    BlockAttribute, Function, InstData, InstFlags, IrFunction, Module, Reg, StackKind, ir_tokens,
 };
 use mirlathe_target::{Arch, Subtarget};
 
@@ -42,8 +42,10 @@ pub fn losses(module: &Module, function: &Function, subtarget: &Subtarget) -> Ve
     let subject = Subject { function, ir: module.ir_function(function), triple };
     let mut found = subject.of_any_stage();
     // Once the frame is laid out, the notes for doing so no longer matter.
-    if !function.has_frame() {
+    // AMDGPU settles its saved registers early, and needs its notes to the very end.
+    if !function.has_frame() || subtarget.arch() == Some(Arch::Amdgpu) {
         found.extend(subject.of_any_target());
+        found.extend(needs_thunks(subtarget).then_some(Loss::Thunks));
         found.extend(match subtarget.arch() {
             Some(Arch::X86) => subject.of_x86(),
             Some(Arch::AArch64) => subject.of_aarch64(),
@@ -54,6 +56,12 @@ pub fn losses(module: &Module, function: &Function, subtarget: &Subtarget) -> Ve
         });
     }
     found
+}
+
+fn needs_thunks(subtarget: &Subtarget) -> bool {
+    let has = |feature| subtarget.has_feature(feature);
+    let retpolines = has("retpoline-indirect-calls") || has("retpoline-indirect-branches");
+    (retpolines && !has("retpoline-external-thunk")) || has("lvi-cfi") || has("harden-sls-blr")
 }
 
 /// Whether the function takes or returns a scalable vector or predicate.
@@ -83,6 +91,7 @@ impl Subject<'_> {
         those([
             (unwinds, Loss::ExceptionTables),
             (self.has_opcode(|opcode| opcode == "INLINEASM_BR"), Loss::AsmGoto),
+            (self.insts().any(|inst| inst.flags.contains(InstFlags::NO_MERGE)), Loss::NoMerge),
         ])
     }
 

@@ -20,6 +20,10 @@ pub enum Loss {
     ExceptionTables,
     /// The labels of `asm goto`.
     AsmGoto,
+    /// The flag `nomerge`, which llc writes and cannot read.
+    NoMerge,
+    /// The state of the thunks that llc adds against speculative execution.
+    Thunks,
     /// What the prologue or epilogue must do for this convention, attribute or intrinsic.
     FrameState(&'static str),
     /// Which objects must lie next to the stack protector's guard.
@@ -84,6 +88,10 @@ impl fmt::Display for Loss {
             Loss::FrameState(cause) => {
                 return write!(f, "a restart of llc loses what the frame needs for {cause}");
             }
+            Loss::NoMerge => {
+                return f.write_str("llc cannot read the flag `nomerge` that it wrote");
+            }
+            Loss::Thunks => "the ability to add thunks against speculative execution",
             Loss::ProtectorLayout => "which arrays must lie next to the stack protector",
             Loss::LocalBlock => "the layout of stack objects that may share a base register",
             Loss::PushedArguments => "that it pushes call arguments, and unbalances the stack",

@@ -126,6 +126,7 @@ fn carries_code_generation_options_over() {
         "--target=x86_64-linux-gnu -Os -fPIC -g -ffunction-sections -fdata-sections -masm=intel",
         "--target=x86_64-linux-gnu -O3 -fno-pic -mcmodel=large -fno-use-init-array -march=znver4",
         "--target=x86_64-linux-gnu -O1 -fno-zero-initialized-in-bss -fcf-protection -fno-addrsig",
+        "--target=x86_64-w64-mingw32 -O2 -ffast-math -march=haswell",
         "--target=aarch64-linux-gnu -O2 -fPIC -mbranch-protection=standard -gdwarf-4",
         "--target=riscv64-linux-gnu -O2 -march=rv64gc_zba -mcmodel=medany -fno-pic",
         "--target=hexagon-unknown-linux-musl -O2 -mv67 -G0",
@@ -203,6 +204,7 @@ fn stack_objects_share_no_base_register() {
 fn what_has_no_cure_is_compiled_directly() {
     let x86 = "--target=x86_64-linux-gnu -O2";
     let hexagon = "--target=hexagon-unknown-linux-musl -O2";
+    let gpu = "--target=amdgcn-amd-amdhsa -mcpu=gfx1100 -nogpulib -O2 -xcl";
     let cases: String = (0..20).map(|case| format!("case {case}: g({case}); ")).collect();
     let switch = format!("void g(int); void f(int x) {{ asm(\"nop\"); switch (x) {{ {cases} }} }}");
     for (flags, source, reason) in [
@@ -214,6 +216,9 @@ fn what_has_no_cure_is_compiled_directly() {
         (x86, "long f(void) { return __builtin_ia32_readeflags_u64(); }", "flags.read"),
         (&format!("{x86} -fstack-protector-all"), TWICE, "stack protector"),
         (&format!("{x86} -fstack-usage"), TWICE, "-stack-usage-file"),
+        (&format!("{x86} -mretpoline"), "void f(void (*g)(void)) { g(); }", "thunks"),
+        (&format!("{x86} -fsanitize=address"), "int f(int *p) { return *p; }", "nomerge"),
+        (gpu, "kernel void k(global int *p) { *p = 1; }", "user SGPRs"),
         (hexagon, "int f(int n, ...) { return n; }", "variadic"),
         (&format!("{ARM} -O2"), &switch, "jump table"),
     ] {
@@ -223,4 +228,19 @@ fn what_has_no_cure_is_compiled_directly() {
         let direct = project.clang(&format!("{flags} -S a.c -o -"));
         assert_eq!(project.read("a.s"), direct.stdout_text());
     }
+}
+
+#[test]
+fn opt_warns_of_what_a_restart_by_hand_would_lose() {
+    let source = "long g(long, long, long, long, long, long, long, long);\n\
+        long f(long x) { return g(x, x, x, x, x, x, 3 * x, x) + 1; }\n";
+    let Some(project) = Project::new(&[("a.c", source)]) else { return };
+    let warnings = |flags: &str| {
+        let stop = "--target=x86_64-linux-gnu -O2 -mllvm -stop-after=stack-slot-coloring";
+        assert!(project.clang(&format!("{stop} {flags} -c a.c -o a.mir")).success());
+        let opt = project.job(env!("CARGO_BIN_EXE_mirlathe"), "opt -p rdf-opt a.mir");
+        opt.check().unwrap().stderr_text().into_owned()
+    };
+    assert!(warnings("").contains("in `f`, a restart of llc loses that it pushes call arguments"));
+    assert_eq!(warnings("-mllvm -no-x86-call-frame-opt"), "");
 }

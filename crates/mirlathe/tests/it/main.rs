@@ -1,3 +1,4 @@
 //! Tests of the command.
 
 mod cc;
+mod spill2reg;
