@@ -10,10 +10,10 @@
   X(11, 12) X(12, 13) X(13, 14) X(14, 15) X(15, 16) X(16, 17) X(17, 18) X(18, 19) X(19, 20)        \
   X(20, 21) X(21, 22) X(22, 23) X(23, 0)
 #define LOAD(i, next) uint64_t x##i = from[i];
-#define STORE(i, next) to[next] = x##i;
+#define STORE(i, next) to[next * 7 % 24] = x##i;
 
 // Nothing but loads and stores: all are read before any is written, since the arrays may overlap.
-KERNEL rotate(uint64_t *to, const uint64_t *from) {
+KERNEL permute(uint64_t *to, const uint64_t *from) {
   EACH(LOAD)
   EACH(STORE)
   return x0;
@@ -45,11 +45,11 @@ KERNEL lanes(uint64_t *to, const uint64_t *from) {
 
 int main(int argc, char **argv) {
   if (argc != 2) return 2;
-  int is_rotate = !strcmp(argv[1], "rotate");
+  int is_permute = !strcmp(argv[1], "permute");
   uint64_t (*kernel)(uint64_t *, const uint64_t *) =
-      is_rotate ? rotate : !strcmp(argv[1], "chain") ? chain : lanes;
+      is_permute ? permute : !strcmp(argv[1], "chain") ? chain : lanes;
   uint64_t state[24], sum = 0;
   for (int i = 0; i < 24; i++) state[i] = 0x9e3779b97f4a7c15u * (i + 1);
-  for (int i = is_rotate ? 20000000 : 2000000; i--;) sum += kernel(state, state);
+  for (int i = is_permute ? 20000000 : 2000000; i--;) sum += kernel(state, state);
   printf("%llx\n", (unsigned long long)sum);
 }

@@ -30,7 +30,7 @@ pub(super) fn kernels(mirlathe: &Path) -> Result<()> {
         cc.args(FLAGS.split(' ')).arg("-S").arg(&source).arg("-o").arg(&assembly).check()?;
         Machine::X86_64.link(&[assembly], &[], &program)?;
     }
-    for kernel in ["rotate", "chain", "lanes"] {
+    for kernel in ["permute", "chain", "lanes"] {
         let mut expected = None;
         for (mode, _) in MODES {
             let run = Machine::X86_64.run(&dir.path().join(format!("{mode}.exe")))?.arg(kernel);
@@ -42,9 +42,9 @@ pub(super) fn kernels(mirlathe: &Path) -> Result<()> {
             let assembly = fs::read_to_string(dir.path().join(format!("{mode}.s")))?;
             let code = hot_code(&assembly, kernel).context("the kernel is not in the assembly")?;
             let (moves, time) = (code.matches("xmm").count(), measure(&run, 7)?.cpu);
-            let cycles = modelled_cycles(code)?;
+            let (least, most) = (modelled_cycles(code, true)?, modelled_cycles(code, false)?);
             println!(
-                "{kernel}, {mode}: {moves} moves; {time:.0?} here; {cycles:.1} cycles in the Skylake model"
+                "{kernel}, {mode}: {moves} moves; {time:.0?} here; {least:.1} to {most:.1} cycles in the Skylake model"
             );
         }
     }
@@ -58,11 +58,13 @@ fn hot_code<'a>(assembly: &'a str, kernel: &str) -> Option<&'a str> {
     Some(inner.map_or(body, |(inner, _)| inner).split_once('\n')?.1)
 }
 
-/// Cycles for one pass through `code`, by llvm-mca. It does not see that a reload waits for its store.
-fn modelled_cycles(code: &str) -> Result<f64> {
+/// Cycles for one pass through `code`, by llvm-mca. It knows no addresses: either no load waits for
+/// a store, or each waits for all before it.
+fn modelled_cycles(code: &str, no_alias: bool) -> Result<f64> {
     let instructions =
         code.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t."));
     let mca = Job::new(tools::llvm("llvm-mca")?).stdin(instructions.collect::<Vec<_>>().join("\n"));
+    let mca = mca.arg(format!("-noalias={no_alias}"));
     let report =
         mca.args(["-mtriple=x86_64", "-mcpu=skylake-avx512", "-iterations=100"]).check()?;
     let text = report.stdout_text();

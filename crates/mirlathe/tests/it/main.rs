@@ -1,4 +1,5 @@
 //! Tests of the command.
 
 mod cc;
+mod files;
 mod spill2reg;

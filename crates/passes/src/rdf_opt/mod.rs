@@ -77,6 +77,13 @@ struct RdfOpt {
     dump: bool,
 }
 
+/// Which of the two steps changed anything.
+#[derive(Default)]
+struct Round {
+    propagated: bool,
+    removed: bool,
+}
+
 #[derive(Debug)]
 enum Edit {
     /// A use reads another register that holds the same value.
@@ -102,12 +109,19 @@ impl Pass for RdfOpt {
             return Change::None;
         }
         self.log(context, || format!("before rdf-opt:\n{}", listing(function)));
-        let rounds = (0..MOST_ROUNDS).take_while(|_| self.round(function, context)).count();
-        if rounds > 0 {
+        let mut changed = false;
+        for _ in 0..MOST_ROUNDS {
+            let Round { propagated, removed } = self.round(function, context);
+            changed |= propagated || removed;
+            if !removed {
+                break;
+            }
+        }
+        if changed {
             refresh_liveness(function, context.subtarget);
         }
         self.log(context, || format!("after rdf-opt:\n{}", listing(function)));
-        Change::from(rounds > 0)
+        Change::from(changed)
     }
 }
 
@@ -131,13 +145,12 @@ impl RdfOpt {
         Some(format!("it has too many basic blocks: {blocks}, and the limit is {limit}"))
     }
 
-    /// Runs both steps once, and returns whether they changed anything.
-    fn round(&self, function: &mut Function, context: &mut Context) -> bool {
+    fn round(&self, function: &mut Function, context: &mut Context) -> Round {
         let subtarget = context.subtarget;
         let options = GraphOptions { keep_dead_phis: true, track_reserved: self.track_reserved };
         let mut graph = DataFlowGraph::new(function, subtarget, options);
         let Some(legality) = Legality::new(subtarget, graph.lanes(), self.track_reserved) else {
-            return false;
+            return Round::default();
         };
         self.log_step(context, "copy propagation", function, &graph);
         let edits =
@@ -148,7 +161,8 @@ impl RdfOpt {
             graph = DataFlowGraph::new(function, subtarget, options);
         }
         self.log_step(context, "dead code elimination", function, &graph);
-        self.apply(dead_code::find(function, subtarget, &graph), function, context) || propagated
+        let removed = self.apply(dead_code::find(function, subtarget, &graph), function, context);
+        Round { propagated, removed }
     }
 
     /// Returns whether there were any edits.
