@@ -50,6 +50,6 @@ int main(int argc, char **argv) {
       is_permute ? permute : !strcmp(argv[1], "chain") ? chain : lanes;
   uint64_t state[24], sum = 0;
   for (int i = 0; i < 24; i++) state[i] = 0x9e3779b97f4a7c15u * (i + 1);
-  for (int i = is_permute ? 20000000 : 2000000; i--;) sum += kernel(state, state);
+  for (int i = is_permute ? 4000000 : 400000; i--;) sum += kernel(state, state);
   printf("%llx\n", (unsigned long long)sum);
 }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use mirlathe_driver::process::Job;
@@ -11,6 +12,7 @@ use xtask::supply::{Machine, cache};
 
 use super::{growth, measure};
 
+const RUNS: usize = 40;
 const MODES: [(&str, &str); 3] =
     [("off", "none"), ("on", "spill2reg"), ("forced", "spill2reg<force>")];
 /// Tuned so that the plain pass acts, with no instruction that a recent host lacks. Vector code would
@@ -30,23 +32,29 @@ pub(super) fn kernels(mirlathe: &Path) -> Result<()> {
         cc.args(FLAGS.split(' ')).arg("-S").arg(&source).arg("-o").arg(&assembly).check()?;
         Machine::X86_64.link(&[assembly], &[], &program)?;
     }
-    for kernel in ["permute", "chain", "lanes"] {
-        let mut expected = None;
-        for (mode, _) in MODES {
-            let run = Machine::X86_64.run(&dir.path().join(format!("{mode}.exe")))?.arg(kernel);
-            let printed = run.check()?.stdout;
-            ensure!(
-                *expected.get_or_insert(printed.clone()) == printed,
-                "{kernel} is wrong when {mode}"
-            );
-            let assembly = fs::read_to_string(dir.path().join(format!("{mode}.s")))?;
-            let code = hot_code(&assembly, kernel).context("the kernel is not in the assembly")?;
-            let (moves, time) = (code.matches("xmm").count(), measure(&run, 7)?.cpu);
-            let (least, most) = (modelled_cycles(code, true)?, modelled_cycles(code, false)?);
-            println!(
-                "{kernel}, {mode}: {moves} moves; {time:.0?} here; {least:.1} to {most:.1} cycles in the Skylake model"
-            );
-        }
+    ["permute", "chain", "lanes"].iter().try_for_each(|kernel| compare_modes(dir.path(), kernel))
+}
+
+fn compare_modes(dir: &Path, kernel: &str) -> Result<()> {
+    let (mut times, mut checksum) = ([Duration::MAX; 3], None);
+    // The modes take turns, so that a busy spell of the host falls on all of them.
+    for ((mode, _), turn) in MODES.iter().zip(0..).cycle().take(RUNS * MODES.len()) {
+        let outcome = Machine::X86_64.run(&dir.join(format!("{mode}.exe")))?.arg(kernel).check()?;
+        times[turn] = outcome.cpu.min(times[turn]);
+        ensure!(
+            *checksum.get_or_insert(outcome.stdout.clone()) == outcome.stdout,
+            "{kernel} is wrong when {mode}"
+        );
+    }
+    for ((mode, _), time) in MODES.iter().zip(times) {
+        let assembly = fs::read_to_string(dir.join(format!("{mode}.s")))?;
+        let code = hot_code(&assembly, kernel).context("the kernel is not in the assembly")?;
+        let (least, most) = (modelled_cycles(code, true)?, modelled_cycles(code, false)?);
+        let model = format!("{least:.0} to {most:.0} cycles in the Skylake model");
+        println!(
+            "{kernel}, {mode}: {} moves; {time:.1?} here; {model}",
+            code.matches("xmm").count()
+        );
     }
     Ok(())
 }
