@@ -7,34 +7,7 @@ use std::fmt;
 
 use mirlathe_passes::Stage;
 
-/// The architectures whose pipelines are known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Pipeline {
-    /// x86, 32 and 64 bits.
-    X86,
-    /// AArch64.
-    AArch64,
-    /// RISC-V.
-    RiscV,
-    /// Hexagon.
-    Hexagon,
-    /// AMDGPU's GCN and later.
-    Amdgpu,
-}
-
-impl Pipeline {
-    /// The pipeline of a target triple.
-    pub fn of_triple(triple: &str) -> Option<Self> {
-        Some(match triple.split('-').next()? {
-            "x86_64" | "x86_64h" | "amd64" | "i386" | "i486" | "i586" | "i686" => Pipeline::X86,
-            "aarch64" | "aarch64_be" | "arm64" | "arm64e" => Pipeline::AArch64,
-            "riscv32" | "riscv64" => Pipeline::RiscV,
-            "hexagon" => Pipeline::Hexagon,
-            "amdgcn" => Pipeline::Amdgpu,
-            _ => return None,
-        })
-    }
-}
+use mirlathe_target::Arch;
 
 /// A place between two of llc's passes. The pass is named as llc takes it: `virtregrewriter,1` is
 /// its second run. It displays as `before=PASS` or `after=PASS`.
@@ -104,74 +77,70 @@ impl From<Stage> for Work {
 
 impl Work {
     /// The points for this work in the pipeline of `-O1` and above.
-    pub fn hand_over(self, pipeline: Pipeline) -> HandOver {
+    pub fn hand_over(self, arch: Arch) -> HandOver {
         use Point::{After, Before};
         let at = |point| (point, point);
-        let (stop, start) = match (self, pipeline) {
+        let (stop, start) = match (self, arch) {
             (Work::Ssa, _) => at(Before("detect-dead-lanes")),
             (Work::PhiElimination, _) => {
                 (Before("phi-node-elimination"), Before("twoaddressinstruction"))
             }
-            (Work::Allocation, _) => (Before("greedy"), last_rewriter(pipeline)),
-            (Work::RdfOptimization, Pipeline::Hexagon) => {
+            (Work::Allocation, _) => (Before("greedy"), last_rewriter(arch)),
+            (Work::RdfOptimization, Arch::Hexagon) => {
                 (Before("hexagon-rdf-opt"), After("hexagon-rdf-opt"))
             }
-            (_, Pipeline::Hexagon) => at(Before("hexagon-rdf-opt")),
+            (_, Arch::Hexagon) => at(Before("hexagon-rdf-opt")),
             // A restart before the colouring would lose it: the slots' intervals are not in MIR.
-            (_, Pipeline::X86 | Pipeline::AArch64 | Pipeline::RiscV) => {
-                at(After("stack-slot-coloring"))
-            }
-            (_, Pipeline::Amdgpu) => at(last_rewriter(pipeline)),
+            (_, Arch::X86 | Arch::AArch64 | Arch::RiscV) => at(After("stack-slot-coloring")),
+            (_, Arch::Amdgpu) => at(last_rewriter(arch)),
         };
         HandOver { stop, start }
     }
 
     /// The points for this work in the pipeline of `-O0`.
-    pub fn unoptimized_hand_over(self, pipeline: Pipeline) -> HandOver {
+    pub fn unoptimized_hand_over(self, arch: Arch) -> HandOver {
         let at = |point| HandOver { stop: point, start: point };
         match self {
             Work::Ssa => at(Point::Before("phi-node-elimination")),
-            Work::PhiElimination => self.hand_over(pipeline),
-            Work::Allocation => fast_allocation(pipeline),
-            Work::AfterAllocation | Work::RdfOptimization => at(fast_allocation(pipeline).start),
+            Work::PhiElimination => self.hand_over(arch),
+            Work::Allocation => fast_allocation(arch),
+            Work::AfterAllocation | Work::RdfOptimization => at(fast_allocation(arch).start),
         }
     }
 }
 
 /// The first point with no virtual registers, under the greedy or the basic allocator.
-pub fn last_rewriter(pipeline: Pipeline) -> Point<'static> {
-    Point::After(match pipeline {
-        Pipeline::RiscV => "virtregrewriter,1",
-        Pipeline::Amdgpu => "virtregrewriter,2",
+pub fn last_rewriter(arch: Arch) -> Point<'static> {
+    Point::After(match arch {
+        Arch::RiscV => "virtregrewriter,1",
+        Arch::Amdgpu => "virtregrewriter,2",
         _ => "virtregrewriter",
     })
 }
 
 /// The points around the fast allocator, in the pipeline of `-O0`.
-pub fn fast_allocation(pipeline: Pipeline) -> HandOver {
-    let last = match pipeline {
-        Pipeline::RiscV => "regallocfast,1",
-        Pipeline::Amdgpu => "regallocfast,2",
+pub fn fast_allocation(arch: Arch) -> HandOver {
+    let last = match arch {
+        Arch::RiscV => "regallocfast,1",
+        Arch::Amdgpu => "regallocfast,2",
         _ => "regallocfast",
     };
     HandOver { stop: Point::Before("regallocfast"), start: Point::After(last) }
 }
 
 /// The flags that select the basic allocator, which starts at `before=regallocbasic`.
-pub fn basic_allocator_flags(pipeline: Pipeline) -> &'static [&'static str] {
-    match pipeline {
-        Pipeline::Amdgpu => {
-            &["-sgpr-regalloc=basic", "-wwm-regalloc=basic", "-vgpr-regalloc=basic"]
-        }
+pub fn basic_allocator_flags(arch: Arch) -> &'static [&'static str] {
+    match arch {
+        Arch::Amdgpu => &["-sgpr-regalloc=basic", "-wwm-regalloc=basic", "-vgpr-regalloc=basic"],
         _ => &["-regalloc=basic"],
     }
 }
 
 /// Flags for the first llc that keep it from making state that MIR cannot carry.
-pub fn cure_flags(pipeline: Pipeline) -> &'static [&'static str] {
-    match pipeline {
+pub fn cure_flags(arch: Arch) -> &'static [&'static str] {
+    match arch {
         // That a function pushes its call arguments is lost, and the stack ends up unbalanced.
-        Pipeline::X86 => &["-no-x86-call-frame-opt"],
+        Arch::X86 => &["-no-x86-call-frame-opt"],
         _ => &[],
     }
 }

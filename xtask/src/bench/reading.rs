@@ -28,7 +28,7 @@ pub(super) fn run(mirlathe: &Path) -> Result<()> {
 
     let machine = Machine::X86_64;
     let ir = supply::ir(&Program::Sqlite.units()?[0], machine, DebugInfo::Without)?;
-    let mir = supply::mir(&ir, machine, last_rewriter(machine.pipeline()), &[])?;
+    let mir = supply::mir(&ir, machine, last_rewriter(machine.arch()), &[])?;
     let what =
         format!("reprint SQLite after allocation ({} MB)", mir.metadata()?.len() / 1_000_000);
     compare(&what, measure(&reprint(&mir), 5)?, measure(&llc(machine, &mir)?, 1)?);

@@ -56,7 +56,7 @@ fn stages(machine: Machine) -> [Point<'static>; 5] {
         Point::After("finalize-isel"),
         Point::Before("phi-node-elimination"),
         Point::Before("greedy"),
-        last_rewriter(machine.pipeline()),
+        last_rewriter(machine.arch()),
         Point::After("livedebugvalues"),
     ]
 }

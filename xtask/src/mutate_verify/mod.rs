@@ -57,7 +57,7 @@ fn samples() -> Result<Vec<Sample>> {
         let mut stops = vec![
             (Point::Before("detect-dead-lanes"), &[][..]),
             (Point::Before("greedy"), &[]),
-            (last_rewriter(machine.pipeline()), &[]),
+            (last_rewriter(machine.arch()), &[]),
             (Point::Before("livedebugvalues"), &[]),
             (Point::Before("unpack-mi-bundles"), &[]),
         ];

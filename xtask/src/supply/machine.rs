@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use mirlathe_driver::handover::Pipeline;
 use mirlathe_driver::process::Job;
 use mirlathe_driver::tools;
+use mirlathe_target::Arch;
 
 use super::{cache, llvm};
 
@@ -58,14 +58,14 @@ impl Machine {
         }
     }
 
-    /// Which of llc's pipelines compiles for it.
-    pub fn pipeline(self) -> Pipeline {
+    /// Its architecture.
+    pub fn arch(self) -> Arch {
         match self {
-            Self::X86_64 => Pipeline::X86,
-            Self::AArch64 => Pipeline::AArch64,
-            Self::RiscV => Pipeline::RiscV,
-            Self::Hexagon => Pipeline::Hexagon,
-            Self::Gfx90a | Self::Gfx1101 => Pipeline::Amdgpu,
+            Self::X86_64 => Arch::X86,
+            Self::AArch64 => Arch::AArch64,
+            Self::RiscV => Arch::RiscV,
+            Self::Hexagon => Arch::Hexagon,
+            Self::Gfx90a | Self::Gfx1101 => Arch::Amdgpu,
         }
     }
 

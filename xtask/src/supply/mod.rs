@@ -46,7 +46,7 @@ pub fn ir(unit: &Unit, machine: Machine, debug: DebugInfo) -> Result<PathBuf> {
 /// The MIR of a cached `.ll` file at a stop point, as a cached file. `flags` go to llc after the
 /// machine's own and the cures, so that the MIR can be restarted and run.
 pub fn mir(ir: &Path, machine: Machine, stop: Point<'_>, flags: &[&str]) -> Result<PathBuf> {
-    let job = machine.llc()?.args(cure_flags(machine.pipeline())).args(flags);
+    let job = machine.llc()?.args(cure_flags(machine.arch())).args(flags);
     let name = format!("mir/{machine}/{}.{stop}.mir", cache::stem(ir));
     cache::output_of(&name, job.arg(stop.stop_flag()).arg(ir))
 }

@@ -45,9 +45,13 @@ pub enum Program {
 }
 
 macro_rules! own {
-    ($name:literal) => {
-        Unit::from_text($name, include_str!(concat!("../../programs/", $name)), &[])
-    };
+    ($name:literal $(after $header:literal)?) => {{
+        let text = concat!(
+            $(include_str!(concat!("../../programs/", $header)),)?
+            include_str!(concat!("../../programs/", $name))
+        );
+        Unit::from_text($name, text, &[])
+    }};
 }
 
 impl Program {
@@ -70,8 +74,15 @@ impl Program {
     pub fn units(self) -> Result<Vec<Unit>> {
         match self {
             Program::Lua => self.library("lua-src", "lua-5.4.7", &[], own!("lua-main.c")?),
-            Program::Zlib => self.library("libz-sys", "src/zlib", &[], own!("zlib-main.c")?),
-            Program::Bzip2 => self.library("bzip2-sys", "bzip2-1.0.8", &[], own!("bzip2-main.c")?),
+            Program::Zlib => {
+                self.library("libz-sys", "src/zlib", &[], own!("zlib-main.c" after "sample.h")?)
+            }
+            Program::Bzip2 => self.library(
+                "bzip2-sys",
+                "bzip2-1.0.8",
+                &[],
+                own!("bzip2-main.c" after "sample.h")?,
+            ),
             Program::Sqlite => {
                 let flags = ["-DSQLITE_THREADSAFE=0", "-DSQLITE_OMIT_LOAD_EXTENSION"];
                 self.library("libsqlite3-sys", "sqlite3", &flags, own!("sqlite-main.c")?)

@@ -8,13 +8,15 @@
 mod effects;
 mod lanes;
 mod liveness;
+mod pieces;
 mod refresh;
 
 use mirlathe_ir::{BlockAttribute, BlockData};
 
 pub use self::effects::{Access, Effects, Reader, WriteKind};
-pub use self::lanes::{Lane, LaneSet, Lanes, ReservedLanes, is_full_width};
+pub use self::lanes::{Lane, LaneSet, Lanes, ReservedLanes};
 pub use self::liveness::{Liveness, statements};
+pub use self::pieces::is_full_width;
 pub use self::refresh::refresh_liveness;
 
 /// Whether control reaches `block` from a call or from inline asm, not from the end of a block.

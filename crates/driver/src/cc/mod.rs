@@ -19,12 +19,12 @@ use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
 use mirlathe_ir::Module;
-use mirlathe_target::Target;
+use mirlathe_target::{Arch, Target};
 
 use self::jobs::{Command, Listing};
 use self::summary::{Direct, Summary};
 use self::unit::{Detour, Unit};
-use crate::handover::{Pipeline, Work};
+use crate::handover::Work;
 use crate::process::{self, Job};
 use crate::tools;
 
@@ -206,7 +206,7 @@ impl Session<'_> {
     ) -> Result<process::Outcome, Detour> {
         let direct = |why| Err(Detour::Direct(why));
         let triple = compiler.text("-triple");
-        let Some(pipeline) = Pipeline::of_triple(triple) else {
+        let Some(arch) = Arch::of_triple(triple) else {
             return direct(Direct::UnknownTarget(triple.to_owned()));
         };
         let (listed, mut works) = (passes.works(triple), Vec::new());
@@ -223,7 +223,7 @@ impl Session<'_> {
         } else if stdin.is_none() && fs::metadata(compiler.input()).is_ok_and(|it| !it.is_file()) {
             direct(Direct::Stream)
         } else {
-            Unit { session: self, compiler, stdin, pipeline, summary }.compile(passes, &works)
+            Unit { session: self, compiler, stdin, arch, summary }.compile(passes, &works)
         }
     }
 

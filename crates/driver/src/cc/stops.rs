@@ -1,6 +1,8 @@
 //! Sorts the passes into the stops that one compilation makes.
 
-use crate::handover::{HandOver, Pipeline, Point, Work};
+use mirlathe_target::Arch;
+
+use crate::handover::{HandOver, Point, Work};
 
 /// A stop of llc, and the passes that run there.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,9 +28,9 @@ impl Stop {
 
 /// The stops for passes with this work, in pipeline order. Passes that can share a stop do, and
 /// keep the user's order. With no pass there is one stop, after allocation.
-pub(super) fn plan(passes: &[(usize, Work)], pipeline: Pipeline, optimizing: bool) -> Vec<Stop> {
+pub(super) fn plan(passes: &[(usize, Work)], arch: Arch, optimizing: bool) -> Vec<Stop> {
     let points = |work: Work| {
-        if optimizing { work.hand_over(pipeline) } else { work.unoptimized_hand_over(pipeline) }
+        if optimizing { work.hand_over(arch) } else { work.unoptimized_hand_over(arch) }
     };
     let mut passes = passes.to_vec();
     passes.sort_by_key(|&(_, work)| work.min(Work::AfterAllocation));
@@ -55,10 +57,10 @@ pub(super) fn plan(passes: &[(usize, Work)], pipeline: Pipeline, optimizing: boo
 mod tests {
     use super::*;
 
-    fn shown(works: &[Work], pipeline: Pipeline) -> Vec<String> {
+    fn shown(works: &[Work], arch: Arch) -> Vec<String> {
         let passes: Vec<_> = works.iter().copied().enumerate().collect();
         let show = |Stop { points, task }| format!("{} {task:?} {}", points.stop, points.start);
-        plan(&passes, pipeline, true).into_iter().map(show).collect()
+        plan(&passes, arch, true).into_iter().map(show).collect()
     }
 
     #[test]
@@ -68,6 +70,6 @@ mod tests {
             "before=detect-dead-lanes Passes([1]) before=detect-dead-lanes",
             "before=hexagon-rdf-opt Passes([0, 2]) after=hexagon-rdf-opt",
         ];
-        assert_eq!(shown(&works, Pipeline::Hexagon), expected);
+        assert_eq!(shown(&works, Arch::Hexagon), expected);
     }
 }

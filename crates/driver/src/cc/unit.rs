@@ -9,13 +9,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use mirlathe_ir::Module;
-use mirlathe_target::{Target, TargetSpec};
+use mirlathe_target::{Arch, Target, TargetSpec};
 
 use super::jobs::Command;
 use super::stops::{self, Stop, Task};
 use super::summary::{Direct, Summary};
 use super::{Error, Passes, SaveTemps, Session, flags};
-use crate::handover::{Pipeline, Point, Work, cure_flags};
+use crate::handover::{Point, Work, cure_flags};
 use crate::process::{Job, Limits, Outcome};
 use crate::restart::{self, Cure};
 use crate::{output, tools};
@@ -40,7 +40,7 @@ pub(super) struct Unit<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) compiler: &'a Command,
     pub(super) stdin: Option<&'a [u8]>,
-    pub(super) pipeline: Pipeline,
+    pub(super) arch: Arch,
     pub(super) summary: &'a mut Summary,
 }
 
@@ -51,7 +51,7 @@ impl Unit<'_> {
         passes: &mut dyn Passes,
         works: &[(usize, Work)],
     ) -> Result<Outcome, Detour> {
-        let mut stops = stops::plan(works, self.pipeline, flags::level(self.compiler) > 0);
+        let mut stops = stops::plan(works, self.arch, flags::level(self.compiler) > 0);
         let numbered = stops.len() > 1;
         let (mut printed, mut module) = self.front(stops[0].points.stop)?;
         if let Some(pass) = self.examine(&mut module)? {
@@ -86,7 +86,7 @@ impl Unit<'_> {
     fn front(&mut self, stop: Point) -> Result<(Outcome, Module), Detour> {
         let mir = self.scratch("stopped.mir");
         let command = self.compiler.writing_to(&mir);
-        let cures = cure_flags(self.pipeline).iter().map(|&flag| flag.to_owned());
+        let cures = cure_flags(self.arch).iter().map(|&flag| flag.to_owned());
         let ours = cures.chain([stop.stop_flag()]).flat_map(|flag| ["-mllvm".to_owned(), flag]);
         let mut job = Job::new(&command.program).args(&command.args).args(ours);
         job = job.limits(Limits { time: None, memory: None, ..Limits::default() });
@@ -138,7 +138,7 @@ impl Unit<'_> {
     }
 
     fn llc(&self, flags: &[OsString], start: Point) -> Result<Job, Detour> {
-        let job = Job::new(tools::llvm("llc")?).args(flags).args(cure_flags(self.pipeline));
+        let job = Job::new(tools::llvm("llc")?).args(flags).args(cure_flags(self.arch));
         Ok(job.arg(start.start_flag()))
     }
 

@@ -6,13 +6,13 @@ use std::ops::ControlFlow;
 use anyhow::{Result, bail};
 use clap::{Arg, ArgMatches};
 use mirlathe_analysis::verify::verify_function;
-use mirlathe_driver::handover::{self, Work};
+use mirlathe_driver::handover::Work;
 use mirlathe_ir::{Function, Module, Source};
 use mirlathe_passes::{
     Change, Observer, OptionKind, Outcome, PASSES, PassInfo, Pipeline, Remark, RemarkKind,
     RunError, Selection,
 };
-use mirlathe_target::Target;
+use mirlathe_target::{Arch, Target};
 
 use super::report::{self, Message, Severity};
 use super::{Status, verify};
@@ -149,16 +149,9 @@ impl<'a> Runner<'a> {
 
 /// The flag that makes llc write MIR that `pass` can take.
 pub(super) fn stop_flag(pass: &PassInfo, triple: &str) -> String {
-    let own = pass
-        .targets
-        .iter()
-        .find_map(|arch| handover::Pipeline::of_triple(arch.variants().first()?.triple));
-    let pipeline = handover::Pipeline::of_triple(triple)
-        .filter(|_| pass.supports(mirlathe_target::Arch::of_triple(triple)));
-    Work::from(pass.stage)
-        .hand_over(pipeline.or(own).unwrap_or(handover::Pipeline::X86))
-        .stop
-        .stop_flag()
+    let arch = Arch::of_triple(triple).filter(|&arch| pass.supports(Some(arch)));
+    let arch = arch.or(pass.targets.first().copied()).unwrap_or(Arch::X86);
+    Work::from(pass.stage).hand_over(arch).stop.stop_flag()
 }
 
 fn explain(error: &RunError, source: &Source, target: &Target) -> Result<Status> {

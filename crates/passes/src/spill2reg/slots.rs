@@ -38,45 +38,57 @@ pub(super) struct Slot {
     pub(super) escapes: bool,
 }
 
+impl Slot {
+    fn add(
+        &mut self,
+        function: &Function,
+        subtarget: &Subtarget,
+        timeline: &Timeline,
+        at: OperandRef,
+    ) {
+        let (inst, data) = (at.inst, &function[at.inst]);
+        if data.is_debug() {
+            self.debug_operands.push(at);
+        } else if let Some(effect) = effect(subtarget, data, at.index)
+            && let Some(block) = function.layout().block_of(inst)
+            && !function.in_bundle(inst)
+        {
+            let is_plain = data.flags.is_empty() && !data.memory.iter().any(|it| it.is_ordered());
+            let (position, spill) = (timeline.of_inst(inst), Spill::of(data).filter(|_| is_plain));
+            self.accesses.push(Access { inst, block, position, effect, spill });
+        } else {
+            self.escapes = true;
+        }
+    }
+}
+
 /// The spill slots that some instruction names.
 pub(super) fn find(
     function: &Function,
     subtarget: &Subtarget,
     timeline: &Timeline,
 ) -> BTreeMap<StackObject, Slot> {
-    let is_slot = |object: StackObject| {
+    let is_slot = |&object: &StackObject| {
         let data = &function[object];
         data.kind == StackKind::SpillSlot && data.declared && !data.fixed
     };
     let mut slots = BTreeMap::<StackObject, Slot>::new();
-    for block in function.layout().blocks() {
-        for inst in function.layout().insts(block) {
-            let data = &function[inst];
-            for object in data.memory.iter().filter_map(|access| access.object()) {
-                if is_slot(object)
-                    && !data.operands.iter().any(|it| it.kind == OperandKind::Stack(object))
-                {
-                    slots.entry(object).or_default().escapes = true;
-                }
-            }
-            for (index, operand) in data.operands.iter().enumerate() {
-                let OperandKind::Stack(object) = operand.kind else { continue };
-                let Some(slot) = is_slot(object).then(|| slots.entry(object).or_default()) else {
-                    continue;
-                };
-                if data.is_debug() {
-                    slot.debug_operands.push(OperandRef { inst, index });
-                } else if let Some(effect) =
-                    effect(subtarget, data, index).filter(|_| !function.in_bundle(inst))
-                {
-                    let is_plain =
-                        data.flags.is_empty() && !data.memory.iter().any(|it| it.is_ordered());
-                    let (position, spill) =
-                        (timeline.of_inst(inst), Spill::of(data).filter(|_| is_plain));
-                    slot.accesses.push(Access { inst, block, position, effect, spill });
-                } else {
-                    slot.escapes = true;
-                }
+    for inst in function.layout().all_insts() {
+        let data = &function[inst];
+        for object in data.memory.iter().filter_map(|access| access.object()).filter(is_slot) {
+            let is_named = data.operands.iter().any(|it| it.kind == OperandKind::Stack(object));
+            slots.entry(object).or_default().escapes |= !is_named;
+        }
+        for (index, operand) in data.operands.iter().enumerate() {
+            if let OperandKind::Stack(object) = operand.kind
+                && is_slot(&object)
+            {
+                slots.entry(object).or_default().add(
+                    function,
+                    subtarget,
+                    timeline,
+                    OperandRef { inst, index },
+                );
             }
         }
     }
