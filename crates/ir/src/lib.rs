@@ -8,6 +8,7 @@
 #![warn(missing_docs)]
 
 mod block;
+mod call_sites;
 mod def_use;
 mod edit;
 mod entities;

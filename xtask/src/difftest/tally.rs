@@ -41,6 +41,8 @@ impl Tally {
             let count = |key| summary[key].as_u64().unwrap_or(0);
             tally.changed += count("changed");
             match summary["direct"].as_str() {
+                // Each fault has had a line of its own.
+                Some(_) if summary["fault"] == true => {}
                 Some(why) => {
                     let why = why.split_once("', ").map_or(why, |(_function, loss)| loss);
                     *tally.direct.entry(why.to_owned()).or_default() += count("functions");

@@ -195,6 +195,8 @@ impl Unit<'_> {
         let mut module = module.map_err(|error| unreadable(error.to_string()))?;
         for function in &mut module.functions {
             function.repair_names();
+            function.trust_call_site_numbers();
+            function.repair_call_sites();
         }
         Ok(module)
     }

@@ -125,7 +125,7 @@ fn read_function(source: &Arc<Source>, document: &Document) -> Parsed<Function> 
     if let Some(body) = body {
         reader.body(body)?;
     }
-    reader.resolve_call_sites(call_sites);
+    reader.function.adopt_call_sites(call_sites);
     reader.function.finish_reading();
     Ok(reader.function)
 }

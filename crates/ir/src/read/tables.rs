@@ -232,21 +232,4 @@ impl Reader<'_> {
             self.pin(&format!("%bb.{from} %bb.{}", to.as_str().unwrap_or("")));
         }
     }
-
-    /// llc reads a row's `bb` as a position, but writes the block's number there.
-    pub(super) fn resolve_call_sites(&mut self, mut sites: Vec<CallSite>) {
-        if sites.is_empty() {
-            return;
-        }
-        let layout = &self.function.layout;
-        let blocks: Vec<Vec<Inst>> = layout.blocks().map(|b| layout.insts(b).collect()).collect();
-        let numbers = layout.blocks().map(|block| self.function[block].number);
-        let positions: rustc_hash::FxHashMap<u32, usize> = numbers.zip(0..).collect();
-        for site in &mut sites {
-            let (bb, offset) = site.written;
-            let at = |position: usize| blocks.get(position)?.get(offset as usize).copied();
-            site.inst = at(bb as usize).or_else(|| at(*positions.get(&bb)?));
-        }
-        self.function.call_sites = sites;
-    }
 }
