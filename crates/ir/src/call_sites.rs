@@ -40,7 +40,7 @@ impl Function {
     }
 
     /// From now on prints the rows so that llc finds the same calls.
-    pub fn repair_call_sites(&mut self) {
+    pub(crate) fn repair_call_sites(&mut self) {
         if !self.edited {
             let read = self.find_call_sites(Reading::Position);
             self.edited = self.call_sites.iter().zip(read).any(|(site, read)| site.inst != read);

@@ -29,6 +29,7 @@ mod print;
 mod properties;
 mod read;
 mod register;
+mod repair;
 mod source;
 mod symbol;
 mod tracked;

@@ -194,9 +194,8 @@ impl Unit<'_> {
         let module = Module::parse(name, text);
         let mut module = module.map_err(|error| unreadable(error.to_string()))?;
         for function in &mut module.functions {
-            function.repair_names();
             function.trust_call_site_numbers();
-            function.repair_call_sites();
+            function.repair();
         }
         Ok(module)
     }

@@ -58,7 +58,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     }
     if args.reprint || !all.is_empty() {
         target.repair(&mut module);
-        module.functions.iter_mut().for_each(mirlathe_ir::Function::repair_call_sites);
+        module.functions.iter_mut().for_each(mirlathe_ir::Function::repair);
     }
     let style = Style { reprint: args.reprint, spelling: Some(&target) };
     files::write(&args.output, |out| module.write(style, out))?;

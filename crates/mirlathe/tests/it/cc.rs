@@ -244,3 +244,15 @@ fn opt_warns_of_what_a_restart_by_hand_would_lose() {
     assert!(warnings("").contains("in `f`, a restart of llc loses that it pushes call arguments"));
     assert_eq!(warnings("-mllvm -no-x86-call-frame-opt"), "");
 }
+
+#[test]
+fn variables_that_share_a_stack_object_keep_their_locations() {
+    let source = "void g(int *);\n\
+        void f(int n) { if (n) { int one[9]; g(one); } else { int two[9]; g(two + 1); } }\n";
+    let Some(project) = Project::new(&[("a.c", source)]) else { return };
+    let Some(dwarfdump) = testing::llvm("llvm-dwarfdump") else { return };
+    assert_eq!(project.cc("--target=x86_64-linux-gnu -O2 -g --save-temps -c a.c"), "");
+    assert!(!project.read("a.before.mir").contains("%stack.1"));
+    let entries = project.job(dwarfdump, "--name=one --name=two a.o").check().unwrap();
+    assert_eq!(entries.stdout_text().matches("DW_AT_location").count(), 2);
+}
