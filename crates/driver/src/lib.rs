@@ -7,6 +7,7 @@ pub mod extractor;
 pub mod handover;
 pub mod output;
 pub mod process;
+pub mod reduce;
 pub mod restart;
 pub mod testing;
 pub mod tools;

@@ -120,6 +120,25 @@ impl Header {
         })
     }
 
+    /// Removes the entries inside the top-level `key`, at any depth, for which `keep` is false. It
+    /// is not asked about what an entry holds if it drops the entry.
+    pub fn retain_in(&mut self, key: &str, mut keep: impl FnMut(&str, &Node) -> bool) {
+        let Some(index) = self.position(key) else { return };
+        let text = self.text(&self.sections[index]);
+        let Ok(root) = yaml::parse_entry(text) else { return };
+        let mut splices = Splices::new(text, self.source.newline());
+        let mut pending = std::collections::VecDeque::from([&root]);
+        while let Some(node) = pending.pop_front() {
+            let kept: Vec<bool> = node.entries().iter().map(|(key, it)| keep(key, it)).collect();
+            let staying = node.entries().iter().zip(&kept).filter(|(_, kept)| **kept);
+            pending.extend(node.items().iter().chain(staying.map(|((_, child), _)| child)));
+            if kept.contains(&false) {
+                splices.rewrite_items(node, &kept, &[]);
+            }
+        }
+        self.sections[index].edited = Some(splices.apply().into_owned());
+    }
+
     fn edit(
         &mut self,
         path: &[Step],

@@ -65,6 +65,10 @@ pub(crate) trait Behaviour: Sync {
     /// The CPU that llc takes when none is named.
     fn default_cpu(&self, triple: &str) -> &'static str;
 
+    fn has_32_bit_pointers(&self, _triple: &str) -> bool {
+        false
+    }
+
     /// The features that the triple and the CPU stand for, before those that are written.
     fn default_features(&self, _processor: &Processor, _written: &str) -> &'static str {
         ""

@@ -111,8 +111,7 @@ impl Subtarget {
                         operand.kind,
                         RegMask(_) | CustomRegMask(_) | LiveOut(_) | Metadata(_) | McSymbol(..)
                     );
-                    let is_nothing = operand.as_reg().is_some_and(|reg| reg.reg == Reg::None);
-                    misfits.extend((!trailing && !is_nothing).then_some(Misfit::Extra(index)));
+                    misfits.extend((!trailing).then_some(Misfit::Extra(index)));
                 }
             }
             explicit += 1;

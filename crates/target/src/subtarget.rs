@@ -87,6 +87,11 @@ impl Subtarget {
         self.processor.has(name)
     }
 
+    /// The size of a pointer in address space 0, if the architecture is known.
+    pub fn pointer_bits(&self) -> Option<u64> {
+        Some(if self.behaviour()?.has_32_bit_pointers(self.triple()) { 32 } else { 64 })
+    }
+
     /// The table, in the variant that suits the function.
     #[inline]
     pub fn table(&self) -> Option<Table> {

@@ -1,8 +1,8 @@
 //! The verifier: whether a function is well formed. [`Rule`] lists what it checks.
 //!
 //! It gathers every error. Each rule is as lenient as llc's, so that what llc accepts raises no
-//! alarm; the rules of one target (immediate ranges, AMDGPU's constant bus) and most of those on
-//! GlobalISel's types are not checked. An opcode that the table lacks is taken as its operands are
+//! alarm; the rules of one target (immediate ranges, AMDGPU's constant bus) and the types of
+//! GlobalISel's rarer opcodes are not checked. An opcode that the table lacks is taken as its operands are
 //! written. Time is linear in the code and the live ranges of its virtual registers.
 
 mod blocks;
@@ -11,6 +11,7 @@ mod operands;
 mod physical;
 mod properties;
 mod references;
+mod types;
 mod virtuals;
 
 use mirlathe_ir::{Block, Entity, Function, Inst, Module, Property, Span, Symbol};
@@ -167,8 +168,7 @@ impl Verifier<'_> {
 
 /// Verifies `function`, which belongs to `module` or is meant to.
 pub fn verify_function(module: &Module, function: &Function, subtarget: &Subtarget) -> Report {
-    let excuses = [Property::FailedISel, Property::FailsVerification];
-    let skipped = excuses.into_iter().find(|&excuse| function.declared(excuse) == Some(true));
+    let skipped = Some(Property::FailedISel).filter(|&excuse| function.has(excuse));
     let (mut opcodes, mut opaque) = (vec![None; function.inst_capacity()], Vec::new());
     for inst in function.layout().all_insts() {
         let opcode = subtarget.opcode(&function[inst]);

@@ -1,7 +1,7 @@
 //! Each instruction against its entry in the table.
 
 use mirlathe_ir::{Inst, MemFlags, Reg, RegOperand, VReg};
-use mirlathe_target::{Class, Misfit, Opcode, OperandType, Properties, SubIndex, Table};
+use mirlathe_target::{Class, Misfit, Opcode, Properties, SubIndex, Table};
 use rustc_hash::FxHashMap;
 
 use super::{Rule, Subject, Verifier};
@@ -27,7 +27,7 @@ impl Verifier<'_> {
                 self.class((inst, index), operand, opcode, &mut cache);
             }
             self.types(inst, opcode);
-            self.memory(inst, opcode);
+            self.memory(inst);
         }
     }
 
@@ -237,66 +237,22 @@ impl Verifier<'_> {
         }
     }
 
-    fn types(&mut self, inst: Inst, opcode: Opcode) {
-        let (function, data) = (self.function, &self.function[inst]);
-        if !opcode.is(Properties::TARGET_INDEPENDENT) {
-            return;
-        }
-        let type_of = |index: usize| function[data.operands.get(index)?.as_vreg()?].ty;
-        if opcode.is(Properties::GENERIC) {
-            for (index, _) in
-                data.regs().filter(|(_, op)| op.reg.as_phys().is_some() && !op.is_implicit())
-            {
-                self.report_operand(
-                    Rule::Type,
-                    (inst, index),
-                    "a generic instruction takes no physical register",
-                    "",
-                );
-            }
-        } else if data.opcode != "COPY" {
-            return;
-        }
-        let mut first = [None; 6];
-        for (index, _) in data.regs().filter(|(_, operand)| operand.reg.as_virt().is_some()) {
-            let number = match opcode.operand(index).map(|info| info.ty) {
-                Some(OperandType::Generic(number)) => usize::from(number),
-                _ if data.opcode == "G_PHI" || data.opcode == "COPY" && index < 2 => 0,
-                _ => continue,
-            };
-            match (type_of(index), first[number]) {
-                (None, _) if opcode.is(Properties::GENERIC) && !self.is_hint(inst) => {
-                    self.report_operand(
-                        Rule::Type,
-                        (inst, index),
-                        "a generic instruction needs a type here",
-                        "",
-                    );
-                }
-                (Some(ty), Some(other)) if ty != other => {
-                    let detail = format!("it is {}, and must be {}", ty.0, other.0);
-                    self.report_operand(
-                        Rule::Type,
-                        (inst, index),
-                        "the types do not agree",
-                        &detail,
-                    );
-                }
-                (ty, other) => first[number] = other.or(ty),
-            }
-        }
-    }
-
-    /// `G_ASSERT_ZEXT` and its like, which may outlive selection.
-    pub(super) fn is_hint(&self, inst: Inst) -> bool {
-        self.function[inst].opcode.as_str().starts_with("G_ASSERT_")
-    }
-
-    fn memory(&mut self, inst: Inst, opcode: Opcode) {
+    fn memory(&mut self, inst: Inst) {
         let data = &self.function[inst];
-        if data.is_inline_asm() || self.function.in_bundle(inst) && !data.bundled {
+        if data.memory.is_empty() || data.is_inline_asm() {
             return;
         }
+        let is_head = self.function.in_bundle(inst) && !data.bundled;
+        if is_head && data.opcode != "BUNDLE" {
+            let summary =
+                "llc cannot read memory operands on a bundle's head, unless that is BUNDLE";
+            self.report(Rule::Bundle, Subject::Inst(inst), summary, "");
+        }
+        let members = self.function.bundle(inst).take(if is_head { usize::MAX } else { 1 });
+        let properties = members.fold(Properties::empty(), |all, member| {
+            let known = self.opcode(member).filter(|_| !self.function[member].is_inline_asm());
+            all | known.map_or(Properties::all(), Opcode::properties)
+        });
         let needs = [
             (
                 MemFlags::LOAD,
@@ -310,7 +266,8 @@ impl Verifier<'_> {
             ),
         ];
         for (flag, property, summary) in needs {
-            if data.memory.iter().any(|access| access.flags.contains(flag)) && !opcode.is(property)
+            if data.memory.iter().any(|access| access.flags.contains(flag))
+                && !properties.contains(property)
             {
                 self.report(Rule::OperandKind, Subject::Inst(inst), summary, "");
             }

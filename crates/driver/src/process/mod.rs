@@ -8,6 +8,7 @@
 mod capture;
 mod outcome;
 mod sys;
+mod watchdog;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeReader, PipeWriter, Seek, Write};
@@ -23,6 +24,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 
 use capture::Capture;
 pub use outcome::{Ending, Outcome};
+pub use watchdog::Watchdog;
 
 /// What a command may use.
 #[derive(Clone, Copy, Debug)]
@@ -100,6 +102,7 @@ pub struct Job {
     stdin: Option<Vec<u8>>,
     limits: Limits,
     cancel: Option<Cancel>,
+    watchdog: Option<Watchdog>,
 }
 
 impl Job {
@@ -113,6 +116,7 @@ impl Job {
             stdin: None,
             limits: Limits::default(),
             cancel: None,
+            watchdog: None,
         }
     }
 
@@ -159,6 +163,11 @@ impl Job {
         Job { cancel: Some(cancel.clone()), ..self }
     }
 
+    /// Lets `watchdog` end the command's whole group if we are killed.
+    pub fn watched_by(self, watchdog: &Watchdog) -> Self {
+        Job { watchdog: Some(watchdog.clone()), ..self }
+    }
+
     /// Runs the command to its end, however it ends.
     pub fn run(&self) -> Result<Outcome, Error> {
         let program = || self.program.to_string_lossy().into_owned();
@@ -196,6 +205,7 @@ impl Job {
         let start = Instant::now();
         let mut child = self.spawn()?;
         let pid = Pid::from_child(&child);
+        self.watchdog.iter().for_each(|watchdog| watchdog.tell("start", pid));
         let mut streams = [
             Capture::new(child.stdout.take().map(Into::into), self.limits.output),
             Capture::new(child.stderr.take().map(Into::into), self.limits.output),
@@ -213,6 +223,7 @@ impl Job {
             result
         });
         let wall = start.elapsed();
+        self.watchdog.iter().for_each(|watchdog| watchdog.tell("end", pid));
         let usage = sys::reap(pid)?;
         let [(stdout, cut_stdout), (stderr, cut_stderr)] = streams.map(Capture::finish);
         Ok(Outcome {

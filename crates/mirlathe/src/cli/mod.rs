@@ -5,6 +5,7 @@ mod files;
 mod flags;
 mod opt;
 mod pipeline;
+mod reduce;
 mod report;
 mod status;
 mod target;
@@ -25,6 +26,8 @@ enum Command {
     Opt(opt::Args),
     /// Report every error in MIR files
     Verify(verify::Args),
+    /// Shrink a file while a test holds, or while a command fails in the same way
+    Reduce(Box<reduce::Args>),
     /// Compile as clang does, with passes in its code generator
     Cc(cc::Args),
     /// List, show and import target tables
@@ -38,6 +41,7 @@ impl Command {
             Command::Cc(args) => cc::run(&args),
             Command::Opt(args) => opt::run(&args),
             Command::Verify(args) => verify::run(&args),
+            Command::Reduce(args) => reduce::run(&args),
             Command::Target(command) => command.run(),
         }
     }

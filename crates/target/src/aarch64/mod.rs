@@ -85,6 +85,10 @@ impl Behaviour for AArch64 {
         (moves && register(1).is_some()).then_some(crate::Move { to: 0, from: 1 })
     }
 
+    fn has_32_bit_pointers(&self, triple: &str) -> bool {
+        triple.contains("_32") || triple.ends_with("ilp32")
+    }
+
     fn jump(&self) -> &'static str {
         "B"
     }

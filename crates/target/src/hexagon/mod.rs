@@ -43,6 +43,10 @@ impl Behaviour for Hexagon {
         Some(&data_flow::Rules)
     }
 
+    fn has_32_bit_pointers(&self, _: &str) -> bool {
+        true
+    }
+
     fn jump(&self) -> &'static str {
         "J2_jump"
     }

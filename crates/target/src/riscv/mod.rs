@@ -53,6 +53,10 @@ impl Behaviour for RiscV {
         Some(&data_flow::Rules)
     }
 
+    fn has_32_bit_pointers(&self, triple: &str) -> bool {
+        is_32_bit(triple)
+    }
+
     fn jump(&self) -> &'static str {
         "PseudoBR"
     }

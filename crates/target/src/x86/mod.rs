@@ -62,6 +62,10 @@ impl Behaviour for X86 {
         Some(&data_flow::Rules)
     }
 
+    fn has_32_bit_pointers(&self, triple: &str) -> bool {
+        !is_64_bit(triple) || triple.ends_with("x32")
+    }
+
     fn jump(&self) -> &'static str {
         "JMP_1"
     }

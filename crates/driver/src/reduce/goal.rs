@@ -1,0 +1,202 @@
+//! What makes a file interesting.
+
+use std::path::Path;
+
+use regex_lite::Regex;
+
+use super::command::lit_word;
+use super::{Command, Error, Failure};
+use crate::process::{Ending, Job, Outcome};
+
+/// A test.
+#[derive(Clone, Debug)]
+pub enum Goal {
+    /// The command exits with status 0.
+    Script(Command),
+    /// The command fails: in any way until a first run has shown which, and then in that way.
+    Fails(Command, Option<Failure>),
+    /// The command's output, standard or error, matches.
+    Matches(Command, Regex),
+    /// Both commands end as they did on the input (at first: in any way), and the endings or the
+    /// standard outputs differ.
+    Disagree([Command; 2], Option<[Ending; 2]>),
+}
+
+/// The answer of a test, with its evidence.
+#[derive(Debug)]
+pub struct Judgement {
+    /// Whether the file is interesting.
+    pub holds: bool,
+    /// Each command that was run.
+    pub runs: Vec<(Job, Outcome)>,
+}
+
+impl Judgement {
+    /// The commands, how they ended, and the start of what they printed.
+    pub fn evidence(&self) -> String {
+        let one = |(job, outcome): &(Job, Outcome)| {
+            let (stdout, stderr) = (outcome.stdout_text(), outcome.stderr_excerpt());
+            let lines =
+                stderr.lines().chain(stdout.lines().take(10)).map(|line| format!("\n  | {line}"));
+            let printed: String = lines.collect();
+            format!(
+                "`{job}` {}{}{printed}",
+                outcome.ending,
+                if printed.is_empty() { ", and printed nothing" } else { ":" }
+            )
+        };
+        self.runs.iter().map(one).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Goal {
+    /// That the output of `command` matches the regular expression `pattern`.
+    pub fn matches(command: Command, pattern: &str) -> Result<Goal, regex_lite::Error> {
+        let pattern = regex_lite::RegexBuilder::new(pattern).multi_line(true).build()?;
+        Ok(Goal::Matches(printing(command), pattern))
+    }
+
+    /// That two commands disagree.
+    pub fn disagree(commands: [Command; 2]) -> Goal {
+        Goal::Disagree(commands.map(printing), None)
+    }
+
+    /// That the passes of an llc command change the code; `None` if it has no `-run-pass`.
+    pub fn changes(command: &Command) -> Option<Goal> {
+        let idle = command.without(&["run-pass"]).with(["-run-pass=none"]).to_stdout();
+        let succeed = Some([Ending::Exited(0); 2]);
+        command.has_flag("run-pass").then(|| Goal::Disagree([command.to_stdout(), idle], succeed))
+    }
+
+    /// Tests the file at `path`, with `run` to run each command.
+    pub(super) fn judge(
+        &self,
+        path: &Path,
+        run: &dyn Fn(Job) -> Result<Outcome, Error>,
+    ) -> Result<Judgement, Error> {
+        let mut runs = Vec::new();
+        let mut start = |command: &Command, symbols: bool| -> Result<Outcome, Error> {
+            let job = command.job(path);
+            // Naming the frames of a crash takes LLVM many times as long as the crash.
+            let outcome = run(if symbols {
+                job.clone()
+            } else {
+                job.clone().env("LLVM_DISABLE_SYMBOLIZATION", "1")
+            })?;
+            runs.push((job, outcome.clone()));
+            Ok(outcome)
+        };
+        let holds = match self {
+            Goal::Script(command) => start(command, true)?.success(),
+            Goal::Fails(command, None) => Failure::of(&start(command, false)?).is_some(),
+            Goal::Fails(command, Some(failure)) => failure.recurs_in(&start(command, false)?),
+            Goal::Matches(command, pattern) => {
+                let outcome = start(command, true)?;
+                pattern.is_match(&outcome.stderr_text()) || pattern.is_match(&outcome.stdout_text())
+            }
+            Goal::Disagree([first, second], endings) => {
+                let is_usual =
+                    |which: usize, it: &Outcome| endings.is_none_or(|all| all[which] == it.ending);
+                let first = start(first, false)?;
+                is_usual(0, &first) && {
+                    let second = start(second, false)?;
+                    is_usual(1, &second)
+                        && (first.ending != second.ending || code(&first).ne(code(&second)))
+                }
+            }
+        };
+        Ok(Judgement { holds, runs })
+    }
+
+    /// Holds on to what the first run showed.
+    pub(super) fn fix(&mut self, first: &Judgement) {
+        match (self, &first.runs[..]) {
+            (Goal::Fails(_, failure @ None), [(_, outcome)]) => *failure = Failure::of(outcome),
+            (Goal::Disagree(_, endings @ None), [(_, a), (_, b)]) => {
+                *endings = Some([a.ending, b.ending])
+            }
+            _ => {}
+        }
+    }
+
+    /// The commands that it runs.
+    pub fn commands(&self) -> &[Command] {
+        match self {
+            Goal::Script(command) | Goal::Fails(command, _) | Goal::Matches(command, _) => {
+                std::slice::from_ref(command)
+            }
+            Goal::Disagree(commands, _) => commands,
+        }
+    }
+
+    /// What is amiss when it does not hold.
+    pub fn lack(&self) -> &'static str {
+        match self {
+            Goal::Script(_) => "the test does not exit with status 0",
+            Goal::Fails(..) => "the command does not fail on it",
+            Goal::Matches(..) => "the command's output does not match",
+            Goal::Disagree(..) => "the two commands do not both give a result, or give the same",
+        }
+    }
+
+    /// The failure that it holds on to.
+    pub fn failure(&self) -> Option<&Failure> {
+        if let Goal::Fails(_, failure) = self { failure.as_ref() } else { None }
+    }
+
+    /// Comments for the top of the result that say how to see what it shows.
+    pub fn run_lines(&self) -> String {
+        let lines = match self {
+            Goal::Script(_) => Vec::new(),
+            Goal::Fails(command, failure) => {
+                let discards = command.is_llc() && !command.has_flag("o");
+                let prefix = failure.as_ref().map_or("", Failure::lit_prefix);
+                vec![format!(
+                    "{prefix}{}{}",
+                    command.for_lit(),
+                    if discards { " -o /dev/null" } else { "" }
+                )]
+            }
+            Goal::Matches(command, pattern) => {
+                vec![
+                    format!("{} > %t 2>&1 || true", command.for_lit()),
+                    format!("grep -E -e {} %t", lit_word(pattern.as_str())),
+                ]
+            }
+            Goal::Disagree(commands, endings) => {
+                let endings = endings.unwrap_or([Ending::Exited(0); 2]);
+                let line = |which: usize| {
+                    let prefix = match endings[which] {
+                        Ending::Signalled(_) => "not --crash ",
+                        Ending::Exited(1..) => "not ",
+                        _ => "",
+                    };
+                    format!("{prefix}{} > %t.{}", commands[which].for_lit(), which + 1)
+                };
+                let compare = (endings[0] == endings[1]).then(|| "not diff %t.1 %t.2".to_owned());
+                [line(0), line(1)].into_iter().chain(compare).collect()
+            }
+        };
+        lines.iter().map(|line| format!("# RUN: {line}\n")).collect()
+    }
+}
+
+/// Without `-o`, llc would write a file where its output is wanted.
+fn printing(command: Command) -> Command {
+    if command.is_llc() && !command.has_flag("o") { command.to_stdout() } else { command }
+}
+
+/// The lines of standard output. Of MIR only the bodies count, since a pass that changes no code may
+/// still set a property.
+fn code(outcome: &Outcome) -> impl Iterator<Item = &[u8]> {
+    let lines = || outcome.stdout.split(|&byte| byte == b'\n');
+    let is_mir =
+        outcome.stdout.starts_with(b"---") && lines().any(|line| line.starts_with(b"body:"));
+    let mut in_body = false;
+    lines().filter(move |line| {
+        if line.first().is_some_and(|byte| !byte.is_ascii_whitespace()) {
+            in_body = line.starts_with(b"body:");
+        }
+        in_body || !is_mir
+    })
+}

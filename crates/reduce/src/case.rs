@@ -1,0 +1,143 @@
+//! A file under reduction, and what is remembered of the input.
+
+use std::fmt;
+use std::sync::Arc;
+
+use mirlathe_analysis::verify::{Finding, verify_function};
+use mirlathe_ir::{Function, Module, ReadError, Style, Symbol};
+use mirlathe_target::{Subtarget, Target};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::score::Score;
+
+/// A file, read and scored.
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub(crate) module: Module,
+    pub(crate) score: Score,
+    pub(crate) input: Arc<Input>,
+}
+
+/// What holds for all that comes of one input.
+#[derive(Debug)]
+pub(crate) struct Input {
+    target: Target,
+    /// A function keeps its subtarget when its attributes go: if they matter, the test names them.
+    subtargets: FxHashMap<String, Subtarget>,
+    plain: Subtarget,
+    /// The input's own errors, by kind and opcode. They may be the point of the test.
+    errors: FxHashSet<(&'static str, Option<Symbol>)>,
+}
+
+/// How large a file is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Size {
+    /// Machine functions.
+    pub functions: usize,
+    /// Their blocks.
+    pub blocks: usize,
+    /// Their instructions.
+    pub instructions: usize,
+    /// The whole text.
+    pub bytes: usize,
+}
+
+fn error_key(function: &Function, finding: &Finding) -> (&'static str, Option<Symbol>) {
+    (finding.summary, finding.subject.inst().map(|inst| function[inst].opcode))
+}
+
+impl Input {
+    pub(crate) fn subtarget(&self, function: &Function) -> &Subtarget {
+        self.subtargets.get(function.name()).unwrap_or(&self.plain)
+    }
+
+    /// The errors of `function` that the input did not have.
+    pub(crate) fn new_errors(&self, module: &Module, function: &Function) -> Vec<Finding> {
+        let mut findings = verify_function(module, function, self.subtarget(function)).findings;
+        findings.retain(|finding| !self.errors.contains(&error_key(function, finding)));
+        findings
+    }
+
+    pub(crate) fn print(&self, module: &Module) -> String {
+        module.print_with(Style { reprint: false, spelling: Some(&self.target) })
+    }
+}
+
+impl Case {
+    /// Begins with `module`, which should be [`without_comments`](crate::without_comments).
+    pub fn new(module: Module, target: &Target) -> Case {
+        let (mut subtargets, mut errors) = (FxHashMap::default(), FxHashSet::default());
+        for function in &module.functions {
+            let subtarget = target.subtarget(&module, function);
+            let findings = verify_function(&module, function, &subtarget).findings;
+            errors.extend(findings.iter().map(|finding| error_key(function, finding)));
+            subtargets.insert(function.name().to_owned(), subtarget);
+        }
+        let input = Arc::new(Input {
+            target: target.clone(),
+            subtargets,
+            plain: target.plain_subtarget(),
+            errors,
+        });
+        Case { score: Score::of(&module, &input), module, input }
+    }
+
+    /// The same input with another text.
+    pub(crate) fn with_text(&self, text: String) -> Result<Case, ReadError> {
+        let module = Module::parse(self.module.source().name(), text)?;
+        Ok(Case { score: Score::of(&module, &self.input), module, input: self.input.clone() })
+    }
+
+    /// The same code in llc's spelling.
+    pub fn reprinted(&self) -> Result<Case, ReadError> {
+        let mut module = self.module.clone();
+        self.input.target.repair(&mut module);
+        self.with_text(
+            module.print_with(Style { reprint: true, spelling: Some(&self.input.target) }),
+        )
+    }
+
+    pub(crate) fn has_new_errors(&self) -> bool {
+        self.module.functions.iter().any(|it| !self.input.new_errors(&self.module, it).is_empty())
+    }
+
+    /// The file's text.
+    pub fn text(&self) -> &str {
+        self.module.source().text()
+    }
+
+    /// The file's size.
+    pub fn size(&self) -> Size {
+        Size::of(&self.module)
+    }
+}
+
+impl Size {
+    /// The size of `module` as it was read.
+    pub fn of(module: &Module) -> Size {
+        let layouts = || module.functions.iter().map(Function::layout);
+        Size {
+            functions: module.functions.len(),
+            blocks: layouts().map(|layout| layout.blocks().count()).sum(),
+            instructions: layouts().map(|layout| layout.all_insts().count()).sum(),
+            bytes: module.source().text().len(),
+        }
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Size { functions, blocks, instructions, bytes } = *self;
+        let counts = [
+            (functions, "function"),
+            (blocks, "block"),
+            (instructions, "instruction"),
+            (bytes, "byte"),
+        ];
+        f.write_str(
+            &counts
+                .map(|(n, noun)| format!("{n} {noun}{}", if n == 1 { "" } else { "s" }))
+                .join(", "),
+        )
+    }
+}

@@ -1,0 +1,240 @@
+//! The table of reductions.
+//!
+//! A way to reduce is a function that walks its sites in a fixed order, asks the [`Picker`] at each,
+//! and edits where the answer is yes. It need not check that the result is valid or smaller.
+
+mod blocks;
+mod header;
+mod instructions;
+mod ir_module;
+mod ir_references;
+mod operands;
+mod tables;
+
+use std::ops::Range;
+
+use mirlathe_ir::{Block, Function, Inst, Module};
+use mirlathe_target::Subtarget;
+
+use crate::Case;
+use crate::case::Input;
+
+/// A named kind of edit.
+#[derive(Debug)]
+pub struct Reduction {
+    /// Its name on the command line.
+    pub name: &'static str,
+    /// What it does.
+    pub about: &'static str,
+    pub(crate) ways: &'static [Way],
+}
+
+/// Says at which sites to edit.
+pub(crate) struct Picker {
+    chosen: Range<usize>,
+    seen: usize,
+}
+
+impl Picker {
+    /// Whether to edit at the next site.
+    pub(crate) fn take(&mut self) -> bool {
+        self.seen += 1;
+        self.chosen.contains(&(self.seen - 1))
+    }
+
+    /// The chosen ones of `sites`.
+    pub(crate) fn among<T>(&mut self, sites: impl IntoIterator<Item = T>) -> Vec<T> {
+        sites.into_iter().filter(|_| self.take()).collect()
+    }
+}
+
+/// One function being edited.
+pub(crate) struct Edit<'a> {
+    pub(crate) function: &'a mut Function,
+    pub(crate) subtarget: &'a Subtarget,
+    pub(crate) pick: &'a mut Picker,
+    /// The file before the edit.
+    pub(crate) module: &'a Module,
+    pub(crate) input: &'a Input,
+}
+
+impl Edit<'_> {
+    pub(crate) fn insts(&self) -> Vec<Inst> {
+        self.function.layout().all_insts().collect()
+    }
+
+    pub(crate) fn blocks(&self) -> Vec<Block> {
+        self.function.layout().blocks().collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Walk {
+    File(fn(&mut Module, &mut Picker)),
+    Each(fn(&mut Edit)),
+}
+
+/// When in a round a way is tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// Before all else, and later with the structure.
+    Opening,
+    Structure,
+    Detail,
+}
+
+#[derive(Debug)]
+pub(crate) struct Way {
+    walk: Walk,
+    pub(crate) stage: Stage,
+    /// Whether it is also tried at the opening, on all sites at once, to make all later tests quick.
+    early: bool,
+    /// Whether many of its sites are likely to go together.
+    pub(crate) halves: bool,
+    /// Whether `-simplify-mir` asks for it.
+    pub(crate) drops_defaults: bool,
+}
+
+impl Way {
+    const fn new(stage: Stage, walk: Walk) -> Way {
+        Way { walk, stage, early: false, halves: true, drops_defaults: false }
+    }
+
+    const fn early(self) -> Way {
+        Way { early: true, ..self }
+    }
+
+    const fn one_by_one(self) -> Way {
+        Way { halves: false, ..self }
+    }
+
+    pub(crate) fn runs_in(&self, stage: Stage) -> bool {
+        match stage {
+            Stage::Opening => self.stage == Stage::Opening || self.early,
+            Stage::Structure => self.stage != Stage::Detail,
+            Stage::Detail => self.stage == Stage::Detail,
+        }
+    }
+
+    fn apply(&self, case: &Case, chosen: Range<usize>) -> (Module, usize) {
+        let (mut module, mut pick) = (case.module.clone(), Picker { chosen, seen: 0 });
+        match self.walk {
+            Walk::File(walk) => walk(&mut module, &mut pick),
+            Walk::Each(walk) => {
+                for function in &mut module.functions {
+                    let (subtarget, input) = (case.input.subtarget(function), &*case.input);
+                    walk(&mut Edit {
+                        function,
+                        subtarget,
+                        pick: &mut pick,
+                        module: &case.module,
+                        input,
+                    });
+                }
+            }
+        }
+        (module, pick.seen)
+    }
+
+    pub(crate) fn sites(&self, case: &Case) -> usize {
+        self.apply(case, 0..0).1
+    }
+
+    pub(crate) fn candidate(&self, case: &Case, chosen: Range<usize>) -> String {
+        case.input.print(&self.apply(case, chosen).0)
+    }
+}
+
+const fn structure(walk: fn(&mut Edit)) -> Way {
+    Way::new(Stage::Structure, Walk::Each(walk))
+}
+
+const fn detail(walk: fn(&mut Edit)) -> Way {
+    Way::new(Stage::Detail, Walk::Each(walk))
+}
+
+const fn file(walk: fn(&mut Module, &mut Picker)) -> Way {
+    Way::new(Stage::Detail, Walk::File(walk))
+}
+
+macro_rules! reductions {
+    ($($name:literal, $about:literal, [$($way:expr),*];)*) => {
+        /// All reductions, in the order in which they are tried.
+        pub static REDUCTIONS: &[Reduction] = &[$(Reduction { name: $name, about: $about, ways: &[$($way),*] }),*];
+    };
+}
+
+reductions! {
+    "ir-module", "Remove the IR module and all that refers to it",
+        [file(ir_module::whole).early()];
+    "functions", "Remove machine functions",
+        [Way::new(Stage::Opening, Walk::File(ir_module::functions)), file(ir_module::machine_functions)];
+    "debug-info", "Remove debug instructions, locations and numbers",
+        [detail(instructions::debug_info).early()];
+    "ir-bodies", "Cut IR functions down to stubs",
+        [file(ir_module::bodies).early(), file(ir_module::signatures)];
+    "ir-globals", "Remove what nothing in the file uses: globals, declarations, types, metadata",
+        [file(ir_module::unused).early(), file(ir_module::roots)];
+    "blocks", "Remove blocks, and lead their edges on to the next that stays",
+        [structure(blocks::blocks)];
+    "instructions", "Remove instructions; their values become undef, live-ins, IMPLICIT_DEFs or earlier ones",
+        [structure(instructions::to_undef), structure(instructions::to_earlier).one_by_one(),
+         detail(instructions::to_implicit_def).one_by_one()];
+    "branches", "Remove terminators",
+        [structure(blocks::terminators)];
+    "edges", "Remove edges, and then probabilities and lists of successors",
+        [structure(blocks::edges).one_by_one(), detail(blocks::successor_lists)];
+    "merge-blocks", "Join a block to its only predecessor, or to the block above it",
+        [structure(blocks::merge), detail(blocks::concatenate)];
+    "call-frames", "Remove pairs of call-frame instructions",
+        [structure(instructions::call_frames)];
+    "bundles", "Take bundles apart",
+        [structure(instructions::bundles)];
+    "phi-inputs", "Turn PHIs into copies of one input",
+        [detail(blocks::phi_inputs).one_by_one()];
+    "jump-table-entries", "Remove entries of jump tables, and unused tables",
+        [detail(tables::jump_tables)];
+    "implicit-operands", "Remove implicit operands and call masks that the opcode does not need",
+        [detail(operands::implicit)];
+    "memory-operands", "Remove memory operands",
+        [detail(operands::memory)];
+    "register-uses", "Mark reads undef, and remove implicit ones",
+        [detail(operands::uses)];
+    "register-defs", "Move definitions to IMPLICIT_DEFs",
+        [detail(instructions::definitions).one_by_one(), detail(operands::implicit_definitions)];
+    "register-masks", "Take registers out of call masks",
+        [detail(operands::masks)];
+    "register-flags", "Clear killed, dead and renamable",
+        [detail(operands::flags)];
+    "register-hints", "Clear preferred registers",
+        [detail(tables::hints)];
+    "instruction-flags", "Clear the flags of instructions",
+        [detail(instructions::flags)];
+    "live-ins", "Remove live-ins of blocks and functions",
+        [detail(tables::live_ins)];
+    "ir-instruction-references", "Remove IR values and metadata from memory operands",
+        [detail(ir_references::instructions)];
+    "ir-block-references", "Remove the IR blocks of machine blocks",
+        [detail(ir_references::blocks)];
+    "ir-function-references", "Remove the allocas of stack objects",
+        [detail(ir_references::stack_objects)];
+    "block-attributes", "Remove alignments and other attributes of blocks",
+        [detail(blocks::attributes)];
+    "stack-objects", "Remove stack objects; their uses move to another",
+        [detail(tables::stack_objects)];
+    "constants", "Remove constants; their uses move to another",
+        [detail(tables::constants)];
+    "call-sites", "Remove rows of call-site information",
+        [detail(tables::call_sites)];
+    "tidy", "Drop default YAML and the table of registers; renumber registers, blocks and stack objects",
+        [Way { drops_defaults: true, ..detail(header::defaults) }, detail(header::empty_maps),
+         detail(header::register_table), detail(header::renumber), file(header::blank_lines)];
+    "function-properties", "Remove keys of the header and of frameInfo",
+        [detail(header::properties), detail(header::frame_info)];
+    "target-info", "Remove machineFunctionInfo and its keys",
+        [detail(header::target_info), detail(header::target_keys)];
+    "ir-attributes", "Remove IR attributes and target features",
+        [file(ir_module::attributes), file(ir_module::features)];
+    "ir-metadata", "Remove optional parts of IR metadata",
+        [file(ir_module::metadata)];
+}
