@@ -1,6 +1,6 @@
 //! Whether an instruction has the shape that its opcode's entry gives. Classes are not looked at.
 
-use mirlathe_ir::{InstData, Operand, OperandKind, Reg, Symbol};
+use mirlathe_ir::{InstData, Operand, OperandKind, Symbol};
 
 use crate::{Opcode, OperandInfo, OperandType, PhysReg, Properties, Subtarget, Table};
 

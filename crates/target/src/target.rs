@@ -177,10 +177,22 @@ impl Target {
         Subtarget::plain(self.processor([self.cpu.clone(), String::new(), self.features.clone()]))
     }
 
-    /// Fails if the target was guessed, and its table lacks more than a third of the opcodes,
-    /// registers and classes that the code names. A few unknown names are just a newer LLVM.
+    /// Fails if the target was guessed, and the code does not [fit](Self::fits) it.
     pub fn check_fit(&self, module: &Module) -> Result<(), WrongGuess> {
-        let Some(table) = self.table.filter(|_| self.is_guessed()) else { return Ok(()) };
+        let example = self.is_guessed().then(|| self.foreign_name(module)).flatten();
+        let (triple, origin) = (self.triple.clone(), self.origin);
+        example.map_or(Ok(()), |example| Err(WrongGuess { triple, origin, example }))
+    }
+
+    /// Whether the table has two thirds of the opcodes, registers and classes that the code names.
+    /// A few unknown names are just a newer LLVM.
+    pub fn fits(&self, module: &Module) -> bool {
+        self.foreign_name(module).is_none()
+    }
+
+    /// One of the unknown names, if there are too many.
+    fn foreign_name(&self, module: &Module) -> Option<String> {
+        let table = self.table?;
         let [mut opcodes, mut registers, mut classes] =
             [(); 3].map(|()| FxHashSet::<Symbol>::default());
         for function in &module.functions {
@@ -203,16 +215,11 @@ impl Target {
             table.class(name.as_str()).is_none() && table.bank(name.as_str()).is_none()
         });
         if 3 * (opcodes.len() + registers.len() + classes.len()) <= total {
-            return Ok(());
+            return None;
         }
         let register = || registers.iter().min().map(|name| format!("${name}"));
         let example = opcodes.iter().min().map(Symbol::to_string).or_else(register);
-        let example = example.or_else(|| classes.iter().min().map(Symbol::to_string));
-        Err(WrongGuess {
-            triple: self.triple.clone(),
-            origin: self.origin,
-            example: example.unwrap_or_default(),
-        })
+        example.or_else(|| classes.iter().min().map(Symbol::to_string))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod rdf;
 mod reading;
+mod reduce;
 mod spill2reg;
 
 use std::fmt;
@@ -17,6 +18,7 @@ type Benchmark = fn(&Path) -> Result<()>;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("reading", reading::run),
+    ("reduce", reduce::run),
     ("rdf-opt", rdf::scaling),
     ("cc", rdf::building),
     ("spill2reg", spill2reg::scaling),

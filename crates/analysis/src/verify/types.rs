@@ -129,7 +129,8 @@ impl Verifier<'_> {
         classes.peek()?;
         let is_whole = data.regs().all(|(_, operand)| operand.subreg.is_none());
         let differs = classes.all(|class| u64::from(table.class_bits(class)) != size);
-        (is_whole && differs).then_some("the two registers differ in size")
+        // A truth value may stand for a whole mask of lanes.
+        (is_whole && differs && size > 1).then_some("the two registers differ in size")
     }
 }
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use mirlathe_driver::reduce::{Command, Error, Goal, Runner, Stop, Test, locate};
 use mirlathe_ir::Module;
 use mirlathe_reduce::{Case, REDUCTIONS, Size, reduce, without_comments};
-use mirlathe_target::{Target, TargetSpec};
+use mirlathe_target::{Arch, Target, TargetSpec};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 pub(super) use self::args::Args;
@@ -72,12 +72,17 @@ fn from_ir(args: &Args, input: &Path, goal: Goal, runner: &Runner) -> Result<(Mo
 }
 
 /// The target from our flags, else from those of the test, else as other commands find it. A wrong
-/// guess only makes the reduction blunter, so it is no error here.
+/// guess is no error here, since an earlier reduction may have removed the triple: any table that
+/// fits is taken.
 fn target(args: &Args, module: &Module, goal: &Goal) -> Result<Target> {
     let of_test = TargetSpec::from_words(goal.commands().iter().flat_map(Command::words));
     let spec = Some(args.target.spec()).filter(|spec| *spec != TargetSpec::default());
     let target = args.target.with_table(Target::resolve(&spec.unwrap_or(of_test), module))?;
     let Err(wrong) = target.check_fit(module) else { return Ok(target) };
+    let others = Arch::ALL.map(|arch| TargetSpec::of_triple(arch.variants()[0].triple));
+    if let Some(other) = others.iter().map(Target::new).find(|other| other.fits(module)) {
+        return Ok(other);
+    }
     Message::new(Severity::Warning, wrong.to_string()).note("going on without a table").emit();
     Ok(Target::new(&TargetSpec::of_triple("unknown")))
 }
