@@ -1,7 +1,7 @@
 //! Reductions of operands.
 
 use mirlathe_ir::*;
-use mirlathe_target::Properties;
+use mirlathe_target::{Properties, Reserved};
 
 use super::Edit;
 use crate::mend::Cure;
@@ -61,10 +61,10 @@ pub(super) fn uses(edit: &mut Edit) {
         let can_be_undef = match operand.reg {
             Reg::None => false,
             Reg::Virt(vreg) => edit.function[vreg].ty.is_none(),
-            reg => !edit
+            reg => edit
                 .subtarget
                 .physical(reg)
-                .is_some_and(|reg| edit.subtarget.reserved(reg) == mirlathe_target::Reserved::Yes),
+                .is_none_or(|it| edit.subtarget.reserved(it) != Reserved::Yes),
         };
         operand.reads() && can_be_undef || operand.is_use() && edit.is_spare(data, index)
     });
