@@ -2,4 +2,6 @@
 
 mod cc;
 mod files;
+mod reduce;
 mod spill2reg;
+mod verify;
