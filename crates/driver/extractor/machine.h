@@ -13,6 +13,7 @@
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/Config/llvm-config.h"
+#include "llvm/IR/DiagnosticHandler.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/CrashRecoveryContext.h"
@@ -41,6 +42,11 @@ using CodeGenMachine = TargetMachine;
 using CodeGenMachine = LLVMTargetMachine;
 #endif
 
+// Trying every feature alone makes combinations that LLVM complains of, and would exit for.
+struct Silence : DiagnosticHandler {
+  bool handleDiagnostics(const DiagnosticInfo &) override { return true; }
+};
+
 // Machines and functions are never freed: after a hook has aborted, that would not be safe.
 struct Machine {
   Variant Spec;
@@ -66,6 +72,7 @@ struct Machine {
     TM = static_cast<CodeGenMachine *>(
         TheTarget->createTargetMachine(Name, V.Cpu, V.Features, TargetOptions(), {}));
     M = new Module("probe", *new LLVMContext);
+    M->getContext().setDiagnosticHandler(std::make_unique<Silence>());
     M->setTargetTriple(Name);
     M->setDataLayout(TM->createDataLayout());
     MMI = new MachineModuleInfo(TM);

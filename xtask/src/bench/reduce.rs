@@ -33,7 +33,7 @@ enum Input {
 const CASES: [(Input, &str, &str); 10] = [
     (Input::Zlib(Machine::X86_64, "inftrees"), "greedy", "spill-slot"),
     (Input::Zlib(Machine::X86_64, "adler32"), "twoaddressinstruction", "LEA64"),
-    (Input::ZlibWithDebugInfo(Machine::X86_64, "inftrees"), "branch-folder", "JCC_1"),
+    (Input::ZlibWithDebugInfo(Machine::X86_64, "inftrees"), "livedebugvalues", "DBG_VALUE"),
     (Input::Zlib(Machine::AArch64, "inftrees"), "aarch64-ldst-opt", "LDP|STP"),
     (Input::GlobalIsel("inftrees"), "instruction-select", "CSEL"),
     (Input::Zlib(Machine::RiscV, "inftrees"), "prologepilog", "SD killed"),

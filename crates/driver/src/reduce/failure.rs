@@ -17,6 +17,7 @@ pub struct Failure {
     cause: Cause,
     /// The pass that was running, or after which the verifier complained.
     pass: Option<String>,
+    is_crash: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -110,7 +111,8 @@ impl Failure {
             }
             Ending::Exited(_) => (Cause::Exit(outcome.ending, error()), running),
         };
-        Some(Failure { cause, pass: pass.map(str::to_owned) })
+        let is_crash = matches!(outcome.ending, Ending::Signalled(_));
+        Some(Failure { cause, pass: pass.map(str::to_owned), is_crash })
     }
 
     /// Whether `outcome` shows this failure. Of the verifier's complaints any may be it.
@@ -128,8 +130,8 @@ impl Failure {
     pub(super) fn lit_prefix(&self) -> &'static str {
         match self.cause {
             Cause::TimeOut => "",
-            Cause::Exit(..) => "not ",
-            _ => "not --crash ",
+            _ if self.is_crash => "not --crash ",
+            _ => "not ",
         }
     }
 

@@ -34,9 +34,11 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let is_ir = args.language.map_or(is_ir, |language| language == Language::Ir);
     let runner = Runner::new(stop.clone(), args.timeout, args.memory_limit())?;
     std::thread::spawn(move || {
+        signals.forever().next();
+        stop.request();
         // A second signal does not wait for the work in hand. The watchdog cleans up.
-        signals.forever().take(1).for_each(|_| stop.request());
-        signals.forever().take(1).for_each(|_| std::process::exit(130));
+        signals.forever().next();
+        std::process::exit(130);
     });
     let read = || {
         if is_ir {
