@@ -1,6 +1,7 @@
 //! The repository's chores: `cargo xtask --help` lists them.
 
 mod bench;
+mod check_survey;
 mod corpus;
 mod mutate_verify;
 mod rdf_compare;
@@ -16,6 +17,8 @@ use clap::Parser;
 enum Task {
     Difftest(xtask::difftest::Args),
     RdfCompare(rdf_compare::Args),
+    /// Check what llc's passes do to real code, and count the verdicts.
+    CheckSurvey(check_survey::Args),
     /// Install LLVM and QEMU if they are missing, then run every lint and test.
     Test,
     /// Install the Debian packages that the tests and campaigns need.
@@ -36,6 +39,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Difftest(args) => xtask::difftest::run(args),
         Task::RdfCompare(args) => rdf_compare::run(&args),
+        Task::CheckSurvey(args) => check_survey::run(&args),
         Task::Test => test::run(),
         Task::Setup(args) => setup::run(&args),
         Task::MutateVerify(args) => mutate_verify::run(&args),

@@ -74,6 +74,8 @@ pub(crate) trait Behaviour: Sync {
         ""
     }
 
+    fn semantics(&self) -> &'static dyn crate::Semantics;
+
     /// The opcode of an unconditional branch, whose one operand is the block.
     fn jump(&self) -> &'static str;
 

@@ -16,6 +16,7 @@ mod hexagon;
 mod processor;
 mod reserved;
 mod riscv;
+mod semantics;
 mod spec;
 mod subtarget;
 mod table;
@@ -26,6 +27,9 @@ pub use arch::{Arch, Variant};
 pub use data_flow::{DataFlowRules, PostIncrement};
 pub use fit::Misfit;
 pub use reserved::Reserved;
+pub use semantics::{
+    Address, Formula, Lanes, Logic, Mask, MaskProgram, MaskStep, Semantics, Waves,
+};
 pub use spec::TargetSpec;
 pub use subtarget::Subtarget;
 pub use table::{

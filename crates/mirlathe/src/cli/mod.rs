@@ -1,6 +1,7 @@
 //! The command line: one module for each command, and what they share.
 
 mod cc;
+mod check;
 mod files;
 mod flags;
 mod opt;
@@ -28,6 +29,8 @@ enum Command {
     Verify(verify::Args),
     /// Shrink a file while a test holds, or while a command fails in the same way
     Reduce(Box<reduce::Args>),
+    /// Tell whether a change kept the meaning of each function
+    Check(check::Args),
     /// Compile as clang does, with passes in its code generator
     Cc(cc::Args),
     /// List, show and import target tables
@@ -39,6 +42,7 @@ impl Command {
     fn run(self) -> anyhow::Result<Status> {
         match self {
             Command::Cc(args) => cc::run(&args),
+            Command::Check(args) => check::run(&args),
             Command::Opt(args) => opt::run(&args),
             Command::Verify(args) => verify::run(&args),
             Command::Reduce(args) => reduce::run(&args),

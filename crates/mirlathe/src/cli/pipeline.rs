@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use anyhow::{Result, bail};
 use clap::{Arg, ArgMatches};
 use mirlathe_analysis::verify::verify_function;
+use mirlathe_check::{Checker, Subject};
 use mirlathe_driver::handover::Work;
 use mirlathe_ir::{Function, Module, Source};
 use mirlathe_passes::{
@@ -13,9 +14,10 @@ use mirlathe_passes::{
     RunError, Selection,
 };
 use mirlathe_target::{Arch, Target};
+use rayon::prelude::*;
 
 use super::report::{self, Message, Severity};
-use super::{Status, verify};
+use super::{Status, check, verify};
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub(super) struct PassFlags {
@@ -25,6 +27,9 @@ pub(super) struct PassFlags {
     /// Verify the code before the first pass and after each
     #[arg(long, visible_alias = "verify-machineinstrs")]
     verify_each: bool,
+    /// Check each pass, and write nothing if one differs; with `strict`, nor if one is undecided
+    #[arg(long, value_name = "MODE", num_args = 0..=1, require_equals = true, default_missing_value = "warn")]
+    check: Option<CheckMode>,
     /// Count what each pass changed
     #[arg(long)]
     stats: bool,
@@ -39,6 +44,13 @@ pub(super) struct PassFlags {
     limit: Option<usize>,
     #[command(flatten)]
     llvm: LlvmFlags,
+}
+
+/// What an undecided check does to a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum CheckMode {
+    Warn,
+    Strict,
 }
 
 /// The flags of LLVM's that set options of passes. The table of passes says which there are.
@@ -178,6 +190,26 @@ fn explain(error: &RunError, source: &Source, target: &Target) -> Result<Status>
 }
 
 impl Reporter<'_> {
+    fn check(&mut self, pass: &PassInfo, module: &Module, outcomes: &[Outcome]) {
+        let Some(mode) = self.flags.check else { return };
+        let checker = Checker::default();
+        let verdicts = outcomes.par_iter().filter_map(|outcome| {
+            let functions = [outcome.before.as_ref()?, &module.functions[outcome.position]];
+            let subtarget = &self.target.subtarget(module, functions[1]);
+            let [before, after] =
+                functions.map(|function| Subject { function, ir: module.ir.as_ref(), subtarget });
+            Some((functions, checker.functions(before, after)))
+        });
+        for (functions, verdict) in verdicts.collect::<Vec<_>>() {
+            if let Some(message) = check::message(functions.map(Some), &verdict) {
+                message.note(format!("after {}", pass.name)).emit();
+            }
+            if mode == CheckMode::Strict || check::status(&verdict) != Status::Undecided {
+                self.status = self.status.max(check::status(&verdict));
+            }
+        }
+    }
+
     fn verify(&mut self, module: &Module, positions: impl Iterator<Item = usize>, when: &str) {
         for function in positions.filter(|_| self.flags.verify_each).map(|at| &module.functions[at])
         {
@@ -193,6 +225,10 @@ impl Reporter<'_> {
 impl Observer for Reporter<'_> {
     fn wants_remarks(&self) -> bool {
         self.flags.remarks
+    }
+
+    fn wants_before(&self) -> bool {
+        self.flags.check.is_some()
     }
 
     fn after_pass(
@@ -212,6 +248,7 @@ impl Observer for Reporter<'_> {
         self.changed.extend(changed.clone().map(|outcome| outcome.position));
         let positions = changed.clone().map(|outcome| outcome.position);
         self.verify(module, positions, &format!("after {}", pass.name));
+        self.check(pass, module, &outcomes);
         if self.flags.stats {
             print_stats(pass, changed.count(), &outcomes);
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use mirlathe_ir::Module;
-use mirlathe_target::{Arch, Table, Target, TargetSpec};
+use mirlathe_target::{Arch, Origin, Table, Target, TargetSpec};
 
 use super::files;
 
@@ -52,6 +52,14 @@ impl TargetFlags {
             target.triple()
         );
         Ok(target)
+    }
+
+    /// The targets of two files that belong together. One that names none, as llc's output of a test
+    /// file does not, takes the other's.
+    pub(super) fn resolve_both(&self, modules: [&Module; 2]) -> Result<[Target; 2]> {
+        let origins = modules.map(|module| Target::resolve(&self.spec(), module).origin());
+        let source = |own: usize| if origins[own] == Origin::Host { 1 - own } else { own };
+        Ok([self.resolve(modules[source(0)])?, self.resolve(modules[source(1)])?])
     }
 
     /// The target of `module`. A guess that does not fit the code is an error.

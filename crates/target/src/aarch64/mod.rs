@@ -1,6 +1,7 @@
 //! AArch64.
 
 mod data_flow;
+mod semantics;
 pub mod sve;
 
 use mirlathe_ir::InstData;
@@ -87,6 +88,10 @@ impl Behaviour for AArch64 {
 
     fn has_32_bit_pointers(&self, triple: &str) -> bool {
         triple.contains("_32") || triple.ends_with("ilp32")
+    }
+
+    fn semantics(&self) -> &'static dyn crate::Semantics {
+        &semantics::Rules
     }
 
     fn jump(&self) -> &'static str {

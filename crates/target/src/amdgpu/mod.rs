@@ -1,5 +1,7 @@
 //! AMDGPU's GCN and later.
 
+mod semantics;
+
 use mirlathe_ir::{Function, InstData, IrFunction, Reg};
 
 use crate::arch::{Behaviour, with_opposite};
@@ -77,6 +79,10 @@ impl Behaviour for Amdgpu {
         } else {
             "-wavefrontsize32,+wavefrontsize64"
         }
+    }
+
+    fn semantics(&self) -> &'static dyn crate::Semantics {
+        &semantics::Rules
     }
 
     fn jump(&self) -> &'static str {

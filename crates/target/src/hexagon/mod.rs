@@ -1,6 +1,7 @@
 //! Hexagon.
 
 mod data_flow;
+mod semantics;
 
 use mirlathe_ir::InstData;
 
@@ -45,6 +46,10 @@ impl Behaviour for Hexagon {
 
     fn has_32_bit_pointers(&self, _: &str) -> bool {
         true
+    }
+
+    fn semantics(&self) -> &'static dyn crate::Semantics {
+        &semantics::Rules
     }
 
     fn jump(&self) -> &'static str {

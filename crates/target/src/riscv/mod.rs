@@ -1,6 +1,7 @@
 //! RISC-V, 32 and 64 bits.
 
 mod data_flow;
+mod semantics;
 
 use mirlathe_ir::InstData;
 
@@ -55,6 +56,10 @@ impl Behaviour for RiscV {
 
     fn has_32_bit_pointers(&self, triple: &str) -> bool {
         is_32_bit(triple)
+    }
+
+    fn semantics(&self) -> &'static dyn crate::Semantics {
+        &semantics::Rules
     }
 
     fn jump(&self) -> &'static str {

@@ -1,6 +1,7 @@
 //! x86, 32 and 64 bits.
 
 mod data_flow;
+mod semantics;
 pub mod spills;
 
 use mirlathe_ir::InstData;
@@ -64,6 +65,10 @@ impl Behaviour for X86 {
 
     fn has_32_bit_pointers(&self, triple: &str) -> bool {
         !is_64_bit(triple) || triple.ends_with("x32")
+    }
+
+    fn semantics(&self) -> &'static dyn crate::Semantics {
+        &semantics::Rules
     }
 
     fn jump(&self) -> &'static str {

@@ -1,0 +1,351 @@
+//! Follows a failed duty down to the operand that is wrong.
+
+use std::collections::VecDeque;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::wording::Use;
+use crate::alias::Relation;
+use crate::guard::Guard;
+use crate::product::{Content, Node};
+use crate::program::{Kind, OpId};
+use crate::prove::{Care, Flaw, Goal, Prover, Via, Way};
+use crate::run::{Claim, Duty, Role};
+use crate::terms::{Atom, AtomId, Piece};
+use crate::{Difference, Doubt, Side};
+
+/// How many operations are tried as the twin of one.
+const MOST_TWINS: usize = 32;
+
+/// How many times the proof is run again with an immediate pardoned.
+const MOST_PARDONS: usize = 8;
+
+/// A goal that fails, and how it was reached.
+#[derive(Clone)]
+pub(super) struct Lead {
+    goal: Goal,
+    /// The nearest instructions that read the values.
+    pub(super) user: Use,
+    /// The last of the nodes that were crossed, as an index into `crossed`.
+    pub(super) trail: usize,
+}
+
+pub(super) struct Blame<'p, 'a> {
+    pub(super) prover: &'p mut Prover<'a>,
+    leads: VecDeque<Lead>,
+    seen: FxHashSet<Goal>,
+    /// Nodes, each with the index of the later one that it leads to.
+    pub(super) crossed: Vec<(Node, Option<usize>)>,
+    /// Where each operation was applied.
+    homes: FxHashMap<OpId, Vec<(Node, AtomId)>>,
+    doubt: Option<Doubt>,
+    pardons: usize,
+}
+
+type Failing = Vec<(Goal, Via)>;
+type Found = Result<Option<Difference>, Doubt>;
+
+impl<'p, 'a> Blame<'p, 'a> {
+    pub(super) fn new(prover: &'p mut Prover<'a>) -> Self {
+        let mut homes: FxHashMap<OpId, Vec<(Node, AtomId)>> = FxHashMap::default();
+        for node in prover.product.nodes.keys() {
+            for &id in prover.trace.applied[node].iter().flatten() {
+                prover
+                    .op_of(id)
+                    .into_iter()
+                    .for_each(|op| homes.entry(op).or_default().push((node, id)));
+            }
+        }
+        Blame {
+            prover,
+            leads: VecDeque::new(),
+            seen: FxHashSet::default(),
+            crossed: Vec::new(),
+            homes,
+            doubt: None,
+            pardons: MOST_PARDONS,
+        }
+    }
+
+    pub(super) fn trail(&mut self, node: Node, later: Option<usize>) -> usize {
+        self.crossed.push((node, later));
+        self.crossed.len() - 1
+    }
+
+    fn doubt(&mut self, reason: &str, user: &Use) -> Found {
+        self.doubt.get_or_insert_with(|| Doubt::new(reason).at(user.sites.into_iter().flatten()));
+        Ok(None)
+    }
+
+    /// The first clear fault behind one of `failed`.
+    pub(super) fn search(&mut self, failed: &[&Duty]) -> Result<Difference, Doubt> {
+        for duty in failed {
+            let mut found = self.begin(duty)?;
+            while found.is_none()
+                && let Some(lead) = self.leads.pop_front()
+            {
+                self.prover.spend(1)?;
+                found = self.follow(&lead)?;
+            }
+            if let Some(found) = found {
+                return Ok(found);
+            }
+        }
+        Err(self.doubt.take().unwrap_or_else(|| Doubt::new("a value could not be followed")))
+    }
+
+    fn begin(&mut self, duty: &Duty) -> Found {
+        let trail = self.trail(duty.node, None);
+        let user = match duty.claim {
+            Claim::Inputs(applied) | Claim::OppositeInputs(applied) => self.user(applied),
+            Claim::Register { role, reg, sites, .. } => {
+                Use { sites, role: Some((role, reg)), ..Use::default() }
+            }
+            Claim::Independent(effects)
+                if super::order(self.prover, effects) == Relation::Overlapping =>
+            {
+                return Ok(Some(self.swapped(effects, trail)));
+            }
+            Claim::Independent([_, effect]) => {
+                let (before, after) = self.prover.trace.effects[effect];
+                let user = self.user([before, after.unwrap_or(before)]);
+                return self.doubt(
+                    "this has moved past another effect that may touch the same memory",
+                    &user,
+                );
+            }
+            Claim::Paired(..) => return Ok(None),
+        };
+        if matches!(user.role, Some((Role::Reserved, _))) {
+            return self.doubt("a reserved register may hold another value here", &user);
+        }
+        let Some(goals) = super::goals(self.prover, &duty.claim) else {
+            return self.doubt("the branches do not pair up", &user);
+        };
+        let lead = Lead { goal: Goal::Never(Guard::NEVER), user, trail };
+        let applied =
+            if let Claim::OppositeInputs(applied) = duty.claim { Some(applied) } else { None };
+        let failing = self.failing(&Way { goals, flaw: None })?;
+        self.push(&lead, applied, failing)
+    }
+
+    fn failing(&mut self, way: &Way) -> Result<Vec<(Goal, Via)>, Doubt> {
+        let mut failing = Vec::new();
+        for &(goal, via) in &way.goals {
+            if !self.prover.holds(goal)? {
+                failing.push((goal, via));
+            }
+        }
+        Ok(failing)
+    }
+
+    /// Makes leads of `goals`. `applied` are the operations whose inputs they may be about.
+    fn push(
+        &mut self,
+        from: &Lead,
+        applied: Option<[AtomId; 2]>,
+        goals: Vec<(Goal, Via)>,
+    ) -> Found {
+        for (goal, via) in goals {
+            let mut lead = Lead { goal, ..from.clone() };
+            match (via, applied) {
+                (Via::Edge(node), _) => lead.trail = self.trail(node, Some(from.trail)),
+                (Via::Input(inputs), Some(applied)) => {
+                    lead.user = self.user_of_input(applied, inputs)
+                }
+                (Via::Lanes, Some(applied)) => {
+                    lead.user = Use { role: Some((Role::ActiveLanes, None)), ..self.user(applied) }
+                }
+                _ => {}
+            }
+            if lead.user.may_be_idle {
+                self.doubt("an implicit operand may hold another value", &lead.user)?;
+            } else if self.seen.insert(goal) {
+                self.leads.push_back(lead);
+            }
+        }
+        Ok(None)
+    }
+
+    fn follow(&mut self, lead: &Lead) -> Found {
+        let (pieces, care) = match lead.goal {
+            Goal::Inputs(applied) => {
+                let ways = self.prover.ways(lead.goal);
+                return self.compare(lead, applied, ways);
+            }
+            Goal::Never(_) => {
+                return self.doubt("two lane masks could not be shown to be the same", &lead.user);
+            }
+            Goal::Same(pieces, care) => (pieces, care),
+        };
+        let atoms = pieces.map(|piece| self.prover.trace.terms[piece.atom].clone());
+        let mut ways = self.prover.ways(lead.goal);
+        ways.retain(|way| !matches!(way.goals[..], [(Goal::Never(_), Via::Part)]));
+        let is_merged = atoms.iter().any(|atom| matches!(atom, Atom::Merge(..)));
+        let is_crossing = atoms.iter().any(|atom| matches!(atom, Atom::In(..)));
+        match atoms {
+            [Atom::LikelyZero, _] if !is_crossing => {
+                self.doubt("the upper bits of a copy may be other than zero", &lead.user)
+            }
+            [Atom::SameUndef, _] | [_, Atom::SameUndef] => {
+                self.doubt("two undefined operands may no longer be the same", &lead.user)
+            }
+            _ if !is_merged && self.is_another(pieces, care)? => {
+                Ok(Some(self.wrong_value(lead, pieces)))
+            }
+            [Atom::Out(before, _), Atom::Out(after, _)] if !ways.is_empty() => {
+                self.compare(lead, [before, after], ways)
+            }
+            [Atom::Logic(..), _] | [_, Atom::Logic(..)] if ways.is_empty() => {
+                self.doubt("two lane masks could not be shown to be the same", &lead.user)
+            }
+            _ => match self.best(ways)? {
+                None => Ok(Some(self.wrong_value(lead, pieces))),
+                Some((Some(Flaw::Unknown(_)), _))
+                    if atoms.iter().any(|atom| matches!(atom, Atom::Result(..))) =>
+                {
+                    Ok(Some(self.wrong_value(lead, pieces)))
+                }
+                Some((Some(Flaw::Unknown(reason)), _)) => self.doubt(reason, &lead.user),
+                Some((_, failing)) => self.push(lead, None, failing),
+            },
+        }
+    }
+
+    /// Whether a piece is a value that the other side computes too, and so not a spoilt form of the
+    /// other piece. Moved code has no twin in its own node, and is not judged here.
+    fn is_another(&mut self, pieces: [Piece; 2], care: Care) -> Result<bool, Doubt> {
+        for side in Side::BOTH {
+            let other = if side == Side::Before { Side::After } else { Side::Before };
+            let Atom::Out(applied, output) = self.prover.trace.terms[pieces[side].atom] else {
+                continue;
+            };
+            let homes = self.prover.op_of(applied).and_then(|op| Some((op, self.homes.get(&op)?)));
+            let Some((op, &(node, _))) = homes
+                .and_then(|(op, homes)| Some((op, homes.iter().find(|home| home.1 == applied)?)))
+            else {
+                continue;
+            };
+            let programs = self.prover.programs;
+            let in_order = |own: OpId, twin: OpId| {
+                if side == Side::Before { [own, twin] } else { [twin, own] }
+            };
+            let fits = |id: &&AtomId| {
+                self.prover.op_of(**id).is_some_and(|twin| {
+                    programs
+                        .align(in_order(op, twin))
+                        .first()
+                        .is_some_and(|way| way.flaws.is_empty())
+                })
+            };
+            let twins: Vec<AtomId> = self.prover.trace.applied[node][other]
+                .iter()
+                .filter(fits)
+                .take(MOST_TWINS)
+                .copied()
+                .collect();
+            for twin in twins {
+                let mut pair = [pieces[side]; 2];
+                pair[other].atom = self.prover.trace.terms.add(Atom::Out(twin, output));
+                if pair != pieces && self.prover.holds(Goal::Same(pair, care))? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// The flaw and the failing goals of the way that comes closest.
+    fn best(&mut self, ways: Vec<Way>) -> Result<Option<(Option<Flaw>, Failing)>, Doubt> {
+        let mut all = Vec::new();
+        for way in ways {
+            all.push((self.failing(&way)?, way.flaw));
+        }
+        let distance = |(failing, flaw): &(Vec<(Goal, Via)>, Option<Flaw>)| {
+            wrong_inputs(failing)
+                + if let Some(Flaw::Fixed(flaws)) = flaw {
+                    flaws.len()
+                } else {
+                    usize::from(flaw.is_some())
+                }
+        };
+        Ok(all.into_iter().min_by_key(distance).map(|(failing, flaw)| (flaw, failing)))
+    }
+
+    /// Looks for the fault in two operations that pair up.
+    fn compare(&mut self, lead: &Lead, applied: [AtomId; 2], ways: Vec<Way>) -> Found {
+        let (programs, user) = (self.prover.programs, self.user(applied));
+        let [Some(before), Some(after)] = applied.map(|id| self.prover.op_of(id)) else {
+            return Ok(None);
+        };
+        let Some((flaw, failing)) = self.best(ways)? else {
+            if programs.ops[before].inverted == Some(programs.ops[after].shape) {
+                return Ok(Some(self.other_condition(&user, lead.trail)));
+            }
+            return self.doubt("these instructions do not pair up", &user);
+        };
+        match flaw {
+            Some(Flaw::Unknown(reason)) => self.doubt(reason, &user),
+            Some(Flaw::Order { effect, is_certain: true }) if failing.is_empty() => {
+                Ok(Some(self.moved_load(&user, effect, lead.trail)))
+            }
+            Some(Flaw::Order { .. }) if failing.is_empty() => {
+                self.doubt("this load has moved past something that may write what it reads", &user)
+            }
+            Some(Flaw::Fixed(flaws)) => {
+                let is_object = flaws
+                    .iter()
+                    .flatten()
+                    .any(|(_, operand)| matches!(operand.kind, mirlathe_ir::OperandKind::Other(_)));
+                if flaws.len() > 1
+                    || is_object && !programs.same_objects
+                    || !self.hold_if_pardoned([before, after], &failing)?
+                {
+                    return self.doubt("these instructions differ in more than one operand", &user);
+                }
+                let is_branch = matches!(
+                    self.prover.product.nodes[self.crossed[lead.trail].0].content,
+                    Content::Decision { returns: false, .. }
+                );
+                let is_branch = is_branch && matches!(lead.goal, Goal::Inputs(_));
+                Ok(Some(self.wrong_operand(&user, &flaws[0], is_branch, lead.trail)))
+            }
+            _ if self.may_be_reassociated([before, after], &failing) => {
+                self.doubt("these operations may have been regrouped", &user)
+            }
+            _ => self.push(lead, Some(applied), failing),
+        }
+    }
+
+    /// In a loop a wrong immediate spoils the instruction's own inputs. They hold if it is the cause.
+    fn hold_if_pardoned(&mut self, ops: [OpId; 2], failing: &[(Goal, Via)]) -> Result<bool, Doubt> {
+        if failing.is_empty() || self.pardons == 0 {
+            return Ok(failing.is_empty());
+        }
+        self.pardons -= 1;
+        self.prover.supposing(ops, |prover| prover.all_hold(failing.iter().map(|&(goal, _)| goal)))
+    }
+
+    /// Whether two inputs are wrong, and one of them is computed by an operation like these.
+    fn may_be_reassociated(&self, ops: [OpId; 2], failing: &[(Goal, Via)]) -> bool {
+        let (programs, terms) = (self.prover.programs, &self.prover.trace.terms);
+        let is_like = |piece: &Piece| {
+            let Atom::Out(inner, _) = terms[piece.atom] else { return false };
+            self.prover.op_of(inner).is_some_and(|inner| {
+                ops.iter().any(|&op| programs.shape(op).opcode == programs.shape(inner).opcode)
+            })
+        };
+        let is_pure = programs.ops[ops[0]].kind == Kind::Pure;
+        is_pure
+            && wrong_inputs(failing) > 1
+            && failing.iter().any(
+                |(goal, _)| matches!(goal, Goal::Same(pieces, _) if pieces.iter().any(is_like)),
+            )
+    }
+}
+
+fn wrong_inputs(failing: &[(Goal, Via)]) -> usize {
+    let mut vias: Vec<Via> = failing.iter().map(|&(_, via)| via).collect();
+    vias.dedup();
+    vias.len()
+}

@@ -1,0 +1,197 @@
+//! Whether the two sides have the same instructions, apart from copies, dead code and the rewrites
+//! that the checker knows.
+
+use indexmap::IndexMap;
+use mirlathe_ir::Symbol;
+use mirlathe_target::Properties;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use crate::program::{Kind, Literal, OpId, Programs, Source, Step};
+use crate::prove::Prover;
+use crate::run::{Claim, Duty};
+use crate::terms::{Atom, AtomId, Value};
+use crate::{Doubt, Side, Site};
+
+/// The instructions of one family on one side.
+#[derive(Default)]
+struct Count {
+    all: FxHashSet<Site>,
+    /// Those that an effect depends on.
+    live: Vec<Site>,
+}
+
+#[derive(Default)]
+struct Family {
+    sides: [Count; 2],
+    /// Whether the allocator may repeat them.
+    repeats: bool,
+    is_effect: bool,
+}
+
+pub(super) struct Census {
+    families: IndexMap<Symbol, Family, FxBuildHasher>,
+    opcodes: FxHashMap<Site, Symbol>,
+}
+
+/// The atoms that the duties depend on.
+fn reached(prover: &mut Prover, duties: &[Duty]) -> Result<FxHashSet<AtomId>, Doubt> {
+    let atoms = |value: &Value| value.pieces().iter().map(|piece| piece.atom).collect::<Vec<_>>();
+    let mut pending: Vec<AtomId> = Vec::new();
+    for duty in duties {
+        match &duty.claim {
+            Claim::Inputs(pair) | Claim::OppositeInputs(pair) => pending.extend(pair),
+            Claim::Register { values, .. } => pending.extend(values.iter().flat_map(atoms)),
+            Claim::Paired(_, applied, _) => pending.push(*applied),
+            Claim::Independent(_) => {}
+        }
+    }
+    let mut seen = FxHashSet::default();
+    while let Some(id) = pending.pop() {
+        if !seen.insert(id) {
+            continue;
+        }
+        prover.spend(1)?;
+        match &prover.trace.terms[id] {
+            Atom::Applied(applied) => pending.extend(applied.inputs.iter().flat_map(atoms)),
+            Atom::Out(applied, _) => pending.push(*applied),
+            Atom::Logic(_, _, inputs) => pending.extend(inputs.iter().flat_map(atoms)),
+            Atom::Merge(_, parts) => pending.extend(parts.iter().flat_map(atoms)),
+            &Atom::In(node, side, cell) => {
+                for end in prover.product.nodes[node]
+                    .predecessors
+                    .iter()
+                    .filter_map(|&from| prover.trace.ends[from])
+                    .collect::<Vec<_>>()
+                {
+                    pending.extend(atoms(&prover.trace.cell_at(prover.programs, end, side, cell)));
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(seen)
+}
+
+/// For each opcode, one that stands for all that it can be rewritten into.
+fn representatives(programs: &Programs) -> FxHashMap<Symbol, Symbol> {
+    let mut parents: FxHashMap<Symbol, Symbol> = FxHashMap::default();
+    let find = |parents: &FxHashMap<Symbol, Symbol>, start: Symbol| {
+        std::iter::successors(Some(start), |name| parents.get(name).copied())
+            .last()
+            .unwrap_or(start)
+    };
+    let mut seen = FxHashSet::default();
+    for (op, operation) in programs.ops.iter().filter(|(_, operation)| seen.insert(operation.shape))
+    {
+        let name = programs.shape(op).opcode;
+        let entry = programs.table.opcode(name.as_str());
+        let commuted = entry
+            .into_iter()
+            .flat_map(|entry| entry.commutes())
+            .map(|commute| commute.rewrite.opcode);
+        let rewritten = entry.into_iter().chain(commuted).flat_map(|form| {
+            std::iter::once(form).chain(form.folds().map(|fold| fold.rewrite.opcode))
+        });
+        let inverted = operation.inverted.map(|shape| programs.shapes[shape].opcode);
+        for other in rewritten
+            .map(|form| form.symbol())
+            .chain(inverted)
+            .chain(operation.sum.as_ref().map(|_| "a sum".into()))
+        {
+            let (a, b) = (find(&parents, name), find(&parents, other));
+            if a != b {
+                parents.insert(a.max(b), a.min(b));
+            }
+        }
+    }
+    parents.keys().map(|&name| (name, find(&parents, name))).collect()
+}
+
+impl Census {
+    pub(super) fn new(prover: &mut Prover, duties: &[Duty]) -> Result<Census, Doubt> {
+        let reached = reached(prover, duties)?;
+        let (programs, terms) = (prover.programs, &prover.trace.terms);
+        let live_ops: FxHashSet<OpId> =
+            reached.iter().filter_map(|&id| Some(terms.applied(id)?.op)).collect();
+        let made_at = |&id: &AtomId| match terms[id] {
+            Atom::Const(_, site) => site,
+            Atom::Logic(site, ..) => Some(site),
+            _ => None,
+        };
+        let live_sites: FxHashSet<Site> = reached.iter().filter_map(made_at).collect();
+        let mut census = Census { families: IndexMap::default(), opcodes: FxHashMap::default() };
+        let representatives = representatives(programs);
+        for (op, operation) in programs.ops.iter() {
+            let name = programs.shape(op).opcode;
+            // Their merging is judged by the values that their users see.
+            if name.as_str().starts_with("PTRUE_") {
+                continue;
+            }
+            let is_cheap = programs
+                .table
+                .opcode(name.as_str())
+                .is_none_or(|entry| entry.is(Properties::REMATERIALIZABLE));
+            let family = census.add(
+                programs,
+                representatives.get(&name).copied().unwrap_or(name),
+                operation.site,
+                live_ops.contains(&op),
+            );
+            family.repeats |= is_cheap && operation.kind == Kind::Pure
+                || matches!(operation.kind, Kind::Load { constant: true, .. });
+            family.is_effect |= matches!(operation.kind, Kind::Store | Kind::Call);
+        }
+        for side in Side::BOTH {
+            for step in programs.sides[side].chunks.values().flat_map(|chunk| &chunk.steps) {
+                if let Step::Set { inst, from, .. } = step
+                    && let [Source::Literal(Literal::Const(_), _)] = from[..]
+                {
+                    let site = Site { side, inst: *inst };
+                    census
+                        .add(programs, "a constant".into(), site, live_sites.contains(&site))
+                        .repeats = true;
+                }
+            }
+        }
+        Ok(census)
+    }
+
+    fn add(&mut self, programs: &Programs, name: Symbol, site: Site, is_live: bool) -> &mut Family {
+        self.opcodes.insert(site, programs.subjects[site.side].function[site.inst].opcode);
+        let family = self.families.entry(name).or_default();
+        let count = &mut family.sides[site.side];
+        if count.all.insert(site) && is_live {
+            count.live.push(site);
+        }
+        family
+    }
+
+    /// The families of which one side needs more than the other has, with that side.
+    fn surplus(&self) -> impl Iterator<Item = (&Family, Side)> {
+        self.families.values().filter_map(|family| {
+            let [before, after] = &family.sides;
+            let is_new =
+                after.live.len() > before.all.len() && (!family.repeats || before.all.is_empty());
+            let side = if is_new { Side::After } else { Side::Before };
+            (is_new || before.live.len() > after.all.len()).then_some((family, side))
+        })
+    }
+
+    /// An instruction that the other side lacks, if there is one.
+    pub(super) fn stranger(&self) -> Option<Doubt> {
+        let (family, side) = self.surplus().max_by_key(|&(_, side)| side)?;
+        let site = *family.sides[side].live.first()?;
+        let [before, after] = family.sides.each_ref().map(|count| count.all.len());
+        let reason = format!(
+            "a rewrite that is not known: BEFORE has {before} instructions like {}, and AFTER {after}",
+            self.opcodes[&site]
+        );
+        Some(Doubt::new(reason).at([site]))
+    }
+
+    /// Whether all that differs is that the second side has fewer stores or calls.
+    pub(super) fn lacks_only_effects(&self) -> bool {
+        self.surplus().next().is_some()
+            && self.surplus().all(|(family, side)| family.is_effect && side == Side::Before)
+    }
+}

@@ -1,0 +1,139 @@
+//! What loads need beyond their inputs: the same memory, and a right to be there.
+
+use cranelift_entity::EntityRef;
+use mirlathe_analysis::{Cfg, Dominators};
+use mirlathe_ir::Block;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Flaw, Goal, Prover};
+use crate::alias::Relation;
+use crate::product::Node;
+use crate::program::{Kind, OpId};
+use crate::terms::{Applied, Atom, AtomId, EffectId};
+use crate::{Doubt, Side};
+
+/// How many loads of the first side are tried as the partner of one that nothing uses.
+const MOST_CANDIDATES: usize = 64;
+
+impl Prover<'_> {
+    /// How `access` relates to the version of `effect` on its own side.
+    pub(crate) fn relation(
+        &self,
+        access: &Applied,
+        effect: EffectId,
+        side: Side,
+        same_round: bool,
+    ) -> Relation {
+        let (before, after) = self.trace.effects[effect];
+        let own = if side == Side::Before { Some(before) } else { after };
+        let own = own
+            .and_then(|id| self.trace.terms.applied(id))
+            .filter(|own| self.programs.ops[own.op].site.side == side);
+        own.map_or(Relation::Unknown, |own| {
+            self.aliases.relation(self.programs, &self.trace.terms, [access, own], same_round)
+        })
+    }
+
+    /// Two loads see the same if no effect that only one of them follows writes what they read.
+    pub(super) fn same_memory(&mut self, applied: &[Applied; 2]) -> Result<(), Flaw> {
+        let mut times = match [applied[0].time, applied[1].time] {
+            [None, _] => return Ok(()),
+            [_, None] => return Err(Flaw::Unknown("a load has become invariant")),
+            [Some(before), Some(after)] => [before, after],
+        };
+        let mut between: FxHashSet<EffectId> = FxHashSet::default();
+        while times[0] != times[1] {
+            let steps = times.map(|time| match self.trace.terms[time] {
+                Atom::After(effect, earlier, count) => Some((count, effect, earlier)),
+                _ => None,
+            });
+            let later = usize::from(steps[1] > steps[0]);
+            let (_, effect, earlier) =
+                steps[later].ok_or(Flaw::Unknown("a load has moved across a join"))?;
+            if !between.remove(&effect) {
+                between.insert(effect);
+            }
+            times[later] = earlier;
+            self.budget = self.budget.saturating_sub(1);
+        }
+        let same_round = applied.iter().all(|applied| !applied.has_moved);
+        let relations = between
+            .into_iter()
+            .map(|effect| (self.relation(&applied[0], effect, Side::Before, same_round), effect));
+        match relations.max() {
+            None | Some((Relation::Apart, _)) => Ok(()),
+            Some((relation, effect)) => {
+                Err(Flaw::Order { effect, is_certain: relation == Relation::Overlapping })
+            }
+        }
+    }
+
+    /// A load of the second side that may fault, on a path where the first side does not make it.
+    pub(crate) fn unjustified_load(&mut self) -> Result<Option<OpId>, Doubt> {
+        let (programs, product) = (self.programs, self.product);
+        let as_block = |node: Node| Block::new(node.index());
+        let edges = product.nodes.iter().flat_map(|(from, data)| {
+            data.successors.iter().map(move |&to| (as_block(from), as_block(to)))
+        });
+        let dominators = Dominators::new(&Cfg::from_edges(Some(as_block(product.entry())), edges));
+        let mut homes: FxHashMap<OpId, Vec<Node>> = FxHashMap::default();
+        let mut risky = Vec::new();
+        for node in product.nodes.keys() {
+            let [before, after] = &self.trace.applied[node];
+            before
+                .iter()
+                .filter_map(|&id| self.op_of(id))
+                .for_each(|op| homes.entry(op).or_default().push(node));
+            let may_fault =
+                |op: &OpId| matches!(programs.ops[*op].kind, Kind::Load { may_fault: true, .. });
+            risky.extend(
+                after.iter().filter_map(|&id| Some((node, id, self.op_of(id).filter(may_fault)?))),
+            );
+        }
+        'loads: for (node, load, op) in risky {
+            let straight = |&node: &Node| {
+                if let [only] = product.nodes[node].successors[..] { Some(only) } else { None }
+            };
+            let ahead: Vec<Node> = std::iter::successors(Some(node), straight).take(16).collect();
+            let covers = |home: &Node| {
+                ahead.contains(home) || dominators.dominates(as_block(*home), as_block(node))
+            };
+            let mut pairs: Vec<[AtomId; 2]> =
+                self.load_partners.get(&op).into_iter().flatten().copied().collect();
+            pairs.retain(|pair| {
+                self.op_of(pair[0])
+                    .and_then(|first| homes.get(&first))
+                    .is_some_and(|homes| homes.iter().any(covers))
+            });
+            pairs.sort_unstable();
+            for pair in pairs {
+                if self.holds(Goal::Inputs(pair))? {
+                    continue 'loads;
+                }
+            }
+            for pair in self.beside(node, load, op) {
+                if self.holds(Goal::Inputs(pair))? {
+                    continue 'loads;
+                }
+            }
+            return Ok(Some(op));
+        }
+        Ok(None)
+    }
+
+    fn beside(&self, node: Node, load: AtomId, op: OpId) -> Vec<[AtomId; 2]> {
+        let ops = &self.programs.ops;
+        let is_like =
+            |id: &&AtomId| self.op_of(**id).is_some_and(|first| ops[first].shape == ops[op].shape);
+        self.trace.applied[node][Side::Before]
+            .iter()
+            .filter(is_like)
+            .take(MOST_CANDIDATES)
+            .map(|&first| [first, load])
+            .collect()
+    }
+
+    pub(crate) fn op_of(&self, applied: AtomId) -> Option<OpId> {
+        self.trace.terms.applied(applied).map(|applied| applied.op)
+    }
+}

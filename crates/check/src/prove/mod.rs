@@ -1,0 +1,205 @@
+//! The search for a proof.
+//!
+//! A goal has several *ways*, each a list of other goals. All goals are assumed to hold. One whose
+//! current way needs a goal that has failed takes its next way, and fails when it has none left.
+//! What is still assumed when nothing is left to do is the greatest fixed point. That is sound
+//! because every cycle of goals crosses a join backwards, and so goes back in time.
+
+mod crossing;
+mod loads;
+mod rules;
+
+use mirlathe_target::aarch64::sve::ElementSize;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+pub(crate) use self::rules::{Flaw, Via, Way};
+use crate::Doubt;
+use crate::alias::Aliases;
+use crate::guard::Guard;
+use crate::product::Product;
+use crate::program::{OpId, Programs};
+use crate::run::Trace;
+use crate::terms::{AtomId, Piece, Value};
+
+/// Which bits of a value matter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Care {
+    /// Those of the lanes for which the guard holds.
+    Lanes(Guard),
+    /// The lowest of each element of a predicate.
+    Elements(ElementSize),
+}
+
+impl Care {
+    pub(crate) const ALL: Care = Care::Lanes(Guard::ALWAYS);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Goal {
+    /// The second piece is the first, unless that is undefined.
+    Same([Piece; 2], Care),
+    /// Two applied operations have the same inputs.
+    Inputs([AtomId; 2]),
+    /// No lane gets here with the guard true.
+    Never(Guard),
+}
+
+struct Entry {
+    goal: Goal,
+    /// The way that is being tried; `None` once all have failed.
+    way: Option<u32>,
+    /// Whether the goals of that way have been entered.
+    is_open: bool,
+    /// The goals that need it, each with the way that does.
+    needed_by: SmallVec<[(u32, u32); 1]>,
+}
+
+pub(crate) struct Prover<'a> {
+    pub(crate) programs: &'a Programs<'a>,
+    pub(crate) product: &'a Product,
+    pub(crate) trace: Trace,
+    pub(crate) aliases: Aliases<'a>,
+    entries: Vec<Entry>,
+    index: FxHashMap<Goal, u32>,
+    pending: Vec<u32>,
+    budget: usize,
+    /// The loads of the first side that each of the second's was compared with.
+    load_partners: FxHashMap<OpId, FxHashSet<[AtomId; 2]>>,
+    /// The operations whose immediates are taken to be the same, to see what else then fails.
+    pub(crate) pardoned: Option<[OpId; 2]>,
+}
+
+impl<'a> Prover<'a> {
+    pub(crate) fn new(
+        programs: &'a Programs<'a>,
+        product: &'a Product,
+        trace: Trace,
+        budget: usize,
+    ) -> Prover<'a> {
+        Prover {
+            programs,
+            product,
+            trace,
+            aliases: Aliases::default(),
+            entries: Vec::new(),
+            index: FxHashMap::default(),
+            pending: Vec::new(),
+            budget,
+            load_partners: FxHashMap::default(),
+            pardoned: None,
+        }
+    }
+
+    /// Runs `work` as if the immediates of `ops` were the same, and forgets what that proves.
+    pub(crate) fn supposing<T>(&mut self, ops: [OpId; 2], work: impl FnOnce(&mut Self) -> T) -> T {
+        let saved = (std::mem::take(&mut self.entries), std::mem::take(&mut self.index));
+        self.pardoned = Some(ops);
+        let result = work(self);
+        (self.entries, self.index) = saved;
+        self.pardoned = None;
+        self.pending.clear();
+        result
+    }
+
+    pub(crate) fn spend(&mut self, steps: usize) -> Result<(), Doubt> {
+        self.budget = self.budget.saturating_sub(steps);
+        if self.budget == 0 || self.trace.guards.exhausted {
+            Err(Doubt::over_budget())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The goals that make up two values being the same.
+    pub(crate) fn same(&self, [before, after]: [&Value; 2], care: Care) -> SmallVec<[Goal; 2]> {
+        let pairs = before
+            .zip(after)
+            .into_iter()
+            .filter(|&pieces| !self.is_obvious(pieces) && care != Care::Lanes(Guard::NEVER));
+        pairs.map(|pieces| Goal::Same(pieces, care)).collect()
+    }
+
+    pub(crate) fn all_hold(
+        &mut self,
+        goals: impl IntoIterator<Item = Goal>,
+    ) -> Result<bool, Doubt> {
+        for goal in goals {
+            if !self.holds(goal)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    pub(crate) fn holds(&mut self, goal: Goal) -> Result<bool, Doubt> {
+        let root = self.entry(goal);
+        self.pending.push(root);
+        while let Some(id) = self.pending.pop() {
+            let entry = &self.entries[id as usize];
+            let is_needed = id == root
+                || entry
+                    .needed_by
+                    .iter()
+                    .any(|&(by, way)| self.entries[by as usize].way == Some(way));
+            if is_needed && !entry.is_open && entry.way.is_some() {
+                self.open(id)?;
+            }
+        }
+        self.spend(1)?;
+        Ok(self.entries[root as usize].way.is_some())
+    }
+
+    fn entry(&mut self, goal: Goal) -> u32 {
+        *self.index.entry(goal).or_insert_with(|| {
+            self.entries.push(Entry {
+                goal,
+                way: Some(0),
+                is_open: false,
+                needed_by: SmallVec::new(),
+            });
+            self.entries.len() as u32 - 1
+        })
+    }
+
+    /// Enters the goals of the first way that is not known to fail.
+    fn open(&mut self, id: u32) -> Result<(), Doubt> {
+        let Entry { goal, way: Some(first), .. } = self.entries[id as usize] else { return Ok(()) };
+        let ways = self.ways(goal);
+        self.spend(1 + ways.iter().map(|way| way.goals.len()).sum::<usize>())?;
+        let has_failed = |goal: &Goal| {
+            self.index.get(goal).is_some_and(|&other| self.entries[other as usize].way.is_none())
+        };
+        let is_hopeful = |way: &Way| {
+            way.flaw.is_none()
+                && !way.goals.iter().any(|(goal, _)| has_failed(goal) || self.is_hopeless(*goal))
+        };
+        let Some((way, number)) =
+            ways.iter().zip(0..).skip(first as usize).find(|(way, _)| is_hopeful(way))
+        else {
+            self.fail(id);
+            return Ok(());
+        };
+        (self.entries[id as usize].way, self.entries[id as usize].is_open) = (Some(number), true);
+        for &(goal, _) in way.goals.iter().rev() {
+            let needed = self.entry(goal);
+            self.entries[needed as usize].needed_by.push((id, number));
+            if !self.entries[needed as usize].is_open {
+                self.pending.push(needed);
+            }
+        }
+        Ok(())
+    }
+
+    /// Those that needed the goal go on to their next way.
+    fn fail(&mut self, id: u32) {
+        self.entries[id as usize].way = None;
+        for (by, way) in std::mem::take(&mut self.entries[id as usize].needed_by) {
+            let entry = &mut self.entries[by as usize];
+            if entry.way == Some(way) {
+                (entry.way, entry.is_open) = (Some(way + 1), false);
+                self.pending.push(by);
+            }
+        }
+    }
+}

@@ -1,0 +1,371 @@
+//! The ways in which a goal can hold.
+
+use mirlathe_ir::Operand;
+use mirlathe_target::aarch64::sve;
+use mirlathe_target::{Lanes, Logic};
+
+use super::{Care, Goal, Prover};
+use crate::Side;
+use crate::align::Alignment;
+use crate::guard::Guard;
+use crate::product::{Content, Node};
+use crate::program::{Kind, Operation, Output};
+use crate::terms::{Applied, Atom, AtomId, EffectId, Piece, Value, low_mask};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Way {
+    pub(crate) goals: Vec<(Goal, Via)>,
+    /// With one, the way proves nothing. It serves to say what is wrong.
+    pub(crate) flaw: Option<Flaw>,
+}
+
+/// What a goal has to do with the one that needs it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Via {
+    /// It is about these inputs of the two operations.
+    Input([usize; 2]),
+    /// It is about the masks of active lanes under which they run.
+    Lanes,
+    /// It is the same goal, at the end of this node before a join.
+    Edge(Node),
+    /// It is about a part of the same values.
+    Part,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Flaw {
+    /// Immediates or symbols differ. Each has its place among the explicit operands.
+    Fixed(Vec<[(usize, Operand); 2]>),
+    /// A load is on the other side of this effect, which may or does write what it reads.
+    Order {
+        effect: EffectId,
+        is_certain: bool,
+    },
+    Unknown(&'static str),
+}
+
+impl Way {
+    pub(super) fn of(goals: impl IntoIterator<Item = Goal>, via: Via) -> Way {
+        Way { goals: goals.into_iter().map(|goal| (goal, via)).collect(), flaw: None }
+    }
+
+    pub(super) fn unknown(reason: &'static str) -> Way {
+        Way { goals: Vec::new(), flaw: Some(Flaw::Unknown(reason)) }
+    }
+
+    pub(super) fn add(&mut self, goals: impl IntoIterator<Item = Goal>, via: Via) {
+        self.goals.extend(goals.into_iter().map(|goal| (goal, via)));
+    }
+}
+
+impl Prover<'_> {
+    pub(super) fn is_obvious(&self, [before, after]: [Piece; 2]) -> bool {
+        let terms = &self.trace.terms;
+        let number = match terms[before.atom] {
+            Atom::Nothing(..) => return true,
+            Atom::LikelyZero => Some(0),
+            _ => terms.number(before),
+        };
+        before == after || number.is_some() && number == terms.number(after)
+    }
+
+    /// A quick test, which keeps the search out of the wrong order of a commutable pair.
+    pub(super) fn is_hopeless(&self, goal: Goal) -> bool {
+        let Goal::Same(pieces, Care::ALL) = goal else { return false };
+        let atoms = pieces.map(|piece| &self.trace.terms[piece.atom]);
+        let is_open = |atom: &Atom| {
+            matches!(atom, Atom::In(..) | Atom::Merge(..) | Atom::Logic(..) | Atom::Address(..))
+        };
+        match atoms {
+            [&Atom::Out(before, _), &Atom::Out(after, _)] => {
+                let [Some(before), Some(after)] =
+                    [before, after].map(|id| self.trace.terms.applied(id))
+                else {
+                    return true;
+                };
+                let ops = [before.op, after.op];
+                self.programs.align(ops).is_empty()
+                    && ops.iter().any(|&op| self.programs.ops[op].sum.is_none())
+            }
+            _ => !atoms.into_iter().any(is_open),
+        }
+    }
+
+    pub(crate) fn ways(&mut self, goal: Goal) -> Vec<Way> {
+        match goal {
+            Goal::Inputs(applied) => self.applied_ways(applied, None, None),
+            Goal::Never(guard) => self.never(guard).into_iter().collect(),
+            Goal::Same(pieces, care) => {
+                let mut ways = self.value_ways(pieces, care);
+                match care {
+                    Care::Lanes(Guard::ALWAYS) => ways.extend(self.as_masks(pieces)),
+                    Care::Lanes(guard) => ways.push(Way::of([Goal::Never(guard)], Via::Part)),
+                    Care::Elements(_) => {}
+                }
+                ways
+            }
+        }
+    }
+
+    fn value_ways(&mut self, pieces: [Piece; 2], care: Care) -> Vec<Way> {
+        let [before, after] = pieces;
+        match pieces.map(|piece| self.trace.terms[piece.atom].clone()) {
+            [Atom::Merge(_, parts), _] => {
+                vec![self.split_lanes(pieces, Side::Before, &parts, care)]
+            }
+            [_, Atom::Merge(_, parts)] => vec![self.split_lanes(pieces, Side::After, &parts, care)],
+            [Atom::In(node, ..), _] | [_, Atom::In(node, ..)] => {
+                vec![self.cross(node, pieces, care)]
+            }
+            [Atom::Out(a, x), Atom::Out(b, y)] if before.offset == after.offset => {
+                let guard = if let Care::Lanes(guard) = care { guard } else { Guard::ALWAYS };
+                let mut ways = self.applied_ways([a, b], Some([x, y]), Some(guard));
+                if [x, y] == [Output::Nth(0); 2] {
+                    ways.extend(self.sum_ways([a, b], before.offset + before.width));
+                    ways.extend(self.predicate_way([a, b], care));
+                }
+                ways
+            }
+            [Atom::Logic(_, logic, a), Atom::Logic(_, other, b)] if logic == other => {
+                let orders: &[[usize; 2]] = if matches!(logic, Logic::AndNot | Logic::OrNot) {
+                    &[[0, 1]]
+                } else {
+                    &[[0, 1], [1, 0]]
+                };
+                let input = |i: usize, j: usize| {
+                    self.same([&a[i].as_piece(before), &b[j].as_piece(after)], Care::ALL)
+                };
+                let is_whole = |inputs: &[Value; 2], piece: Piece| {
+                    inputs.iter().all(|input| input.width() >= piece.offset + piece.width)
+                };
+                let ways = orders.iter().filter(|_| is_whole(&a, before) && is_whole(&b, after));
+                ways.map(|order| {
+                    Way::of(input(0, order[0]).into_iter().chain(input(1, order[1])), Via::Part)
+                })
+                .collect()
+            }
+            [Atom::Address(_, a), Atom::Address(_, b)] => {
+                let starts = |node: &crate::product::NodeData| match &node.content {
+                    Content::Segment { chunks, taken: Some((_, true)) } => {
+                        self.first_blocks(node, chunks) == [a, b].map(Some)
+                    }
+                    _ => false,
+                };
+                vec![if self.product.nodes.values().any(starts) {
+                    Way::default()
+                } else {
+                    Way::unknown("the address of a block is another's")
+                }]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The blocks with which a segment begins.
+    fn first_blocks(
+        &self,
+        node: &crate::product::NodeData,
+        chunks: &[Vec<crate::program::ChunkId>; 2],
+    ) -> [Option<mirlathe_ir::Block>; 2] {
+        let next =
+            node.successors.first().and_then(|&join| self.product.nodes[join].successors.first());
+        Side::BOTH.map(|side| {
+            let later = || match &self.product.nodes[*next?].content {
+                Content::Segment { chunks, .. } => chunks[side].first(),
+                _ => None,
+            };
+            chunks[side]
+                .first()
+                .or_else(later)
+                .map(|&chunk| self.programs.sides[side].chunks[chunk].block)
+        })
+    }
+
+    /// A value that one side wrote in some lanes is the new one in those, and the old in the rest.
+    fn split_lanes(
+        &mut self,
+        pieces: [Piece; 2],
+        side: Side,
+        [mask, new, old]: &[Value; 3],
+        care: Care,
+    ) -> Way {
+        let guard = if let Care::Lanes(guard) = care { guard } else { Guard::ALWAYS };
+        let active = self.trace.guards.bit(&self.trace.terms, mask);
+        let mut way = Way::default();
+        for (logic, value) in [(Logic::And, new), (Logic::AndNot, old)] {
+            let mut values = pieces.map(Value::from);
+            values[side] = value.as_piece(pieces[side]);
+            let care = Care::Lanes(self.trace.guards.combine(logic, guard, active));
+            way.add(self.same(values.each_ref(), care), Via::Part);
+        }
+        way
+    }
+
+    /// Two masks are the same if no lane has its bit in just one.
+    fn as_masks(&mut self, pieces: [Piece; 2]) -> Option<Way> {
+        let width = self.programs.active.as_ref()?.width();
+        let is_logic =
+            pieces.iter().any(|piece| matches!(self.trace.terms[piece.atom], Atom::Logic(..)));
+        let [before, after] = pieces.map(|piece| {
+            (is_logic && piece.width == width)
+                .then(|| self.trace.guards.bit(&self.trace.terms, &piece.into()))
+        });
+        Some(Way::of(
+            [Goal::Never(self.trace.guards.combine(Logic::Xor, before?, after?))],
+            Via::Part,
+        ))
+    }
+
+    fn both_applied(&self, ids: [AtomId; 2]) -> Option<[Applied; 2]> {
+        Some([self.trace.terms.applied(ids[0])?.clone(), self.trace.terms.applied(ids[1])?.clone()])
+    }
+
+    /// `outputs` are the results that must be the same, and `guard` the lanes in which they must.
+    pub(crate) fn applied_ways(
+        &mut self,
+        ids: [AtomId; 2],
+        outputs: Option<[Output; 2]>,
+        guard: Option<Guard>,
+    ) -> Vec<Way> {
+        let Some(applied) = self.both_applied(ids) else { return Vec::new() };
+        let ops = applied.each_ref().map(|applied| applied.op);
+        let gives = |alignment: &&Alignment| match outputs {
+            Some([Output::Nth(a), Output::Nth(b)]) => alignment.outputs.contains(&[a, b]),
+            Some([a, b]) => a == b && alignment.keeps_flags,
+            None => {
+                alignment.outputs.iter().all(|pair| pair[0] == pair[1]) && alignment.keeps_flags
+            }
+        };
+        let alignments = self.programs.align(ops);
+        if alignments.is_empty() {
+            return Vec::new();
+        }
+        if let Kind::Load { may_fault: true, .. } = self.programs.ops[ops[1]].kind {
+            self.load_partners.entry(ops[1]).or_default().insert(ids);
+        }
+        let order = self.same_memory(&applied).err();
+        let ways = alignments.iter().filter(gives).map(|alignment| {
+            let mut way = self.input_way(&applied, &alignment.inputs, outputs, guard);
+            if !alignment.flaws.is_empty() && self.pardoned != Some(ops) {
+                way.flaw = Some(Flaw::Fixed(alignment.flaws.clone()));
+            }
+            way.flaw = way.flaw.or(order.clone());
+            way
+        });
+        ways.collect()
+    }
+
+    /// The way in which the inputs are the same, paired as `pairs` says.
+    pub(crate) fn input_way(
+        &mut self,
+        applied: &[Applied; 2],
+        pairs: &[[usize; 2]],
+        outputs: Option<[Output; 2]>,
+        guard: Option<Guard>,
+    ) -> Way {
+        let [before, after] = applied.each_ref().map(|applied| &self.programs.ops[applied.op]);
+        let mut way = Way::default();
+        let lanes = self.lanes_read(applied, before, outputs.zip(guard), &mut way);
+        for &[a, b] in pairs {
+            let (own, other) = (&before.inputs[a], &after.inputs[b]);
+            let values = [&applied[0].inputs[a], &applied[1].inputs[b]];
+            let width =
+                own.memory_bits.map_or(values[0].width(), |bits| bits.min(values[1].width()));
+            if values[1].width() < width {
+                way.flaw = Some(Flaw::Unknown("an operand has become narrower"));
+            }
+            let care = match own.elements {
+                Some(size) => Care::Elements(size),
+                None if own.per_lane || other.per_lane => Care::Lanes(lanes),
+                None => Care::ALL,
+            };
+            way.add(self.same([&values[0].slice(0, width), values[1]], care), Via::Input([a, b]));
+        }
+        way
+    }
+
+    /// The lanes in which the inputs matter. Where the mask matters too, that is added to `way`.
+    fn lanes_read(
+        &mut self,
+        applied: &[Applied; 2],
+        operation: &Operation,
+        wanted: Option<([Output; 2], Guard)>,
+        way: &mut Way,
+    ) -> Guard {
+        let [Some(before), Some(after)] =
+            applied.each_ref().map(|applied| applied.active.as_deref())
+        else {
+            return Guard::ALWAYS;
+        };
+        let per_lane = |output: Output| {
+            operation.outputs.iter().any(|(own, place)| *own == output && place.per_lane)
+        };
+        match (operation.lanes, wanted) {
+            (Some(Lanes::Apart), Some(([output, _], guard))) if per_lane(output) => guard,
+            (lanes, _) => {
+                way.add(self.same([before, after], Care::ALL), Via::Lanes);
+                if lanes == Some(Lanes::All) {
+                    Guard::ALWAYS
+                } else {
+                    self.trace.guards.bit(&self.trace.terms, before)
+                }
+            }
+        }
+    }
+
+    /// The low `bits` of a sum depend only on the low bits of its terms.
+    fn sum_ways(&self, ids: [AtomId; 2], bits: u32) -> Vec<Way> {
+        let Some(applied) = self.both_applied(ids) else { return Vec::new() };
+        let [Some((a, x)), Some((b, y))] =
+            applied.each_ref().map(|applied| self.programs.ops[applied.op].sum.as_ref())
+        else {
+            return Vec::new();
+        };
+        let pairings: &[&[[usize; 2]]] = match (&a[..], &b[..]) {
+            ([p], [q]) if p.1 == q.1 => &[&[[0, 0]]],
+            ([p, q], [r]) if p.1 + q.1 == r.1 => &[&[[0, 0], [1, 0]]],
+            ([p], [q, r]) if p.1 == q.1 + r.1 => &[&[[0, 0], [0, 1]]],
+            ([p, q], [r, s]) if p.1 == q.1 && (p.1, q.1) == (r.1, s.1) => {
+                &[&[[0, 0], [1, 1]], &[[0, 1], [1, 0]]]
+            }
+            ([p, q], [r, s]) if (p.1, q.1) == (r.1, s.1) => &[&[[0, 0], [1, 1]]],
+            _ => &[],
+        };
+        let is_off = (x ^ y) as u64 & low_mask(bits) != 0
+            && self.pardoned != Some(applied.each_ref().map(|applied| applied.op));
+        let ways = pairings.iter().map(|pairs| {
+            let flaw = is_off.then(|| {
+                Flaw::Fixed(vec![[(usize::MAX, Operand::imm(*x)), (usize::MAX, Operand::imm(*y))]])
+            });
+            let mut way = Way { goals: Vec::new(), flaw };
+            for &[i, j] in *pairs {
+                let values = [
+                    applied[0].inputs[a[i].0].slice(0, bits),
+                    applied[1].inputs[b[j].0].slice(0, bits),
+                ];
+                if values.iter().any(|value| value.width() < bits) {
+                    return Way::unknown("an operand has become narrower");
+                }
+                way.add(self.same(values.each_ref(), Care::ALL), Via::Input([a[i].0, b[j].0]));
+            }
+            way
+        });
+        ways.collect()
+    }
+
+    /// A user sees an all-active predicate at the larger of its own element size and the PTRUE's.
+    fn predicate_way(&self, ids: [AtomId; 2], care: Care) -> Option<Way> {
+        let (Care::Elements(read), applied) = (care, self.both_applied(ids)?) else { return None };
+        let seen = |applied: &Applied| {
+            let site = self.programs.ops[applied.op].site;
+            let data = &self.programs.subjects[site.side].function[site.inst];
+            sve::ptrue_size(data).filter(|_| sve::is_all_active(data)).map(|size| size.max(read))
+        };
+        let lengths = applied[0]
+            .inputs
+            .iter()
+            .zip(&applied[1].inputs)
+            .flat_map(|(a, b)| self.same([a, b], Care::ALL));
+        (seen(&applied[0])? == seen(&applied[1])?).then(|| Way::of(lengths, Via::Part))
+    }
+}

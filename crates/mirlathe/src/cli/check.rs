@@ -1,0 +1,202 @@
+//! `mirlathe check`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use mirlathe_check::{Checker, Difference, Doubt, Origin, Outcome, Side, Site, Verdict};
+use mirlathe_ir::{Function, Inst};
+use serde_json::{Value, json};
+
+use super::report::{Message, Severity};
+use super::target_flags::TargetFlags;
+use super::{Status, files};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The file that is taken to be right
+    #[arg(value_name = "BEFORE.mir")]
+    before: PathBuf,
+    /// The file to judge
+    #[arg(value_name = "AFTER.mir")]
+    after: PathBuf,
+    /// Print the verdicts as JSON on standard output
+    #[arg(long)]
+    json: bool,
+    /// Check only this function (may be repeated)
+    #[arg(long = "function", value_name = "NAME")]
+    functions: Vec<String>,
+    /// The steps of proof for each instruction, past which a function is undecided
+    #[arg(long, value_name = "N", default_value_t = Checker::DEFAULT_BUDGET)]
+    budget: usize,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+/// The two functions of a verdict, unless a file lacks one.
+pub(super) type Functions<'a> = [Option<&'a Function>; 2];
+
+pub(super) fn run(args: &Args) -> Result<Status> {
+    ensure!(args.before != *"-" || args.after != *"-", "only one file can be standard input");
+    let (before, after) =
+        rayon::join(|| files::read_module(&args.before), || files::read_module(&args.after));
+    let mut modules = [before?, after?];
+    for name in &args.functions {
+        ensure!(
+            modules.iter().any(|module| module.function(name).is_some()),
+            "there is no function `{name}`"
+        );
+    }
+    for module in modules.iter_mut().filter(|_| !args.functions.is_empty()) {
+        module
+            .functions
+            .retain(|function| args.functions.iter().any(|name| name == function.name()));
+    }
+    let targets = args.target.resolve_both(modules.each_ref())?;
+    let outcomes =
+        Checker::with_budget(args.budget).modules(modules.each_ref(), targets.each_ref());
+    if args.json {
+        let functions: Vec<Value> = outcomes.iter().map(outcome_json).collect();
+        let [before, after] = modules.each_ref().map(|module| module.source().name());
+        let all = json!({ "version": 1, "before": before, "after": after, "functions": functions });
+        files::print(&format!("{all:#}\n"))?;
+    } else {
+        outcomes
+            .iter()
+            .filter_map(|outcome| message(outcome.functions, &outcome.verdict))
+            .for_each(Message::emit);
+        files::print(&summary(&outcomes))?;
+    }
+    Ok(outcomes.iter().map(|outcome| status(&outcome.verdict)).max().unwrap_or(Status::Success))
+}
+
+pub(super) fn status(verdict: &Verdict) -> Status {
+    match verdict {
+        Verdict::Equivalent => Status::Success,
+        Verdict::Differs(_) => Status::Finding,
+        Verdict::Undecided(_) => Status::Undecided,
+    }
+}
+
+fn summary(outcomes: &[Outcome]) -> String {
+    let lines = outcomes
+        .iter()
+        .map(|outcome| format!("{}: {}\n", outcome.name().escape_debug(), outcome.verdict.word()));
+    lines.collect()
+}
+
+/// Shows `inst` on its line, or as it now is if a pass has changed the function.
+fn show<'a>(
+    message: Message<'a>,
+    function: Option<&'a Function>,
+    inst: Option<Inst>,
+    label: String,
+) -> Message<'a> {
+    let Some((function, inst)) = function.zip(inst) else { return message };
+    match function.inst_span(inst).filter(|_| !function.is_edited()) {
+        Some(span) => message.at(function.source(), Some(span), label),
+        None => message.note(format!("{label}: {}", function.show_inst(&function[inst]))),
+    }
+}
+
+/// What to tell of a verdict other than "equivalent".
+pub(super) fn message<'a>(functions: Functions<'a>, verdict: &Verdict) -> Option<Message<'a>> {
+    let name = functions.iter().flatten().next()?.name();
+    match verdict {
+        Verdict::Equivalent => None,
+        Verdict::Differs(difference) => Some(difference_message(functions, name, difference)),
+        Verdict::Undecided(Doubt { reason, insts }) => {
+            let message =
+                Message::new(Severity::Warning, format!("`{name}` is undecided: {reason}"));
+            Some(Side::BOTH.into_iter().fold(message, |message, side| {
+                show(message, functions[side], insts[side], side.to_string())
+            }))
+        }
+    }
+}
+
+fn difference_message<'a>(
+    functions: Functions<'a>,
+    name: &str,
+    difference: &Difference,
+) -> Message<'a> {
+    let mut message =
+        Message::new(Severity::Error, format!("`{name}` differs: {}", difference.summary));
+    for (side, origin) in [(Side::Before, &difference.expected), (Side::After, &difference.found)] {
+        let operand = operand_text(functions, difference, side)
+            .map_or(String::new(), |text| format!(" `{text}`"));
+        let verb = if side == Side::Before { "should be" } else { "is" };
+        let label = format!(
+            "{side}:{} {verb} {}",
+            if operand.is_empty() { " it" } else { &operand },
+            origin.text
+        );
+        if difference.insts[side].is_none() {
+            message = message.note(label.clone());
+        }
+        message = show(message, functions[side], difference.insts[side], label);
+        if let Some(Site { side, inst }) = origin.site {
+            message = show(
+                message,
+                functions[side],
+                Some(inst),
+                format!("{side}: which comes from here"),
+            );
+        }
+    }
+    let path = path_names(functions, difference);
+    const SHOWN: usize = 40;
+    let skipped = path.len().saturating_sub(SHOWN);
+    let start = if skipped > 0 { format!("({skipped} more) -> ") } else { String::new() };
+    message.note(format!("on this path in AFTER: {start}{}", path[skipped..].join(" -> ")))
+}
+
+fn operand_text(functions: Functions, difference: &Difference, side: Side) -> Option<String> {
+    let function = functions[side]?;
+    Some(
+        function.show_operand(
+            function[difference.insts[side]?].operands.get(difference.operands[side]?)?,
+        ),
+    )
+}
+
+fn path_names(functions: Functions, difference: &Difference) -> Vec<String> {
+    let function = functions[Side::After].into_iter();
+    function
+        .flat_map(|function| {
+            difference.path.iter().map(|&block| format!("bb.{}", function[block].number))
+        })
+        .collect()
+}
+
+fn inst_json(function: Option<&Function>, inst: Option<Inst>) -> Value {
+    let Some((function, inst)) = function.zip(inst) else { return Value::Null };
+    let line = function.inst_span(inst).map(|span| function.source().position(span).line);
+    let block =
+        function.layout().block_of(inst).map(|block| format!("bb.{}", function[block].number));
+    json!({ "file": function.source().name(), "line": line, "block": block, "text": function.show_inst(&function[inst]) })
+}
+
+pub(super) fn outcome_json(outcome: &Outcome) -> Value {
+    let functions = outcome.functions;
+    let mut entry = json!({ "name": outcome.name(), "verdict": outcome.verdict.word() });
+    let origin = |origin: &Origin| {
+        let from = origin.site.map(|site| inst_json(functions[site.side], Some(site.inst)));
+        json!({ "value": origin.text, "from": from })
+    };
+    let (reason, insts) = match &outcome.verdict {
+        Verdict::Equivalent => return entry,
+        Verdict::Undecided(doubt) => (&doubt.reason, doubt.insts),
+        Verdict::Differs(difference) => {
+            entry["kind"] = difference.kind.name().into();
+            entry["operand"] = json!({ "index": difference.operands[Side::After], "text": operand_text(functions, difference, Side::After) });
+            (entry["expected"], entry["found"]) =
+                (origin(&difference.expected), origin(&difference.found));
+            entry["path"] = path_names(functions, difference).into();
+            (&difference.summary, difference.insts)
+        }
+    };
+    entry["reason"] = reason.as_str().into();
+    entry["before"] = inst_json(functions[Side::Before], insts[Side::Before]);
+    entry["after"] = inst_json(functions[Side::After], insts[Side::After]);
+    entry
+}

@@ -1,0 +1,38 @@
+//! Zero registers and addresses of AArch64.
+
+use mirlathe_ir::InstData;
+
+use crate::{Address, Opcode, Semantics};
+
+pub(crate) struct Rules;
+
+impl Semantics for Rules {
+    fn clears_above(&self, _: &InstData, _: u32) -> bool {
+        true
+    }
+
+    fn is_zero(&self, reg: &str) -> bool {
+        matches!(reg, "wzr" | "xzr")
+    }
+
+    fn address(&self, inst: &InstData, _: Opcode, _: u64) -> Option<Address> {
+        let name = inst.opcode.as_str();
+        let name = name.strip_prefix("LD").or(name.strip_prefix("ST"))?;
+        if name.starts_with("UR") {
+            return Address::base_and_offset(inst, 1, 1);
+        }
+        let (base, size) = match name.strip_prefix('R') {
+            Some(single) => (1, single.strip_suffix("ui")?),
+            None => (2, name.strip_prefix('P')?.strip_suffix('i')?),
+        };
+        let scale = match size {
+            "B" | "BB" | "SBW" | "SBX" => 1,
+            "H" | "HH" | "SHW" | "SHX" => 2,
+            "W" | "S" | "SW" => 4,
+            "X" | "D" => 8,
+            "Q" => 16,
+            _ => return None,
+        };
+        Address::base_and_offset(inst, base, scale)
+    }
+}

@@ -1,0 +1,182 @@
+//! Lanes and lane masks of AMDGPU.
+
+use mirlathe_ir::{InstData, Operand};
+
+use crate::Mask::{Active, Operand as Op, Scratch};
+use crate::{Formula, Lanes, Logic, Mask, MaskProgram, MaskStep, Semantics, Subtarget, Waves};
+
+pub(crate) struct Rules;
+
+/// Parts of the names of instructions that reach into other lanes, or into inactive ones.
+const ACROSS_LANES: &[&str] = &[
+    "_dpp",
+    "DPP",
+    "READLANE",
+    "WRITELANE",
+    "PERMLANE",
+    "PERMUTE",
+    "SWIZZLE",
+    "MFMA",
+    "MMA",
+    "SET_INACTIVE",
+    "WWM",
+    "WQM",
+    "S32_TO_VGPR",
+    "S32_FROM_VGPR",
+    "IMAGE_",
+    "INTERP",
+    "WHOLE_WAVE",
+    "_TR",
+    "SWAP_B",
+];
+
+impl Semantics for Rules {
+    fn formula(&self, inst: &InstData) -> Option<Formula> {
+        match inst.opcode.as_str().trim_end_matches("_term") {
+            "S_MOV_B32" | "V_MOV_B32_e32" => {
+                Some(Formula::Constant(u64::from(inst.imm(1)? as u32)))
+            }
+            "S_MOV_B64" | "S_MOV_B64_IMM_PSEUDO" | "V_MOV_B64_PSEUDO" => {
+                Some(Formula::Constant(inst.imm(1)? as u64))
+            }
+            _ => None,
+        }
+    }
+
+    /// A move is a copy, and a `_term` opcode the plain one. A multiply-accumulate is a
+    /// multiply-add whose addend is also its result.
+    fn usual_form(&self, inst: &InstData) -> Option<InstData> {
+        let name = inst.opcode.as_str();
+        let moves =
+            matches!(name.trim_end_matches("_term"), "S_MOV_B32" | "S_MOV_B64" | "V_MOV_B32_e32");
+        if moves && inst.reg(1).is_some() {
+            return Some(InstData { opcode: "COPY".into(), ..inst.clone() });
+        }
+        if let Some(plain) = name.strip_suffix("_term") {
+            return Some(InstData { opcode: plain.into(), ..inst.clone() });
+        }
+        let opcode = match name.rsplit_once('_')?.0 {
+            "V_FMAC_F32" | "V_FMAAK" | "V_FMAMK" if name.contains("_F32") => "V_FMA_F32_e64",
+            "V_FMAC_F64" => "V_FMA_F64_e64",
+            "V_MAC_F32" | "V_MADAK" | "V_MADMK" if name.contains("_F32") => "V_MAD_F32_e64",
+            _ => return None,
+        };
+        let mut usual = InstData { opcode: opcode.into(), ..inst.clone() };
+        usual.regs_mut().for_each(|operand| operand.tied_def = None);
+        if !name.ends_with("_e64") {
+            // No modifier on any source, no clamp and no output modifier.
+            let [result, a, b, c, implicit @ ..] = &usual.operands[..] else { return None };
+            let none = Operand::imm(0);
+            let explicit = [result, &none, a, &none, b, &none, c, &none, &none];
+            usual.operands = explicit.into_iter().chain(implicit).cloned().collect();
+        }
+        Some(usual).filter(|_| !name.ends_with("dpp") && !name.ends_with("sdwa"))
+    }
+
+    fn is_indirect(&self, inst: &InstData) -> bool {
+        ["MOVREL", "_indirect_", "S_SET_GPR_IDX"]
+            .iter()
+            .any(|part| inst.opcode.as_str().contains(part))
+    }
+
+    fn waves(&self) -> Option<&'static dyn Waves> {
+        Some(&Rules)
+    }
+}
+
+fn step(to: Mask, logic: Logic, a: Mask, b: Mask) -> MaskStep {
+    MaskStep { to, logic: Some(logic), from: [a, b] }
+}
+
+fn copy(to: Mask, from: Mask) -> MaskStep {
+    MaskStep { to, logic: None, from: [from, from] }
+}
+
+/// The five pseudos of structured control flow.
+fn pseudo(name: &str) -> Option<MaskProgram> {
+    use Logic::*;
+    let (at_top, steps, branch) = match name {
+        "SI_IF" => {
+            let enter = step(Scratch, And, Active, Op(1));
+            (
+                vec![],
+                vec![enter, step(Op(0), Xor, Scratch, Active), copy(Active, Scratch)],
+                Some("S_CBRANCH_EXECZ"),
+            )
+        }
+        "SI_ELSE" => (
+            vec![copy(Scratch, Active), step(Active, Or, Op(1), Active)],
+            vec![step(Op(0), And, Active, Scratch), step(Active, Xor, Active, Op(0))],
+            Some("S_CBRANCH_EXECZ"),
+        ),
+        "SI_IF_BREAK" => {
+            (vec![], vec![step(Scratch, And, Active, Op(1)), step(Op(0), Or, Scratch, Op(2))], None)
+        }
+        "SI_LOOP" => (vec![], vec![step(Active, AndNot, Active, Op(0))], Some("S_CBRANCH_EXECNZ")),
+        "SI_END_CF" => (vec![step(Active, Or, Active, Op(0))], vec![], None),
+        _ => return None,
+    };
+    Some(MaskProgram { at_top, steps, branch, is_pseudo: true })
+}
+
+impl Waves for Rules {
+    fn active_mask(&self, subtarget: &Subtarget) -> &'static str {
+        if subtarget.has_feature("wavefrontsize32") { "exec_lo" } else { "exec" }
+    }
+
+    fn is_per_lane(&self, reg: &str) -> bool {
+        reg.starts_with("vgpr") || reg.starts_with("agpr")
+    }
+
+    fn lanes(&self, inst: &InstData) -> Lanes {
+        let name = inst.opcode.as_str();
+        let is_plain = name.contains("_TRUNC_")
+            || name.contains("_TRIG_")
+            || name.contains("SWAP_B") && name.starts_with("DS");
+        if !is_plain && ACROSS_LANES.iter().any(|part| name.contains(part)) {
+            Lanes::All
+        } else if name.contains("READFIRSTLANE") || name.contains("WAVE_REDUCE") {
+            Lanes::Active
+        } else {
+            Lanes::Apart
+        }
+    }
+
+    fn is_compare(&self, inst: &InstData) -> bool {
+        inst.opcode.as_str().starts_with("V_CMP_")
+    }
+
+    fn mask_program(&self, subtarget: &Subtarget, inst: &InstData) -> Option<MaskProgram> {
+        let name = inst.opcode.as_str();
+        let width = if subtarget.has_feature("wavefrontsize32") { "_B32" } else { "_B64" };
+        let Some(word) = name.strip_prefix("S_").and_then(|name| name.strip_suffix(width)) else {
+            return pseudo(name);
+        };
+        let saves = word.ends_with("_SAVEEXEC");
+        let logic = match word.trim_end_matches("_SAVEEXEC") {
+            "AND" => Logic::And,
+            "OR" => Logic::Or,
+            "XOR" => Logic::Xor,
+            "ANDN2" => Logic::AndNot,
+            "ORN2" => Logic::OrNot,
+            _ => return None,
+        };
+        let steps = match saves {
+            true => vec![
+                step(Scratch, logic, Op(1), Active),
+                copy(Op(0), Active),
+                copy(Active, Scratch),
+            ],
+            false => vec![step(Op(0), logic, Op(1), Op(2))],
+        };
+        Some(MaskProgram { steps, ..MaskProgram::default() })
+    }
+
+    fn taken_when_idle(&self, opcode: &str) -> Option<bool> {
+        match opcode {
+            "S_CBRANCH_EXECZ" => Some(true),
+            "S_CBRANCH_EXECNZ" => Some(false),
+            _ => None,
+        }
+    }
+}
