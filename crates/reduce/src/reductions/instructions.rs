@@ -53,8 +53,12 @@ impl Edit<'_> {
             }
             self.function.remove_inst(inst);
         }
+        self.remove_unread(stand_ins);
+    }
+
+    fn remove_unread(&mut self, implicit_defs: Vec<Inst>) {
         let read = self.read_vregs();
-        for inst in stand_ins {
+        for inst in implicit_defs {
             if self.function[inst].operands[0].as_vreg().is_some_and(|vreg| !read.contains(vreg)) {
                 self.function.remove_inst(inst);
             }
@@ -67,11 +71,25 @@ fn has_type(function: &Function, result: &RegOperand) -> bool {
 }
 
 pub(super) fn to_undef(edit: &mut Edit) {
-    let doomed = edit.pick_insts(|_| true);
-    if !doomed.is_empty() {
-        edit.remove(&doomed, has_type);
-        edit.mend(Cure::Undef);
+    // A register with a type cannot do without its `IMPLICIT_DEF` while it is read.
+    let read = edit.read_vregs();
+    let is_needed = |&inst: &Inst| {
+        let result = edit.function[inst].operands.first().and_then(Operand::as_vreg);
+        is_implicit_def(&edit.function[inst])
+            && result.is_some_and(|it| read.contains(it) && edit.function[it].ty.is_some())
+    };
+    let (needed, mut sites): (Vec<Inst>, Vec<Inst>) = edit.insts().into_iter().partition(is_needed);
+    sites.retain(|&inst| !edit.is_terminator(inst));
+    let doomed = edit.pick.among(sites);
+    if doomed.is_empty() {
+        return;
     }
+    edit.remove(&doomed, has_type);
+    // A single step stays single, since the test may want the `IMPLICIT_DEF`.
+    if doomed.len() > 1 {
+        edit.remove_unread(needed);
+    }
+    edit.mend(Cure::Undef);
 }
 
 pub(super) fn to_implicit_def(edit: &mut Edit) {

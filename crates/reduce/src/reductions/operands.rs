@@ -96,6 +96,10 @@ pub(super) fn implicit_definitions(edit: &mut Edit) {
         if is_new && def.reg.as_virt().is_some_and(|vreg| read.contains(vreg)) {
             edit.function.insert_inst(Place::Before(inst), edit.implicit_def(def));
         }
+        // As in llvm-reduce, an instruction goes with its last definition.
+        if edit.function[inst].regs().all(|(_, it)| it.is_use()) && !edit.is_terminator(inst) {
+            edit.function.remove_inst(inst);
+        }
     }
     edit.mend(Cure::Undef);
 }

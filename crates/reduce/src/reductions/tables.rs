@@ -50,28 +50,29 @@ impl Edit<'_> {
     }
 }
 
-pub(super) fn stack_objects(edit: &mut Edit) {
-    let (doomed, heir) = edit.pick_entities(edit.function.stack_objects().map(Entity::Stack));
-    edit.replace_uses(&doomed, |kind| {
-        if let Some(Entity::Stack(heir)) = heir {
-            *kind = OperandKind::Stack(heir);
-        }
+/// Removes the chosen ones of `all`, which are stack objects or constants.
+fn remove_rows(edit: &mut Edit, all: impl Iterator<Item = Entity>) {
+    let (doomed, heir) = edit.pick_entities(all);
+    edit.replace_uses(&doomed, |kind| match heir {
+        Some(Entity::Stack(heir)) => *kind = OperandKind::Stack(heir),
+        Some(Entity::Constant(heir)) => *kind = OperandKind::Constant(heir, 0),
+        _ => {}
     });
-    for object in edit.function.stack_objects().filter(|&it| doomed.contains(&Entity::Stack(it))) {
-        edit.function[object].declared = false;
+    for entity in doomed {
+        match entity {
+            Entity::Stack(object) => edit.function[object].declared = false,
+            Entity::Constant(constant) => edit.function[constant].declared = false,
+            _ => {}
+        }
     }
 }
 
+pub(super) fn stack_objects(edit: &mut Edit) {
+    remove_rows(edit, edit.function.stack_objects().map(Entity::Stack));
+}
+
 pub(super) fn constants(edit: &mut Edit) {
-    let (doomed, heir) = edit.pick_entities(edit.function.constants().map(Entity::Constant));
-    edit.replace_uses(&doomed, |kind| {
-        if let Some(Entity::Constant(heir)) = heir {
-            *kind = OperandKind::Constant(heir, 0);
-        }
-    });
-    for constant in edit.function.constants().filter(|&it| doomed.contains(&Entity::Constant(it))) {
-        edit.function[constant].declared = false;
-    }
+    remove_rows(edit, edit.function.constants().map(Entity::Constant));
 }
 
 pub(super) fn jump_tables(edit: &mut Edit) {
