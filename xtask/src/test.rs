@@ -19,6 +19,7 @@ pub(crate) fn run() -> Result<()> {
     tables::run(&tables::Args { check: true })?;
     step(cargo().args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-Dwarnings"]))?;
     step(cargo().args(["test", "--locked", "--workspace"]))?;
+    step(cargo().args(["xtask", "difftest"]))?;
     let mut doc = cargo();
     step(doc.args(["doc", "--locked", "--no-deps", "--lib"]).env("RUSTDOCFLAGS", "-Dwarnings"))?;
     step(cargo().args(["package", "--locked", "--workspace", "--exclude=xtask", "--allow-dirty"]))
