@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use mirlathe_check::{Checker, Verdict};
+use mirlathe_ir::Module;
+use mirlathe_target::{Target, TargetSpec};
 use regex_lite::Regex;
 
 use super::command::lit_word;
@@ -17,6 +20,8 @@ pub enum Goal {
     Fails(Command, Option<Failure>),
     /// The command's output, standard or error, matches.
     Matches(Command, Regex),
+    /// The command succeeds, and the checker finds that the MIR that it prints differs in meaning.
+    Miscompiles(Command),
     /// Both commands end as they did on the input (at first: in any way), and the endings or the
     /// standard outputs differ.
     Disagree([Command; 2], Option<[Ending; 2]>),
@@ -54,6 +59,11 @@ impl Goal {
     pub fn matches(command: Command, pattern: &str) -> Result<Goal, regex_lite::Error> {
         let pattern = regex_lite::RegexBuilder::new(pattern).multi_line(true).build()?;
         Ok(Goal::Matches(printing(command), pattern))
+    }
+
+    /// That `command` prints MIR that means something else than its input.
+    pub fn miscompiles(command: Command) -> Goal {
+        Goal::Miscompiles(printing(command))
     }
 
     /// That two commands disagree.
@@ -94,6 +104,10 @@ impl Goal {
                 let outcome = start(command, true)?;
                 pattern.is_match(&outcome.stderr_text()) || pattern.is_match(&outcome.stdout_text())
             }
+            Goal::Miscompiles(command) => {
+                let outcome = start(command, false)?;
+                outcome.success() && differs(command, std::fs::read(path)?, outcome.stdout)
+            }
             Goal::Disagree([first, second], endings) => {
                 let is_usual =
                     |which: usize, it: &Outcome| endings.is_none_or(|all| all[which] == it.ending);
@@ -122,9 +136,10 @@ impl Goal {
     /// The commands that it runs.
     pub fn commands(&self) -> &[Command] {
         match self {
-            Goal::Script(command) | Goal::Fails(command, _) | Goal::Matches(command, _) => {
-                std::slice::from_ref(command)
-            }
+            Goal::Script(command)
+            | Goal::Fails(command, _)
+            | Goal::Matches(command, _)
+            | Goal::Miscompiles(command) => std::slice::from_ref(command),
             Goal::Disagree(commands, _) => commands,
         }
     }
@@ -135,6 +150,9 @@ impl Goal {
             Goal::Script(_) => "the test does not exit with status 0",
             Goal::Fails(..) => "the command does not fail on it",
             Goal::Matches(..) => "the command's output does not match",
+            Goal::Miscompiles(_) => {
+                "the command fails, or `check` finds no difference in its output"
+            }
             Goal::Disagree(..) => "the two commands do not both give a result, or give the same",
         }
     }
@@ -163,6 +181,14 @@ impl Goal {
                     format!("grep -E -e {} %t", lit_word(pattern.as_str())),
                 ]
             }
+            Goal::Miscompiles(command) => {
+                let flags = TargetSpec::from_words(command.words()).flags();
+                let flags: String = flags.iter().map(|flag| lit_word(flag) + " ").collect();
+                vec![
+                    format!("{} > %t", command.for_lit()),
+                    format!("not mirlathe check {flags}%s %t"),
+                ]
+            }
             Goal::Disagree(commands, endings) => {
                 let endings = endings.unwrap_or([Ending::Exited(0); 2]);
                 let line = |which: usize| {
@@ -179,6 +205,18 @@ impl Goal {
         };
         lines.iter().map(|line| format!("# RUN: {line}\n")).collect()
     }
+}
+
+/// Whether a function that is in both files differs, on the target that `command` sees.
+fn differs(command: &Command, before: Vec<u8>, after: Vec<u8>) -> bool {
+    let [Ok(before), Ok(after)] = [before, after].map(|bytes| Module::from_bytes("", bytes)) else {
+        return false;
+    };
+    let target = Target::resolve(&TargetSpec::from_words(command.words()), &before);
+    let outcomes = Checker::default().modules([&before, &after], [&target; 2]);
+    outcomes.iter().any(|it| {
+        it.functions.iter().all(Option::is_some) && matches!(it.verdict, Verdict::Differs(_))
+    })
 }
 
 /// Without `-o`, llc would write a file where its output is wanted.

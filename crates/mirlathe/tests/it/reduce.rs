@@ -242,3 +242,15 @@ fn the_other_built_in_tests_keep_what_they_name() {
     job.args(["reduce", "in.mir", "--differs-from", "sh drop.sh {}", "--", "cat"]).check().unwrap();
     assert_eq!(folder.instructions(), ["NOOP"]);
 }
+
+#[test]
+fn a_wrong_rewrite_is_kept_while_the_checker_sees_it() {
+    let folder = Folder::new();
+    folder.write("in.mir", &INPUT.replace("COPY $ecx", "LEA64_32r $rcx, 1, $rdx, 0, $noreg"));
+    folder.write("pass.sh", "sed 's/MOV32ri 1/MOV32ri 2/' $1");
+    let outcome = folder.reduce("in.mir --miscompiles -- sh pass.sh {} -mtriple=x86_64");
+    assert!(outcome.success(), "{}", outcome.stderr_text());
+    let result = folder.read("reduced.mir");
+    assert!(result.contains("# RUN: not mirlathe check -mtriple=x86_64 %s %t"), "{result}");
+    assert!(result.contains("MOV32ri 1") && !result.contains("COPY"), "{result}");
+}

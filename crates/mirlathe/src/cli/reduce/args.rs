@@ -38,6 +38,9 @@ pub(in crate::cli) struct Args {
     /// Keep files whose code COMMAND's -run-pass changes
     #[arg(long, group = "goal")]
     changes: bool,
+    /// Keep files for which `mirlathe check` finds that the MIR that COMMAND prints differs
+    #[arg(long, group = "goal")]
+    miscompiles: bool,
     /// Keep files on which COMMAND and this other command disagree
     #[arg(long, value_name = "'OTHER {}'", group = "goal")]
     differs_from: Option<String>,
@@ -119,6 +122,8 @@ impl Args {
             let words = shlex::split(other).filter(|words| !words.is_empty());
             let words = words.context("--differs-from needs a command, with its quotes closed")?;
             Ok(Goal::disagree([command, Command::new(words.into_iter().map(Into::into).collect())]))
+        } else if self.miscompiles {
+            Ok(Goal::miscompiles(command))
         } else if self.changes {
             Goal::changes(&command).context("--changes needs a command with -run-pass")
         } else {
