@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::generate;
 use crate::supply::{self, DebugInfo, Machine, Program, Unit, cache};
@@ -112,18 +113,25 @@ impl Case {
         let name = format!("output/{}/{}.txt", self.machine, self.name);
         let path = cache::file(&name, &objects, |path| {
             let output = self.behaviour(&objects, &path.with_extension("exe"))?;
-            ensure!(!output.contains(FAILED), "built by clang alone, it fails:\n{output}");
             Ok(fs::write(path, output)?)
         })?;
         Ok(fs::read_to_string(path)?)
     }
 
+    /// Whether the program fails when clang alone builds it. A Csmith program that ends on the host
+    /// may not where `long` has 32 bits.
+    pub(super) fn fails_directly(&self) -> Result<bool> {
+        Ok(self.direct_output()?.contains(FAILED))
+    }
+
     /// Links and runs the objects; returns what they print, and how they end unless that is well.
     pub(super) fn behaviour(&self, objects: &[PathBuf], program: &Path) -> Result<String> {
         self.machine.link(objects, self.link_flags(), program)?;
+        let patience = Duration::from_secs(if self.kind.real().is_some() { 60 } else { 10 });
         let mut behaviour = String::new();
         for &bits in self.vector_lengths() {
-            let outcome = self.machine.run_with_vectors(program, bits)?.run()?;
+            let outcome =
+                self.machine.run_with_vectors(program, bits)?.time_limit(patience).run()?;
             behaviour += &outcome.stdout_text();
             if !outcome.success() {
                 behaviour += &format!("{FAILED} {}\n", outcome.ending);

@@ -97,6 +97,20 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 impl Campaign {
+    /// Tries the next seed whose program is of use.
+    fn next_trial(&self, kind: Kind, machine: Machine, seeds: &AtomicU64) -> Result<Vec<Tally>> {
+        loop {
+            let seed = seeds.fetch_add(1, Relaxed);
+            let Some(case) = Case::new(kind, machine, seed, &self.args.flags)? else { continue };
+            match trial::run(self, &case) {
+                Err(error) if kind == Kind::Csmith && error.is::<trial::Unusable>() => {
+                    println!("skipped {} on {machine}: {error}", case.name);
+                }
+                result => return result.context(case.name),
+            }
+        }
+    }
+
     /// The tally of each list of passes on the programs of one kind for one machine.
     fn row(&self, kind: Kind, machine: Machine) -> Result<Vec<Tally>> {
         let count = if kind.real().is_some() { 1 } else { self.args.count };
@@ -104,13 +118,7 @@ impl Campaign {
         let totals = Mutex::new(vec![Tally::default(); self.args.passes.len()]);
         let work = || -> Result<()> {
             while claimed.fetch_add(1, Relaxed) < count {
-                let case = loop {
-                    let seed = seeds.fetch_add(1, Relaxed);
-                    if let Some(case) = Case::new(kind, machine, seed, &self.args.flags)? {
-                        break case;
-                    }
-                };
-                let tallies = trial::run(self, &case).context(case.name)?;
+                let tallies = self.next_trial(kind, machine, &seeds)?;
                 let mut totals = totals.lock().expect("no worker panics");
                 totals.iter_mut().zip(tallies).for_each(|(total, tally)| total.add(tally));
                 if totals[0].programs.is_multiple_of(50) {

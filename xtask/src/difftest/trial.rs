@@ -33,6 +33,18 @@ impl Built {
     }
 }
 
+/// A program that fails when clang alone builds it, and so can show nothing.
+#[derive(Debug)]
+pub(super) struct Unusable;
+
+impl std::fmt::Display for Unusable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the program fails even when clang alone builds it")
+    }
+}
+
+impl std::error::Error for Unusable {}
+
 /// The tally of each list of passes on `case`.
 pub(super) fn run(campaign: &Campaign, case: &Case) -> Result<Vec<Tally>> {
     let scratch = tempfile::tempdir()?;
@@ -121,6 +133,9 @@ fn judge(case: &Case, built: &[Built], dir: &Path) -> Result<Option<String>> {
     // Nearly every Csmith program prints the same on all machines, which saves a direct build.
     if case.known_output.as_ref() == Some(&ours) {
         return Ok(None);
+    }
+    if case.fails_directly()? {
+        return Err(Unusable.into());
     }
     let direct = case.direct_output()?;
     let line = ours.lines().zip(direct.lines()).take_while(|(a, b)| a == b).count();
