@@ -52,7 +52,7 @@ impl Variant<'static> {
     }
 }
 
-/// What LLVM does not export of a target. Instructions given to these methods fit their entries.
+/// What LLVM does not export of a target. Instructions fit their entries, but for `repair`'s.
 pub(crate) trait Behaviour: Sync {
     fn embedded(&self) -> &'static [u8];
 

@@ -3,11 +3,11 @@
 mod data_flow;
 mod semantics;
 
-use mirlathe_ir::InstData;
+use mirlathe_ir::{InstData, Operand, Reg, RegFlags};
 
 use crate::arch::{Behaviour, with_opposite};
 use crate::processor::Processor;
-use crate::{Move, Variant};
+use crate::{Move, Subtarget, Variant};
 
 pub(crate) struct Hexagon;
 
@@ -58,6 +58,21 @@ impl Behaviour for Hexagon {
 
     fn inverted(&self, inst: &InstData) -> Option<InstData> {
         with_opposite(inst, OPPOSITES)
+    }
+
+    fn has_repairs(&self) -> bool {
+        true
+    }
+
+    /// llc turns a tail call into a jump without the write of `$pc` that its reader asks for.
+    fn repair(&self, _: &Subtarget, inst: &InstData) -> Option<InstData> {
+        let pc = Reg::phys("pc");
+        let is_tail_call = inst.opcode == "J2_jump" && inst.blocks().next().is_none();
+        (is_tail_call && inst.regs().all(|(_, operand)| operand.reg != pc)).then(|| {
+            let mut repaired = inst.clone();
+            repaired.operands.push(Operand::register(pc, RegFlags::IMPLICIT | RegFlags::DEF));
+            repaired
+        })
     }
 
     fn other_move(&self, inst: &InstData) -> Option<Move> {

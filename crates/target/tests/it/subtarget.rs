@@ -134,3 +134,10 @@ fn the_narrow_vcc_that_llc_cannot_read_is_widened() {
     target("-mtriple=amdgcn -mcpu=gfx1100").repair(&mut module);
     assert!(module.print().contains(&line.replace("vcc_lo", "vcc")));
 }
+
+#[test]
+fn a_hexagon_tail_call_gets_the_operand_that_llc_misses() {
+    let mut module = module("J2_jump &next, hexagoncsr");
+    target("-mtriple=hexagon").repair(&mut module);
+    assert!(module.print().contains("J2_jump &next, hexagoncsr, implicit-def $pc\n"));
+}
