@@ -3,6 +3,7 @@
 mod bench;
 mod check_survey;
 mod corpus;
+mod mutate_check;
 mod mutate_verify;
 mod rdf_compare;
 mod setup;
@@ -19,6 +20,8 @@ enum Task {
     RdfCompare(rdf_compare::Args),
     /// Check what llc's passes do to real code, and count the verdicts.
     CheckSurvey(check_survey::Args),
+    /// Inject faults into real MIR, and count how many of those that show `check` reports.
+    MutateCheck(mutate_check::Args),
     /// Install LLVM and QEMU if they are missing, then run every lint and test.
     Test,
     /// Install the Debian packages that the tests and campaigns need.
@@ -40,6 +43,7 @@ fn main() -> anyhow::Result<()> {
         Task::Difftest(args) => xtask::difftest::run(args),
         Task::RdfCompare(args) => rdf_compare::run(&args),
         Task::CheckSurvey(args) => check_survey::run(&args),
+        Task::MutateCheck(args) => mutate_check::run(&args),
         Task::Test => test::run(),
         Task::Setup(args) => setup::run(&args),
         Task::MutateVerify(args) => mutate_verify::run(&args),

@@ -20,6 +20,10 @@ pub(crate) fn run() -> Result<()> {
     step(cargo().args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-Dwarnings"]))?;
     step(cargo().args(["test", "--locked", "--workspace"]))?;
     step(cargo().args(["xtask", "difftest"]))?;
+    // With no arguments, each campaign runs a small slice.
+    for campaign in [&["difftest", "--cc-flag=--check=strict"][..], &["mutate-check"]] {
+        step(Command::new(std::env::current_exe()?).args(campaign))?;
+    }
     let mut doc = cargo();
     step(doc.args(["doc", "--locked", "--no-deps", "--lib"]).env("RUSTDOCFLAGS", "-Dwarnings"))?;
     step(cargo().args(["package", "--locked", "--workspace", "--exclude=xtask", "--allow-dirty"]))

@@ -11,7 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::align::Alignments;
-use crate::{Site, Subject};
+use crate::{Side, Site, Subject};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -227,6 +227,8 @@ pub(crate) struct Operation {
     pub(crate) mask: Option<usize>,
     /// Its first result as inputs with factors, and a constant.
     pub(crate) sum: Option<(Summands, i64)>,
+    /// For a conditional move, the inputs that are its source and the old value.
+    pub(crate) choice: Option<[usize; 2]>,
     pub(crate) memory: Vec<MemOperand>,
     pub(crate) extent: Option<Extent>,
     /// For a branch, the shape that has the opposite condition.
@@ -315,6 +317,10 @@ pub(crate) struct Programs<'a> {
 }
 
 impl Programs<'_> {
+    pub(crate) fn steps(&self, side: Side, chunks: &[ChunkId]) -> impl Iterator<Item = &Step> {
+        chunks.iter().flat_map(move |&chunk| &self.sides[side].chunks[chunk].steps)
+    }
+
     pub(crate) fn shape(&self, op: OpId) -> &Shape {
         &self.shapes[self.ops[op].shape]
     }

@@ -2,6 +2,7 @@
 //!
 //! All that touches LLVM, a process or an output file.
 
+pub mod audit;
 pub mod cc;
 pub mod extractor;
 pub mod handover;

@@ -28,7 +28,7 @@ pub use data_flow::{DataFlowRules, PostIncrement};
 pub use fit::Misfit;
 pub use reserved::Reserved;
 pub use semantics::{
-    Address, Formula, Lanes, Logic, Mask, MaskProgram, MaskStep, Semantics, Waves,
+    Address, Formula, LaneSpill, Lanes, Logic, Mask, MaskProgram, MaskStep, Semantics, Waves,
 };
 pub use spec::TargetSpec;
 pub use subtarget::Subtarget;

@@ -15,6 +15,8 @@ pub enum Formula {
     Sum(SmallVec<[(usize, i64); 2]>, i64),
     /// So many low bits of operand 1, and zeros above them.
     LowBits(u32),
+    /// This operand, or else what the result's register held before.
+    Conditional(usize),
 }
 
 /// Where an access goes: the sum of some operands and a number of bytes.
@@ -83,8 +85,19 @@ pub enum Lanes {
     Apart,
     /// It reads the active lanes, and the result depends on which those are.
     Active,
-    /// It may read or write any lane.
+    /// It may read any lane.
     All,
+}
+
+/// A move between a scalar register and one lane of a vector register, active or not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LaneSpill {
+    /// The operand of the vector register. It is 0 for a spill.
+    pub vector: usize,
+    /// The operand of the scalar one. It is 0 for a reload.
+    pub scalar: usize,
+    /// The lane.
+    pub lane: u8,
 }
 
 /// A target whose vector registers have one value for each lane of a wave.
@@ -97,6 +110,9 @@ pub trait Waves: Sync {
 
     /// What `inst` does with the lanes.
     fn lanes(&self, inst: &InstData) -> Lanes;
+
+    /// `inst` as the spill of a scalar to one lane of a vector register, or as its reload.
+    fn lane_spill(&self, inst: &InstData) -> Option<LaneSpill>;
 
     /// Whether the scalar result of `inst` is a mask that is clear for inactive lanes.
     fn is_compare(&self, inst: &InstData) -> bool;
@@ -150,7 +166,7 @@ pub trait Semantics: Sync {
         None
     }
 
-    /// Whether `inst` reads or writes registers that its operands do not name.
+    /// Whether `inst` reaches registers that its operands do not name, or writes inactive lanes.
     fn is_indirect(&self, _inst: &InstData) -> bool {
         false
     }

@@ -45,6 +45,8 @@ struct Decoder<'a> {
     located: FxHashMap<(Symbol, Option<Symbol>, bool), Option<places::Location>>,
     /// The virtual registers with a definition that may leave bits above them as they were.
     loosely_defined: FxHashSet<mirlathe_ir::VReg>,
+    /// The vector registers in whose lanes scalars are kept.
+    lane_holders: FxHashSet<Cell>,
 }
 
 type Decoded<T = ()> = Result<T, Doubt>;
@@ -70,6 +72,7 @@ pub(crate) fn both<'a>(subjects: [Subject<'a>; 2], geometry: &Geometry) -> Decod
             inst: Inst::from_u32(0),
             located: FxHashMap::default(),
             loosely_defined: FxHashSet::default(),
+            lane_holders: FxHashSet::default(),
         };
         active = decoder.active_mask();
         decoder.blocks().map(|()| decoder.program)
@@ -156,9 +159,8 @@ impl Decoder<'_> {
             || data.regs().any(|(_, operand)| operand.other_flags.is_some())
             || data.operands.iter().any(|operand| matches!(operand.kind, OperandKind::Other(_)));
         match self.subtarget.describe(data).filter(|_| !is_new) {
-            Some(_) if self.semantics.is_indirect(data) => {
-                self.doubt(format!("{} reaches registers that it does not name", data.opcode))
-            }
+            Some(_) if self.semantics.is_indirect(data) => self
+                .doubt(format!("{} reaches registers or lanes that it does not name", data.opcode)),
             Some(opcode) => Ok(opcode),
             None => self
                 .doubt(format!("{} is not in the tables, or does not fit its entry", data.opcode)),
@@ -167,7 +169,10 @@ impl Decoder<'_> {
 
     /// Adds the steps of an instruction that does not branch.
     fn instruction(&mut self, data: &InstData, opcode: Opcode) -> Decoded {
-        if self.copy_like(data, opcode)? || self.mask_steps(data, opcode)? {
+        if self.lane_spill(data)?
+            || self.copy_like(data, opcode)?
+            || self.mask_steps(data, opcode)?
+        {
             return Ok(());
         }
         let post_increment =

@@ -85,6 +85,7 @@ impl Decoder<'_> {
             outputs: draft.outputs,
             mask: None,
             sum: None,
+            choice: None,
             memory: Vec::new(),
             extent: None,
             inverted: None,
@@ -338,6 +339,12 @@ impl Decoder<'_> {
             }
             _ => None,
         };
+        let choice = match (self.semantics.formula(data), draft.shape.implicit.first()) {
+            (Some(Formula::Conditional(source)), Some(&(old, _))) => {
+                input_of((source, 1)).map(|(source, _)| [source, old])
+            }
+            _ => None,
+        };
         let extent = self.extent(data, opcode, &draft.shape.args, 0);
         let is_mask = |operand: &&Operand| {
             matches!(operand.kind, OperandKind::RegMask(_) | OperandKind::CustomRegMask(_))
@@ -356,6 +363,7 @@ impl Decoder<'_> {
         let operation = Operation {
             mask,
             sum,
+            choice,
             extent,
             memory: data.memory.clone(),
             lanes: waves.map(|waves| waves.lanes(data)),

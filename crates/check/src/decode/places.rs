@@ -4,6 +4,7 @@ use mirlathe_ir::{InstData, Reg, RegOperand};
 use mirlathe_target::{Class, PhysReg};
 use smallvec::smallvec;
 
+use super::masks::FIRST_LANE_BIT;
 use super::{Decoded, Decoder};
 use crate::Side;
 use crate::geometry::Geometry;
@@ -284,6 +285,11 @@ impl Decoder<'_> {
             None => self.forget_rest(data, location)?,
         }
         for part in &location.place.parts {
+            if self.lane_holders.contains(&part.cell) {
+                let lanes =
+                    Part { offset: FIRST_LANE_BIT, width: CELL_BITS - FIRST_LANE_BIT, ..*part };
+                self.fill(Place::of(lanes, false), Literal::Nothing(Lack::Clobbered));
+            }
             let Cell::Reg(container) = part.cell else { continue };
             for &other in self.geometry.neighbours(container) {
                 self.overwrite_neighbour(other, *part);

@@ -77,6 +77,7 @@ impl Prover<'_> {
             matches!(atom, Atom::In(..) | Atom::Merge(..) | Atom::Logic(..) | Atom::Address(..))
         };
         match atoms {
+            _ if self.choices(pieces[0]).is_some() => false,
             [&Atom::Out(before, _), &Atom::Out(after, _)] => {
                 let [Some(before), Some(after)] =
                     [before, after].map(|id| self.trace.terms.applied(id))
@@ -97,6 +98,7 @@ impl Prover<'_> {
             Goal::Never(guard) => self.never(guard).into_iter().collect(),
             Goal::Same(pieces, care) => {
                 let mut ways = self.value_ways(pieces, care);
+                ways.extend(self.either_way(pieces, care));
                 match care {
                     Care::Lanes(Guard::ALWAYS) => ways.extend(self.as_masks(pieces)),
                     Care::Lanes(guard) => ways.push(Way::of([Goal::Never(guard)], Via::Part)),
@@ -179,6 +181,22 @@ impl Prover<'_> {
                 .or_else(later)
                 .map(|&chunk| self.programs.sides[side].chunks[chunk].block)
         })
+    }
+
+    /// The source and the old value, if `piece` is of the result of a conditional move.
+    fn choices(&self, piece: Piece) -> Option<[Value; 2]> {
+        let Atom::Out(id, Output::Nth(0)) = self.trace.terms[piece.atom] else { return None };
+        let applied = self.trace.terms.applied(id)?;
+        let values = self.programs.ops[applied.op]
+            .choice?
+            .map(|input| applied.inputs[input].as_piece(piece));
+        values.iter().all(|value| value.width() == piece.width).then_some(values)
+    }
+
+    /// A conditional move whose two outcomes are both the second piece need not be made.
+    fn either_way(&self, [before, after]: [Piece; 2], care: Care) -> Option<Way> {
+        let goals = self.choices(before)?.map(|value| self.same([&value, &after.into()], care));
+        Some(Way::of(goals.into_iter().flatten(), Via::Part))
     }
 
     /// A value that one side wrote in some lanes is the new one in those, and the old in the rest.

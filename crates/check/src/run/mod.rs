@@ -66,6 +66,9 @@ pub(crate) struct Trace {
     /// The applied operations of each pair of effects. The second is missing if there is no partner.
     pub(crate) effects: Vec<(AtomId, Option<AtomId>)>,
     pub(crate) duties: Vec<Duty>,
+    /// The joins at which the sides may have different lanes active, as when one leaves out a
+    /// restore that another follows at once.
+    out_of_step: SecondaryMap<Node, bool>,
     /// The operations that each side applied in each node, other than effects.
     pub(crate) applied: SecondaryMap<Node, [Vec<AtomId>; 2]>,
 }
@@ -95,6 +98,12 @@ impl Trace {
             effects: Default::default(),
             lanes: Default::default(),
         };
+        for data in product.nodes.values() {
+            if matches!(&data.content, Content::Segment { chunks, .. } if !runner.is_in_step(chunks))
+            {
+                data.successors.iter().for_each(|&next| runner.trace.out_of_step[next] = true);
+            }
+        }
         for root in product.nodes.keys().filter(|&node| product.is_root(node)) {
             runner.tree(product, root);
         }
@@ -115,8 +124,8 @@ impl Trace {
         if let Some(value) = self.cells.at((side, cell), end.moment) {
             return value.clone();
         }
-        // Both sides have the same lanes active at every join, which each segment proves anew.
-        let side = if is_active_mask { Side::Before } else { side };
+        // At all other joins the sides share the mask, which each way in has the duty to show.
+        let side = if is_active_mask && !self.out_of_step[end.root] { Side::Before } else { side };
         let is_untouched = end.root.as_u32() == 0 || !programs.sides[side].written.contains(&cell);
         let atom = match cell {
             Cell::Reg(reg) if is_untouched => Atom::Entry(reg),
@@ -142,7 +151,7 @@ impl Runner<'_> {
                 Visit::Enter(node, start) => {
                     stack.push(Visit::Leave(self.trace.cells.enter()));
                     (self.node, self.end) = (node, End { moment: self.trace.cells.now, ..start });
-                    self.visit(&product.nodes[node].content);
+                    self.visit(product, node);
                     self.trace.ends[node] = Some(self.end);
                     let inner = product.nodes[node]
                         .successors
@@ -155,11 +164,12 @@ impl Runner<'_> {
         }
     }
 
-    fn visit(&mut self, content: &Content) {
-        match *content {
+    fn visit(&mut self, product: &Product, node: Node) {
+        match product.nodes[node].content {
             Content::Segment { ref chunks, taken } => {
                 self.learn(taken);
-                self.segment(chunks);
+                let shares = |&next: &Node| product.is_root(next) && !self.trace.out_of_step[next];
+                self.segment(chunks, product.nodes[node].successors.iter().any(shares));
             }
             Content::Decision { ops: Some(ops), opposite, returns } => {
                 self.time = self.end.time;

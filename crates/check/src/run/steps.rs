@@ -20,30 +20,34 @@ pub(super) struct LaneSync {
 }
 
 impl Runner<'_> {
-    pub(super) fn segment(&mut self, chunks: &[Vec<ChunkId>; 2]) {
-        let programs = self.programs;
-        let steps = |side: Side| {
-            chunks[side].iter().flat_map(move |&chunk| &programs.sides[side].chunks[chunk].steps)
+    /// Whether both sides set the mask of active lanes equally often in a segment.
+    pub(super) fn is_in_step(&self, chunks: &[Vec<ChunkId>; 2]) -> bool {
+        let writes = |side| {
+            self.programs
+                .steps(side, &chunks[side])
+                .filter(|step| self.sets_lanes(step).is_some())
+                .count()
         };
-        let writes = Side::BOTH
-            .map(|side| steps(side).filter(|step| self.sets_lanes(step).is_some()).count());
-        self.lanes = LaneSync { in_step: writes[0] == writes[1], ..LaneSync::default() };
+        self.programs.active.is_none() || writes(Side::Before) == writes(Side::After)
+    }
+
+    /// `must_share` says that the segment leads to a join at which the same lanes are active.
+    pub(super) fn segment(&mut self, chunks: &[Vec<ChunkId>; 2], must_share: bool) {
+        self.lanes = LaneSync { in_step: self.is_in_step(chunks), ..LaneSync::default() };
         self.effects.begin(self.trace.effects.len(), self.end.time);
-        let (start, mut last) = (self.end.time, None);
+        let mut last = [None, None];
         for side in Side::BOTH {
-            self.time = start;
-            for step in steps(side) {
+            self.time = self.end.time;
+            for step in self.programs.steps(side, &chunks[side]) {
                 self.step(side, step);
                 if let Some(inst) = self.sets_lanes(step) {
-                    last = Some(Site { side, inst }).filter(|_| side == Side::After);
+                    last[side] = Some(Site { side, inst });
                     self.note_lanes(Site { side, inst });
                 }
             }
         }
-        if !self.lanes.in_step
-            && let Some(mask) = self.active(Side::Before)
-        {
-            self.share_lanes(mask, [self.lanes.masks.last().map(|&(_, site)| site), last]);
+        if let Some(mask) = self.active(Side::Before).filter(|_| must_share) {
+            self.share_lanes(mask, last);
         }
         self.end.time = self.finish_effects();
     }

@@ -1,5 +1,6 @@
 //! The command line: one module for each command, and what they share.
 
+mod audit;
 mod cc;
 mod check;
 mod files;
@@ -31,6 +32,8 @@ enum Command {
     Reduce(Box<reduce::Args>),
     /// Tell whether a change kept the meaning of each function
     Check(check::Args),
+    /// Check each of llc's machine passes, or bisect a wrong program to a function and a pass
+    Audit(Box<audit::Args>),
     /// Compile as clang does, with passes in its code generator
     Cc(cc::Args),
     /// List, show and import target tables
@@ -43,6 +46,7 @@ impl Command {
         match self {
             Command::Cc(args) => cc::run(&args),
             Command::Check(args) => check::run(&args),
+            Command::Audit(args) => audit::run(&args),
             Command::Opt(args) => opt::run(&args),
             Command::Verify(args) => verify::run(&args),
             Command::Reduce(args) => reduce::run(&args),

@@ -2,6 +2,8 @@
 
 mod cc;
 mod files;
+mod output;
 mod reduce;
 mod spill2reg;
+mod sve_sizes;
 mod verify;

@@ -3,31 +3,42 @@
 use mirlathe_ir::{InstData, Operand};
 
 use crate::Mask::{Active, Operand as Op, Scratch};
-use crate::{Formula, Lanes, Logic, Mask, MaskProgram, MaskStep, Semantics, Subtarget, Waves};
+use crate::{
+    Formula, LaneSpill, Lanes, Logic, Mask, MaskProgram, MaskStep, Semantics, Subtarget, Waves,
+};
 
 pub(crate) struct Rules;
 
-/// Parts of the names of instructions that reach into other lanes, or into inactive ones.
-const ACROSS_LANES: &[&str] = &[
+/// Parts of the names of instructions that read other lanes, or inactive ones.
+const READ_ACROSS_LANES: &[&str] = &[
     "_dpp",
     "DPP",
     "READLANE",
-    "WRITELANE",
     "PERMLANE",
     "PERMUTE",
     "SWIZZLE",
+    "IMAGE_",
+    "INTERP",
+    "_FROM_VGPR",
+    "_TR_",
+    "_TR1",
+    "_TR4",
+    "_TR6",
+    "_TR8",
+];
+
+/// Parts of the names of instructions that write inactive lanes, or index the register file.
+const INDIRECT: &[&str] = &[
+    "MOVREL",
+    "_indirect_",
+    "S_SET_GPR_IDX",
+    "WRITELANE",
     "MFMA",
     "MMA",
     "SET_INACTIVE",
     "WWM",
     "WQM",
-    "S32_TO_VGPR",
-    "S32_FROM_VGPR",
-    "IMAGE_",
-    "INTERP",
     "WHOLE_WAVE",
-    "_TR",
-    "SWAP_B",
 ];
 
 impl Semantics for Rules {
@@ -74,9 +85,7 @@ impl Semantics for Rules {
     }
 
     fn is_indirect(&self, inst: &InstData) -> bool {
-        ["MOVREL", "_indirect_", "S_SET_GPR_IDX"]
-            .iter()
-            .any(|part| inst.opcode.as_str().contains(part))
+        INDIRECT.iter().any(|part| inst.opcode.as_str().contains(part))
     }
 
     fn waves(&self) -> Option<&'static dyn Waves> {
@@ -130,16 +139,23 @@ impl Waves for Rules {
 
     fn lanes(&self, inst: &InstData) -> Lanes {
         let name = inst.opcode.as_str();
-        let is_plain = name.contains("_TRUNC_")
-            || name.contains("_TRIG_")
-            || name.contains("SWAP_B") && name.starts_with("DS");
-        if !is_plain && ACROSS_LANES.iter().any(|part| name.contains(part)) {
+        if READ_ACROSS_LANES.iter().any(|part| name.contains(part)) {
             Lanes::All
         } else if name.contains("READFIRSTLANE") || name.contains("WAVE_REDUCE") {
             Lanes::Active
         } else {
             Lanes::Apart
         }
+    }
+
+    fn lane_spill(&self, inst: &InstData) -> Option<LaneSpill> {
+        let register = |index| inst.reg(index).map(|operand| (operand.reg, operand.subreg));
+        let (vector, scalar) = match inst.opcode.as_str() {
+            "SI_SPILL_S32_TO_VGPR" if register(0) == register(3) && register(1).is_some() => (0, 1),
+            "SI_RESTORE_S32_FROM_VGPR" => (1, 0),
+            _ => return None,
+        };
+        Some(LaneSpill { vector, scalar, lane: inst.imm(2)?.try_into().ok()? })
     }
 
     fn is_compare(&self, inst: &InstData) -> bool {

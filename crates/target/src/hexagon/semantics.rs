@@ -1,12 +1,17 @@
-//! Addresses of Hexagon.
+//! Conditional moves and addresses of Hexagon.
 
 use mirlathe_ir::InstData;
 
-use crate::{Address, Opcode, Semantics};
+use crate::{Address, Formula, Opcode, Semantics};
 
 pub(crate) struct Rules;
 
 impl Semantics for Rules {
+    fn formula(&self, inst: &InstData) -> Option<Formula> {
+        matches!(inst.opcode.as_str(), "A2_tfrt" | "A2_tfrf" | "A2_tfrpt" | "A2_tfrpf")
+            .then_some(Formula::Conditional(2))
+    }
+
     /// In all `_io` forms the offset is the first immediate, and the base stands before it.
     fn address(&self, inst: &InstData, _: Opcode, _: u64) -> Option<Address> {
         let offset = inst.operands.iter().position(|operand| operand.as_imm().is_some())?;
