@@ -87,6 +87,18 @@ pub struct Successor {
     pub probability: Option<u32>,
 }
 
+impl Successor {
+    /// Scales the weights that are written so that they sum to [`CERTAIN`].
+    pub(crate) fn scale(list: &mut [Successor]) {
+        let total: u64 = list.iter().filter_map(|entry| entry.probability).map(u64::from).sum();
+        let count = list.len() as u64;
+        for weight in list.iter_mut().filter_map(|entry| entry.probability.as_mut()) {
+            let share = (u64::from(*weight) * u64::from(CERTAIN) + total / 2).checked_div(total);
+            *weight = share.unwrap_or(u64::from(CERTAIN) / count) as u32;
+        }
+    }
+}
+
 /// An entry of a block's `liveins:` line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LiveIn {

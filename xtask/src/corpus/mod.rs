@@ -133,5 +133,5 @@ fn llc_print(input: &Input, mir: &[u8]) -> Result<Option<String>> {
         Ok(())
     })?;
     let text = String::from_utf8_lossy(&fs::read(printed)?).into_owned();
-    Ok(Some(text).filter(|text| text != "rejected"))
+    Ok((text != "rejected").then(|| names::steady(&text)))
 }

@@ -8,6 +8,20 @@ pub(super) fn same_up_to_names(printed: &str, expected: &str) -> bool {
     printed == expected || canonical(printed) == canonical(expected)
 }
 
+/// A print without what changes from one run of llc to the next: the addresses that it writes for
+/// metadata outside the module, and the order of machine metadata.
+pub(super) fn steady(text: &str) -> String {
+    let mut parts = text.split("<0x");
+    let mut masked = parts.next().unwrap_or("").to_owned();
+    parts.for_each(|part| {
+        masked.extend(["<0x", part.trim_start_matches(|c: char| c.is_ascii_hexdigit())])
+    });
+    let mut lines: Vec<&str> = masked.lines().collect();
+    let is_node = |line: &str| line.starts_with("  - '!");
+    lines.chunk_by_mut(|a, b| is_node(a) && is_node(b)).for_each(<[&str]>::sort_unstable);
+    lines.join("\n")
+}
+
 fn canonical(text: &str) -> String {
     let mut numbers: HashMap<&str, usize> = HashMap::new();
     let mut out = String::with_capacity(text.len());

@@ -1,7 +1,8 @@
 //! Which stack objects are cells, and what the others are called.
 
 use mirlathe_ir::{
-    Entity, Function, InstData, MemFlags, OperandKind, Reg, StackKind, StackObject, Symbol,
+    Entity, Function, InstData, InstFlags, MemFlags, OperandKind, Reg, StackKind, StackObject,
+    Symbol,
 };
 use mirlathe_target::Subtarget;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -62,7 +63,7 @@ impl Frame {
             };
             (object, Symbol::new(&text))
         };
-        let is_final = is_final(function);
+        let is_final = is_final(subject);
         Frame {
             cells: if is_final { FxHashSet::default() } else { cells(function, subject.subtarget) },
             names: function.stack_objects().map(name).collect(),
@@ -72,16 +73,26 @@ impl Frame {
     }
 }
 
-/// Where the header does not say, code that has no virtual register and names no stack object may
-/// be final. Taking it so only asks more of it.
-fn is_final(function: &Function) -> bool {
-    let operands = || function.layout().all_insts().flat_map(|inst| &function[inst].operands);
-    let is_early = |kind: &OperandKind| match kind {
-        OperandKind::Reg(operand) => operand.reg.as_virt().is_some(),
-        kind => matches!(kind, OperandKind::Stack(_)),
+/// Code that has a virtual register or names a stack object is not final. Other code may be, where
+/// the header does not say; taking it so only asks more of it. A GPU saves its scalar registers long
+/// before its frame is laid out, and its vector registers then.
+fn is_final(Subject { function, subtarget, .. }: Subject) -> bool {
+    let code = || {
+        function.layout().all_insts().map(|inst| &function[inst]).filter(|data| !data.is_debug())
     };
+    let is_early = |entity: Entity| matches!(entity, Entity::VReg(_) | Entity::Stack(_));
     let is_silent = function.header().scalar(&["frameInfo", "isCalleeSavedInfoValid"]).is_none();
-    function.has_frame() || is_silent && !operands().any(|operand| is_early(&operand.kind))
+    let is_said = match subtarget.semantics().waves() {
+        Some(_) => code().any(|data| {
+            data.flags.contains(InstFlags::FRAME_SETUP) && data.opcode != "CFI_INSTRUCTION"
+        }),
+        None => function.has_frame() || is_silent,
+    };
+    is_said
+        && !code()
+            .flat_map(|data| &data.operands)
+            .filter_map(|operand| operand.entity())
+            .any(is_early)
 }
 
 fn immutable(function: &Function) -> FxHashSet<StackObject> {

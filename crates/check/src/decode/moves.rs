@@ -1,7 +1,7 @@
 //! Instructions that only move bits: copies, spills, constants and the like.
 
 use mirlathe_ir::{InstData, Operand, OperandKind, Reg, RegOperand};
-use mirlathe_target::{Formula, Opcode, StackAccess};
+use mirlathe_target::{Formula, Opcode, Properties, StackAccess};
 
 use super::places::{Location, Writer, contents, literal, slice, undefined};
 use super::{Decoded, Decoder};
@@ -60,16 +60,42 @@ impl Decoder<'_> {
         } else {
             match self.semantics.formula(data) {
                 Some(Formula::Constant(value)) => return self.constant(data, value),
-                Some(Formula::LowBits(bits)) => {
+                Some(formula) if is_register(1) && !opcode.is(Properties::MAY_LOAD) => {
                     let (_, source) = self.read_operand(data, 1)?;
-                    let mut from = contents(&slice(&source.place, 0, bits));
-                    from.push(Source::Literal(Literal::Zero, CELL_BITS - bits));
-                    self.assign(data, Writer::Machine, |_| from)?;
+                    if source.place.parts.len() != 1
+                        || !self.extend(data, &formula, source.place.parts[0])?
+                    {
+                        return Ok(false);
+                    }
                 }
                 _ => return Ok(false),
             }
         }
         self.clobber_implicit(data, opcode).map(|()| true)
+    }
+
+    /// Gives operand 0 the low bits of `source` as `formula` says, if that is an extension.
+    fn extend(&mut self, data: &InstData, formula: &Formula, source: Part) -> Decoded<bool> {
+        match *formula {
+            Formula::LowBits(width) if width <= source.width => {
+                let from = [
+                    Source::Part(Part { width, ..source }),
+                    Source::Literal(Literal::Zero, CELL_BITS),
+                ];
+                self.assign(data, Writer::Machine, |_| from.into_iter().collect())?;
+            }
+            Formula::SignedLowBits(width) if width <= source.width => {
+                let (_, location) = self.result(data)?;
+                let to = self.destination(&location);
+                self.synthetic(
+                    &format!("extension of {width} bits"),
+                    [Part { width, ..source }],
+                    to,
+                );
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
     }
 
     /// What such an instruction writes on the side, as `MOV32r0` does the flags, is lost, unless
@@ -199,10 +225,8 @@ impl Decoder<'_> {
 
     /// Notes the virtual registers whose definitions may not clear the bits above them.
     pub(super) fn note_loose_definitions(&mut self, data: &InstData) {
-        let is_real = self
-            .subtarget
-            .opcode(data)
-            .is_some_and(|op| !op.is(mirlathe_target::Properties::TARGET_INDEPENDENT));
+        let is_real =
+            self.subtarget.opcode(data).is_some_and(|op| !op.is(Properties::TARGET_INDEPENDENT));
         for (_, def) in data.regs().filter(|(_, operand)| operand.is_def()) {
             let width = || self.class_of(def).map(|class| self.geometry.value_width(class));
             let clears = is_real
@@ -303,8 +327,8 @@ impl Decoder<'_> {
             }
             self.set(slot, from);
         } else if bits < location.place.width() {
-            // It extends the value in its own way.
-            return Ok(false);
+            let formula = self.semantics.formula(data);
+            return formula.map_or(Ok(false), |formula| self.extend(data, &formula, slot.parts[0]));
         } else {
             let to = self.destination(&location);
             self.set(to, contents(&slot));

@@ -101,7 +101,7 @@ impl Decoder<'_> {
         inputs: impl IntoIterator<Item = Part>,
         output: Place,
     ) {
-        let mut draft = Draft::new(format!("{name} (side result)").as_str().into());
+        let mut draft = Draft::new(format!("({name})").as_str().into());
         for part in inputs {
             let input = draft.input([Source::Part(part)].into(), None, false);
             draft.shape.args.push(Arg::Input(input));

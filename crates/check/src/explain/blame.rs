@@ -1,4 +1,7 @@
 //! Follows a failed duty down to the operand that is wrong.
+//!
+//! In a loop a fault soon spoils every value, its own inputs included. So instructions are paired,
+//! and faults are looked for first, on the paths that go round no loop.
 
 use std::collections::VecDeque;
 
@@ -9,7 +12,7 @@ use crate::alias::Relation;
 use crate::guard::Guard;
 use crate::product::{Content, Node};
 use crate::program::{Kind, OpId};
-use crate::prove::{Care, Flaw, Goal, Prover, Via, Way};
+use crate::prove::{Care, Flaw, Goal, Pardon, Prover, Via, Way};
 use crate::run::{Claim, Duty, Role};
 use crate::terms::{Atom, AtomId, Piece};
 use crate::{Difference, Doubt, Side};
@@ -17,8 +20,8 @@ use crate::{Difference, Doubt, Side};
 /// How many operations are tried as the twin of one.
 const MOST_TWINS: usize = 32;
 
-/// How many times the proof is run again with an immediate pardoned.
-const MOST_PARDONS: usize = 8;
+/// How many times the proof is run again with a fault pardoned.
+const MOST_PARDONS: usize = 16;
 
 /// A goal that fails, and how it was reached.
 #[derive(Clone)]
@@ -28,6 +31,9 @@ pub(super) struct Lead {
     pub(super) user: Use,
     /// The last of the nodes that were crossed, as an index into `crossed`.
     pub(super) trail: usize,
+    /// The nearest goal above it whose operations may have been regrouped. A fault counts only if it
+    /// is all that is wrong with that goal.
+    suspect: Option<Goal>,
 }
 
 pub(super) struct Blame<'p, 'a> {
@@ -122,21 +128,39 @@ impl<'p, 'a> Blame<'p, 'a> {
         let Some(goals) = super::goals(self.prover, &duty.claim) else {
             return self.doubt("the branches do not pair up", &user);
         };
-        let lead = Lead { goal: Goal::Never(Guard::NEVER), user, trail };
+        let lead = Lead { goal: Goal::Never(Guard::NEVER), user, trail, suspect: None };
         let applied =
             if let Claim::OppositeInputs(applied) = duty.claim { Some(applied) } else { None };
         let failing = self.failing(&Way { goals, flaw: None })?;
         self.push(&lead, applied, failing)
     }
 
-    fn failing(&mut self, way: &Way) -> Result<Vec<(Goal, Via)>, Doubt> {
-        let mut failing = Vec::new();
-        for &(goal, via) in &way.goals {
-            if !self.prover.holds(goal)? {
-                failing.push((goal, via));
-            }
+    /// The goals of `way` that fail on the first pass, or else those that fail later.
+    fn failing(&mut self, way: &Way) -> Result<Failing, Doubt> {
+        let early = self.prover.on_first_pass(|prover| failing(prover, way))?;
+        if early.is_empty() { failing(self.prover, way) } else { Ok(early) }
+    }
+
+    /// `found`, unless it leaves the lead's suspect unexplained.
+    fn confirmed(&mut self, lead: &Lead, pardon: Pardon, found: Difference) -> Found {
+        let Some(suspect) = lead.suspect else { return Ok(Some(found)) };
+        self.pardons = self.pardons.saturating_sub(1);
+        if self.pardons > 0
+            && self
+                .prover
+                .on_first_pass(|prover| prover.supposing(pardon, |prover| prover.holds(suspect)))?
+        {
+            return Ok(Some(found));
         }
-        Ok(failing)
+        self.doubt("these operations may have been regrouped", &lead.user)
+    }
+
+    fn blame_value(&mut self, lead: &Lead, pieces: [Piece; 2]) -> Found {
+        self.confirmed(
+            lead,
+            Pardon::Value(pieces[Side::Before].atom),
+            self.wrong_value(lead, pieces),
+        )
     }
 
     /// Makes leads of `goals`. `applied` are the operations whose inputs they may be about.
@@ -190,9 +214,7 @@ impl<'p, 'a> Blame<'p, 'a> {
             [Atom::SameUndef, _] | [_, Atom::SameUndef] => {
                 self.doubt("two undefined operands may no longer be the same", &lead.user)
             }
-            _ if !is_merged && self.is_another(pieces, care)? => {
-                Ok(Some(self.wrong_value(lead, pieces)))
-            }
+            _ if !is_merged && self.is_another(pieces, care)? => self.blame_value(lead, pieces),
             [Atom::Out(before, _), Atom::Out(after, _)] if !ways.is_empty() => {
                 self.compare(lead, [before, after], ways)
             }
@@ -200,14 +222,14 @@ impl<'p, 'a> Blame<'p, 'a> {
                 self.doubt("two lane masks could not be shown to be the same", &lead.user)
             }
             _ => match self.best(ways)? {
-                None => Ok(Some(self.wrong_value(lead, pieces))),
-                Some((Some(Flaw::Unknown(_)), _))
+                None => self.blame_value(lead, pieces),
+                Some((Some(Flaw::Unknown(_)), ..))
                     if atoms.iter().any(|atom| matches!(atom, Atom::Result(..))) =>
                 {
-                    Ok(Some(self.wrong_value(lead, pieces)))
+                    self.blame_value(lead, pieces)
                 }
-                Some((Some(Flaw::Unknown(reason)), _)) => self.doubt(reason, &lead.user),
-                Some((_, failing)) => self.push(lead, None, failing),
+                Some((Some(Flaw::Unknown(reason)), ..)) => self.doubt(reason, &lead.user),
+                Some((_, failing, _)) => self.push(lead, None, failing),
             },
         }
     }
@@ -247,7 +269,9 @@ impl<'p, 'a> Blame<'p, 'a> {
             for twin in twins {
                 let mut pair = [pieces[side]; 2];
                 pair[other].atom = self.prover.trace.terms.add(Atom::Out(twin, output));
-                if pair != pieces && self.prover.holds(Goal::Same(pair, care))? {
+                if pair != pieces
+                    && self.prover.on_first_pass(|prover| prover.holds(Goal::Same(pair, care)))?
+                {
                     return Ok(true);
                 }
             }
@@ -255,21 +279,25 @@ impl<'p, 'a> Blame<'p, 'a> {
         Ok(false)
     }
 
-    /// The flaw and the failing goals of the way that comes closest.
-    fn best(&mut self, ways: Vec<Way>) -> Result<Option<(Option<Flaw>, Failing)>, Doubt> {
-        let mut all = Vec::new();
+    /// The flaw and the failing goals of the way that comes closest, and how many of its inputs are
+    /// wrong on the first pass.
+    fn best(&mut self, ways: Vec<Way>) -> Result<Option<(Option<Flaw>, Failing, usize)>, Doubt> {
+        let mut ranked = Vec::new();
         for way in ways {
-            all.push((self.failing(&way)?, way.flaw));
+            let early = self.prover.on_first_pass(|prover| failing(prover, &way))?;
+            let flaws = if let Some(Flaw::Fixed(flaws)) = &way.flaw {
+                flaws.len()
+            } else {
+                usize::from(way.flaw.is_some())
+            };
+            let hopeless = early.iter().filter(|&&(goal, _)| self.prover.is_hopeless(goal)).count();
+            let goals = self.failing(&way)?;
+            ranked.push((
+                (wrong_inputs(&early) + flaws, hopeless, wrong_inputs(&goals)),
+                (way.flaw, goals, wrong_inputs(&early)),
+            ));
         }
-        let distance = |(failing, flaw): &(Vec<(Goal, Via)>, Option<Flaw>)| {
-            wrong_inputs(failing)
-                + if let Some(Flaw::Fixed(flaws)) = flaw {
-                    flaws.len()
-                } else {
-                    usize::from(flaw.is_some())
-                }
-        };
-        Ok(all.into_iter().min_by_key(distance).map(|(failing, flaw)| (flaw, failing)))
+        Ok(ranked.into_iter().min_by_key(|&(rank, _)| rank).map(|(_, way)| way))
     }
 
     /// Looks for the fault in two operations that pair up.
@@ -278,7 +306,7 @@ impl<'p, 'a> Blame<'p, 'a> {
         let [Some(before), Some(after)] = applied.map(|id| self.prover.op_of(id)) else {
             return Ok(None);
         };
-        let Some((flaw, failing)) = self.best(ways)? else {
+        let Some((flaw, failing, wrong)) = self.best(ways)? else {
             if programs.ops[before].inverted == Some(programs.ops[after].shape) {
                 return Ok(Some(self.other_condition(&user, lead.trail)));
             }
@@ -286,10 +314,10 @@ impl<'p, 'a> Blame<'p, 'a> {
         };
         match flaw {
             Some(Flaw::Unknown(reason)) => self.doubt(reason, &user),
-            Some(Flaw::Order { effect, is_certain: true }) if failing.is_empty() => {
+            Some(Flaw::Order { effect, is_certain: true }) if wrong == 0 => {
                 Ok(Some(self.moved_load(&user, effect, lead.trail)))
             }
-            Some(Flaw::Order { .. }) if failing.is_empty() => {
+            Some(Flaw::Order { .. }) if wrong == 0 => {
                 self.doubt("this load has moved past something that may write what it reads", &user)
             }
             Some(Flaw::Fixed(flaws)) => {
@@ -297,10 +325,7 @@ impl<'p, 'a> Blame<'p, 'a> {
                     .iter()
                     .flatten()
                     .any(|(_, operand)| matches!(operand.kind, mirlathe_ir::OperandKind::Other(_)));
-                if flaws.len() > 1
-                    || is_object && !programs.same_objects
-                    || !self.hold_if_pardoned([before, after], &failing)?
-                {
+                if flaws.len() > 1 || is_object && !programs.same_objects || wrong > 0 {
                     return self.doubt("these instructions differ in more than one operand", &user);
                 }
                 let is_branch = matches!(
@@ -308,22 +333,16 @@ impl<'p, 'a> Blame<'p, 'a> {
                     Content::Decision { returns: false, .. }
                 );
                 let is_branch = is_branch && matches!(lead.goal, Goal::Inputs(_));
-                Ok(Some(self.wrong_operand(&user, &flaws[0], is_branch, lead.trail)))
+                let found = self.wrong_operand(&user, &flaws[0], is_branch, lead.trail);
+                self.confirmed(lead, Pardon::Immediates([before, after]), found)
             }
-            _ if self.may_be_reassociated([before, after], &failing) => {
-                self.doubt("these operations may have been regrouped", &user)
-            }
+            _ if wrong > 1 && self.may_be_reassociated([before, after], &failing) => self.push(
+                &Lead { suspect: Some(lead.goal), ..lead.clone() },
+                Some(applied),
+                failing,
+            ),
             _ => self.push(lead, Some(applied), failing),
         }
-    }
-
-    /// In a loop a wrong immediate spoils the instruction's own inputs. They hold if it is the cause.
-    fn hold_if_pardoned(&mut self, ops: [OpId; 2], failing: &[(Goal, Via)]) -> Result<bool, Doubt> {
-        if failing.is_empty() || self.pardons == 0 {
-            return Ok(failing.is_empty());
-        }
-        self.pardons -= 1;
-        self.prover.supposing(ops, |prover| prover.all_hold(failing.iter().map(|&(goal, _)| goal)))
     }
 
     /// Whether two inputs are wrong, and one of them is computed by an operation like these.
@@ -342,6 +361,16 @@ impl<'p, 'a> Blame<'p, 'a> {
                 |(goal, _)| matches!(goal, Goal::Same(pieces, _) if pieces.iter().any(is_like)),
             )
     }
+}
+
+fn failing(prover: &mut Prover, way: &Way) -> Result<Failing, Doubt> {
+    let mut failing = Vec::new();
+    for &(goal, via) in &way.goals {
+        if !prover.holds(goal)? {
+            failing.push((goal, via));
+        }
+    }
+    Ok(failing)
 }
 
 fn wrong_inputs(failing: &[(Goal, Via)]) -> usize {

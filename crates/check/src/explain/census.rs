@@ -6,7 +6,7 @@ use mirlathe_ir::Symbol;
 use mirlathe_target::Properties;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::program::{Kind, Literal, OpId, Programs, Source, Step};
+use crate::program::{ChunkId, Exit, Kind, Literal, OpId, Programs, Source, Step};
 use crate::prove::Prover;
 use crate::run::{Claim, Duty};
 use crate::terms::{Atom, AtomId, Value};
@@ -26,6 +26,8 @@ struct Family {
     /// Whether the allocator may repeat them.
     repeats: bool,
     is_effect: bool,
+    /// Whether one that is live may be among any that are gone.
+    counts_all: bool,
 }
 
 pub(super) struct Census {
@@ -130,7 +132,7 @@ impl Census {
             let is_cheap = programs
                 .table
                 .opcode(name.as_str())
-                .is_none_or(|entry| entry.is(Properties::REMATERIALIZABLE));
+                .is_some_and(|entry| entry.is(Properties::REMATERIALIZABLE));
             let family = census.add(
                 programs,
                 representatives.get(&name).copied().unwrap_or(name),
@@ -142,14 +144,30 @@ impl Census {
             family.is_effect |= matches!(operation.kind, Kind::Store | Kind::Call);
         }
         for side in Side::BOTH {
-            for step in programs.sides[side].chunks.values().flat_map(|chunk| &chunk.steps) {
+            let chunks = &programs.sides[side].chunks;
+            let tested = chunks.values().flat_map(|chunk| match chunk.exit {
+                Exit::Test { taken, other, .. } => [
+                    Some(taken),
+                    Some(other).map(|other| match chunks[other].exit {
+                        Exit::Goto(next) if chunks[other].steps.is_empty() => next,
+                        _ => other,
+                    }),
+                ],
+                _ => [None, None],
+            });
+            let tested: FxHashSet<ChunkId> = tested.flatten().collect();
+            for (id, step) in
+                chunks.iter().flat_map(|(id, chunk)| chunk.steps.iter().map(move |step| (id, step)))
+            {
                 if let Step::Set { inst, from, .. } = step
                     && let [Source::Literal(Literal::Const(_), _)] = from[..]
                 {
+                    // Only behind a test can a register be known to hold the constant already.
                     let site = Site { side, inst: *inst };
-                    census
-                        .add(programs, "a constant".into(), site, live_sites.contains(&site))
-                        .repeats = true;
+                    let is_live =
+                        live_sites.contains(&site) && (side == Side::After || tested.contains(&id));
+                    let family = census.add(programs, "a constant".into(), site, is_live);
+                    (family.repeats, family.counts_all) = (true, true);
                 }
             }
         }
@@ -173,7 +191,11 @@ impl Census {
             let is_new =
                 after.live.len() > before.all.len() && (!family.repeats || before.all.is_empty());
             let side = if is_new { Side::After } else { Side::Before };
-            (is_new || before.live.len() > after.all.len()).then_some((family, side))
+            let is_gone = before.live.len() > after.all.len()
+                || family.counts_all
+                    && !before.live.is_empty()
+                    && before.all.len() > after.all.len();
+            (is_new || is_gone).then_some((family, side))
         })
     }
 

@@ -27,7 +27,10 @@ struct Crossing {
 
 impl Prover<'_> {
     fn ends(&self, node: Node) -> Vec<(Node, End)> {
-        let predecessors = self.product.nodes[node].predecessors.iter();
+        let predecessors = self.product.nodes[node]
+            .predecessors
+            .iter()
+            .filter(|&&from| !(self.is_first_pass && self.dominates(node, from)));
         predecessors.filter_map(|&from| Some((from, self.trace.ends[from]?))).collect()
     }
 

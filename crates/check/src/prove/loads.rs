@@ -1,8 +1,5 @@
 //! What loads need beyond their inputs: the same memory, and a right to be there.
 
-use cranelift_entity::EntityRef;
-use mirlathe_analysis::{Cfg, Dominators};
-use mirlathe_ir::Block;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Flaw, Goal, Prover};
@@ -71,11 +68,6 @@ impl Prover<'_> {
     /// A load of the second side that may fault, on a path where the first side does not make it.
     pub(crate) fn unjustified_load(&mut self) -> Result<Option<OpId>, Doubt> {
         let (programs, product) = (self.programs, self.product);
-        let as_block = |node: Node| Block::new(node.index());
-        let edges = product.nodes.iter().flat_map(|(from, data)| {
-            data.successors.iter().map(move |&to| (as_block(from), as_block(to)))
-        });
-        let dominators = Dominators::new(&Cfg::from_edges(Some(as_block(product.entry())), edges));
         let mut homes: FxHashMap<OpId, Vec<Node>> = FxHashMap::default();
         let mut risky = Vec::new();
         for node in product.nodes.keys() {
@@ -95,9 +87,7 @@ impl Prover<'_> {
                 if let [only] = product.nodes[node].successors[..] { Some(only) } else { None }
             };
             let ahead: Vec<Node> = std::iter::successors(Some(node), straight).take(16).collect();
-            let covers = |home: &Node| {
-                ahead.contains(home) || dominators.dominates(as_block(*home), as_block(node))
-            };
+            let covers = |home: &Node| ahead.contains(home) || self.dominates(*home, node);
             let mut pairs: Vec<[AtomId; 2]> =
                 self.load_partners.get(&op).into_iter().flatten().copied().collect();
             pairs.retain(|pair| {

@@ -9,6 +9,10 @@ mod crossing;
 mod loads;
 mod rules;
 
+use std::cell::OnceCell;
+
+use mirlathe_analysis::{Cfg, Dominators};
+use mirlathe_ir::Block;
 use mirlathe_target::aarch64::sve::ElementSize;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -17,7 +21,7 @@ pub(crate) use self::rules::{Flaw, Via, Way};
 use crate::Doubt;
 use crate::alias::Aliases;
 use crate::guard::Guard;
-use crate::product::Product;
+use crate::product::{Node, Product};
 use crate::program::{OpId, Programs};
 use crate::run::Trace;
 use crate::terms::{AtomId, Piece, Value};
@@ -55,19 +59,36 @@ struct Entry {
     needed_by: SmallVec<[(u32, u32); 1]>,
 }
 
+/// The goals that have been met.
+#[derive(Default)]
+struct Table {
+    entries: Vec<Entry>,
+    index: FxHashMap<Goal, u32>,
+}
+
+/// A fault that is overlooked, to see what else then fails.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pardon {
+    /// The immediates of these operations are taken to be the same.
+    Immediates([OpId; 2]),
+    /// Any value is taken for this one of the first side.
+    Value(AtomId),
+}
+
 pub(crate) struct Prover<'a> {
     pub(crate) programs: &'a Programs<'a>,
     pub(crate) product: &'a Product,
     pub(crate) trace: Trace,
     pub(crate) aliases: Aliases<'a>,
-    entries: Vec<Entry>,
-    index: FxHashMap<Goal, u32>,
+    table: Table,
+    first_pass_table: Table,
+    is_first_pass: bool,
+    dominators: OnceCell<Dominators>,
     pending: Vec<u32>,
     budget: usize,
     /// The loads of the first side that each of the second's was compared with.
     load_partners: FxHashMap<OpId, FxHashSet<[AtomId; 2]>>,
-    /// The operations whose immediates are taken to be the same, to see what else then fails.
-    pub(crate) pardoned: Option<[OpId; 2]>,
+    pardoned: Option<Pardon>,
 }
 
 impl<'a> Prover<'a> {
@@ -82,8 +103,10 @@ impl<'a> Prover<'a> {
             product,
             trace,
             aliases: Aliases::default(),
-            entries: Vec::new(),
-            index: FxHashMap::default(),
+            table: Table::default(),
+            first_pass_table: Table::default(),
+            is_first_pass: false,
+            dominators: OnceCell::new(),
             pending: Vec::new(),
             budget,
             load_partners: FxHashMap::default(),
@@ -91,15 +114,37 @@ impl<'a> Prover<'a> {
         }
     }
 
-    /// Runs `work` as if the immediates of `ops` were the same, and forgets what that proves.
-    pub(crate) fn supposing<T>(&mut self, ops: [OpId; 2], work: impl FnOnce(&mut Self) -> T) -> T {
-        let saved = (std::mem::take(&mut self.entries), std::mem::take(&mut self.index));
-        self.pardoned = Some(ops);
+    /// Runs `work` on the paths that go round no loop. There a fault has not yet spoilt its own
+    /// inputs, so it can be told from its consequences. This proves nothing about the function.
+    pub(crate) fn on_first_pass<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        std::mem::swap(&mut self.table, &mut self.first_pass_table);
+        self.is_first_pass = true;
         let result = work(self);
-        (self.entries, self.index) = saved;
-        self.pardoned = None;
-        self.pending.clear();
+        self.is_first_pass = false;
+        std::mem::swap(&mut self.table, &mut self.first_pass_table);
         result
+    }
+
+    /// Runs `work` as if a fault were none, and forgets what that proves.
+    pub(crate) fn supposing<T>(&mut self, pardon: Pardon, work: impl FnOnce(&mut Self) -> T) -> T {
+        let saved = std::mem::take(&mut self.table);
+        self.pardoned = Some(pardon);
+        let result = work(self);
+        (self.table, self.pardoned) = (saved, None);
+        result
+    }
+
+    /// Whether every way to `node` leads through `dominator`.
+    pub(super) fn dominates(&self, dominator: Node, node: Node) -> bool {
+        let as_block = |node: Node| Block::from_u32(node.as_u32());
+        let dominators = self.dominators.get_or_init(|| {
+            let nodes = self.product.nodes.iter();
+            let edges = nodes.flat_map(|(from, data)| {
+                data.successors.iter().map(move |&to| (as_block(from), as_block(to)))
+            });
+            Dominators::new(&Cfg::from_edges(Some(as_block(self.product.entry())), edges))
+        });
+        dominators.dominates(as_block(dominator), as_block(node))
     }
 
     pub(crate) fn spend(&mut self, steps: usize) -> Result<(), Doubt> {
@@ -136,39 +181,44 @@ impl<'a> Prover<'a> {
         let root = self.entry(goal);
         self.pending.push(root);
         while let Some(id) = self.pending.pop() {
-            let entry = &self.entries[id as usize];
+            let entry = &self.table.entries[id as usize];
             let is_needed = id == root
                 || entry
                     .needed_by
                     .iter()
-                    .any(|&(by, way)| self.entries[by as usize].way == Some(way));
+                    .any(|&(by, way)| self.table.entries[by as usize].way == Some(way));
             if is_needed && !entry.is_open && entry.way.is_some() {
                 self.open(id)?;
             }
         }
         self.spend(1)?;
-        Ok(self.entries[root as usize].way.is_some())
+        Ok(self.table.entries[root as usize].way.is_some())
     }
 
     fn entry(&mut self, goal: Goal) -> u32 {
-        *self.index.entry(goal).or_insert_with(|| {
-            self.entries.push(Entry {
+        *self.table.index.entry(goal).or_insert_with(|| {
+            self.table.entries.push(Entry {
                 goal,
                 way: Some(0),
                 is_open: false,
                 needed_by: SmallVec::new(),
             });
-            self.entries.len() as u32 - 1
+            self.table.entries.len() as u32 - 1
         })
     }
 
     /// Enters the goals of the first way that is not known to fail.
     fn open(&mut self, id: u32) -> Result<(), Doubt> {
-        let Entry { goal, way: Some(first), .. } = self.entries[id as usize] else { return Ok(()) };
+        let Entry { goal, way: Some(first), .. } = self.table.entries[id as usize] else {
+            return Ok(());
+        };
         let ways = self.ways(goal);
         self.spend(1 + ways.iter().map(|way| way.goals.len()).sum::<usize>())?;
         let has_failed = |goal: &Goal| {
-            self.index.get(goal).is_some_and(|&other| self.entries[other as usize].way.is_none())
+            self.table
+                .index
+                .get(goal)
+                .is_some_and(|&other| self.table.entries[other as usize].way.is_none())
         };
         let is_hopeful = |way: &Way| {
             way.flaw.is_none()
@@ -180,11 +230,12 @@ impl<'a> Prover<'a> {
             self.fail(id);
             return Ok(());
         };
-        (self.entries[id as usize].way, self.entries[id as usize].is_open) = (Some(number), true);
+        (self.table.entries[id as usize].way, self.table.entries[id as usize].is_open) =
+            (Some(number), true);
         for &(goal, _) in way.goals.iter().rev() {
             let needed = self.entry(goal);
-            self.entries[needed as usize].needed_by.push((id, number));
-            if !self.entries[needed as usize].is_open {
+            self.table.entries[needed as usize].needed_by.push((id, number));
+            if !self.table.entries[needed as usize].is_open {
                 self.pending.push(needed);
             }
         }
@@ -193,9 +244,9 @@ impl<'a> Prover<'a> {
 
     /// Those that needed the goal go on to their next way.
     fn fail(&mut self, id: u32) {
-        self.entries[id as usize].way = None;
-        for (by, way) in std::mem::take(&mut self.entries[id as usize].needed_by) {
-            let entry = &mut self.entries[by as usize];
+        self.table.entries[id as usize].way = None;
+        for (by, way) in std::mem::take(&mut self.table.entries[id as usize].needed_by) {
+            let entry = &mut self.table.entries[by as usize];
             if entry.way == Some(way) {
                 (entry.way, entry.is_open) = (Some(way + 1), false);
                 self.pending.push(by);

@@ -4,7 +4,7 @@ use mirlathe_ir::Operand;
 use mirlathe_target::aarch64::sve;
 use mirlathe_target::{Lanes, Logic};
 
-use super::{Care, Goal, Prover};
+use super::{Care, Goal, Pardon, Prover};
 use crate::Side;
 use crate::align::Alignment;
 use crate::guard::Guard;
@@ -63,6 +63,7 @@ impl Prover<'_> {
         let terms = &self.trace.terms;
         let number = match terms[before.atom] {
             Atom::Nothing(..) => return true,
+            _ if self.pardoned == Some(Pardon::Value(before.atom)) => return true,
             Atom::LikelyZero => Some(0),
             _ => terms.number(before),
         };
@@ -70,7 +71,7 @@ impl Prover<'_> {
     }
 
     /// A quick test, which keeps the search out of the wrong order of a commutable pair.
-    pub(super) fn is_hopeless(&self, goal: Goal) -> bool {
+    pub(crate) fn is_hopeless(&self, goal: Goal) -> bool {
         let Goal::Same(pieces, Care::ALL) = goal else { return false };
         let atoms = pieces.map(|piece| &self.trace.terms[piece.atom]);
         let is_open = |atom: &Atom| {
@@ -264,7 +265,7 @@ impl Prover<'_> {
         let order = self.same_memory(&applied).err();
         let ways = alignments.iter().filter(gives).map(|alignment| {
             let mut way = self.input_way(&applied, &alignment.inputs, outputs, guard);
-            if !alignment.flaws.is_empty() && self.pardoned != Some(ops) {
+            if !alignment.flaws.is_empty() && self.pardoned != Some(Pardon::Immediates(ops)) {
                 way.flaw = Some(Flaw::Fixed(alignment.flaws.clone()));
             }
             way.flaw = way.flaw.or(order.clone());
@@ -350,7 +351,8 @@ impl Prover<'_> {
             _ => &[],
         };
         let is_off = (x ^ y) as u64 & low_mask(bits) != 0
-            && self.pardoned != Some(applied.each_ref().map(|applied| applied.op));
+            && self.pardoned
+                != Some(Pardon::Immediates(applied.each_ref().map(|applied| applied.op)));
         let ways = pairings.iter().map(|pairs| {
             let flaw = is_off.then(|| {
                 Flaw::Fixed(vec![[(usize::MAX, Operand::imm(*x)), (usize::MAX, Operand::imm(*y))]])

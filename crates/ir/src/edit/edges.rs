@@ -202,13 +202,7 @@ impl Function {
         }
         let list = self.successors_mut(from, flow);
         list.retain(|successor| successor.block != to);
-        let total: u64 =
-            list.iter().filter_map(|successor| successor.probability).map(u64::from).sum();
-        let count = list.len() as u64;
-        for weight in list.iter_mut().filter_map(|successor| successor.probability.as_mut()) {
-            let share = (u64::from(*weight) * u64::from(CERTAIN) + total / 2).checked_div(total);
-            *weight = share.unwrap_or(u64::from(CERTAIN) / count) as u32;
-        }
+        Successor::scale(list);
         self.move_phi_inputs(to, from, None);
         Ok(())
     }

@@ -176,6 +176,14 @@ impl Reader<'_> {
         let data = self.function.blocks.get_mut(block);
         data.live_ins.append(&mut live_ins);
         match &mut data.successors {
+            // llc scales the weights after each line.
+            Successors::Written(list) if !list.is_empty() && !successors.is_empty() => {
+                list.iter_mut()
+                    .chain(&mut successors)
+                    .for_each(|entry| entry.probability = entry.probability.or(Some(0)));
+                Successor::scale(list);
+                list.append(&mut successors);
+            }
             Successors::Written(list) => list.append(&mut successors),
             implied if kind == HeaderLine::Successors => *implied = Successors::Written(successors),
             Successors::Implied => {}

@@ -16,7 +16,7 @@ fn every_construct_reprints_as_llc_spells_it() {
 
 #[test]
 fn a_function_that_was_touched_but_not_changed_keeps_every_byte() {
-    let odd = "name:   f\nbody:\t|\n   bb.0: liveins:$a ,$b\n    %0 : c=OP  1,%1:c { X\n }  Y ; z\n\n# end";
+    let odd = "name:   f\nbody:\t|\n   bb.0: liveins:$a ,$b\n    %0 : c=OP  1,%1:c { X\n   }  Y ; z\n\n# end";
     for text in [EVERYTHING, odd] {
         let mut module = parse(text);
         let function = &mut module.functions[0];
@@ -89,6 +89,16 @@ fn names_that_llc_writes_but_cannot_read_are_kept_and_then_repaired() {
     assert!(
         repaired.contains("bb.0 (%ir-block.\"left, right\", align 4):\n    USE %stack.0, 1\n"),
         "{repaired}"
+    );
+}
+
+#[test]
+fn a_second_line_of_successors_finds_the_first_already_scaled() {
+    let module = parse(&file("", "bb.0:\n  successors: %bb.0\n  successors: %bb.1\nbb.1:"));
+    assert!(
+        module
+            .print_with(REPRINT)
+            .contains("successors: %bb.0(0x80000000), %bb.1(0x00000000)\n  bb.1")
     );
 }
 

@@ -43,7 +43,11 @@ fn cases() -> (String, String) {
     let table = subtarget.table().unwrap();
     let empty = Module::parse("", "name: f").unwrap();
     let (mut mir, mut declarations, mut rows) = (String::new(), String::new(), String::new());
-    for opcode in table.opcodes() {
+    // llc has no expansion for these pseudos.
+    for opcode in table
+        .opcodes()
+        .filter(|opcode| !["FRINT32", "FRINT64"].iter().any(|name| opcode.name().starts_with(name)))
+    {
         let is_predicate = |&index: &usize| {
             opcode
                 .operand(index)
@@ -102,8 +106,12 @@ fn each_opcode_reads_only_the_lowest_bit_of_each_element() {
     {
         fs::write(dir.path().join(name), text).unwrap();
     }
-    let run =
-        |job: Job, args: &str| job.args(args.split(' ')).current_dir(dir.path()).check().unwrap();
+    let run = |job: Job, args: &str| {
+        job.args(args.split(' '))
+            .current_dir(dir.path())
+            .check()
+            .unwrap_or_else(|error| panic!("{error}"))
+    };
     run(
         Job::new(llc),
         "-mtriple=aarch64-linux-gnu -mattr=+sve2 -O0 -start-after=prologepilog -filetype=obj cases.mir",

@@ -1,12 +1,29 @@
-//! The zero register and addresses of RISC-V.
+//! Extensions, the zero register and addresses of RISC-V.
 
 use mirlathe_ir::InstData;
 
-use crate::{Address, Opcode, Semantics};
+use crate::{Address, Formula, Opcode, Semantics};
 
 pub(crate) struct Rules;
 
 impl Semantics for Rules {
+    /// The allocator folds an extension into the reload before it.
+    fn formula(&self, inst: &InstData) -> Option<Formula> {
+        let adds_zero = || {
+            inst.reg(2).and_then(|operand| operand.reg.as_phys()).is_some_and(|name| name == "x0")
+        };
+        Some(match (inst.opcode.as_str(), inst.imm(2)) {
+            ("ANDI", Some(255)) | ("LBU", _) => Formula::LowBits(8),
+            ("ZEXT_H_RV32" | "ZEXT_H_RV64" | "LHU", _) => Formula::LowBits(16),
+            ("ADD_UW", _) if adds_zero() => Formula::LowBits(32),
+            ("LWU", _) => Formula::LowBits(32),
+            ("SEXT_B" | "LB", _) => Formula::SignedLowBits(8),
+            ("SEXT_H" | "LH", _) => Formula::SignedLowBits(16),
+            ("ADDIW", Some(0)) | ("LW", _) => Formula::SignedLowBits(32),
+            _ => return None,
+        })
+    }
+
     fn is_zero(&self, reg: &str) -> bool {
         matches!(reg, "x0" | "x0_w" | "x0_h")
     }
