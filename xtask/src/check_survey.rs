@@ -68,6 +68,10 @@ impl Span {
                 [Point::Before("phi-node-elimination"), Point::After("twoaddressinstruction")]
             }
             Span::MachineCp => around("machine-cp"),
+            // Hexagon hangs its predication of conditional moves on the coalescer.
+            Span::Coalescer if arch == Arch::Hexagon => {
+                return (around("register-coalescer"), &["-hexagon-expand-condsets=false"]);
+            }
             Span::Coalescer => around("register-coalescer"),
             Span::DeadCode => around("dead-mi-elimination"),
             Span::Cse => around("machine-cse"),

@@ -196,6 +196,8 @@ pub(crate) enum Kind {
     Store,
     /// It must keep its place among effects, but changes no memory.
     Marker,
+    /// It opens or closes a call frame. Stores into that depend on it through the stack pointer.
+    Frame,
     Call,
     /// It may do anything.
     Barrier,

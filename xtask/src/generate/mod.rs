@@ -1,9 +1,11 @@
 //! Generators of seeded C programs. Each program has no undefined behaviour, and prints checksums.
 
+mod aliasing;
 mod pressure;
 mod sve;
 mod sve_statements;
 
+pub use aliasing::aliasing;
 pub use pressure::pressure;
 pub use sve::sve;
 

@@ -174,14 +174,10 @@ impl Mutator<'_> {
 
     /// Moves a store down past a load of the same place, or up above one, as far as registers allow.
     fn reorder(&mut self) -> Option<()> {
-        let on_slots = self.random.bool();
         let store = self.pick(|own, data| {
             let is_plain = own.has(data, Properties::MAY_STORE)
                 && !own.has(data, Properties::CALL | Properties::MAY_LOAD);
-            is_plain
-                && data.memory.first().is_some_and(|access| {
-                    access.pointer.is_some() && access.object().is_some() == on_slots
-                })
+            is_plain && data.memory.first().is_some_and(|access| access.pointer.is_some())
         })?;
         let (function, table, down) =
             (&*self.function, self.subtarget.table()?, self.random.bool());

@@ -74,6 +74,7 @@ fn original(fault: Fault, seed: u64) -> Result<Option<Original>> {
         |name, text: String| Unit::from_text(&format!("{name}-{seed}.c"), &text, &[]).map(Some);
     let unit = match fault {
         Fault::Ptrue => own("sve", generate::sve(seed))?,
+        Fault::Order => own("aliasing", generate::aliasing(seed))?,
         Fault::ExecMask => Program::Kernels.units()?.into_iter().cycle().nth(seed as usize / 2),
         Fault::Register | Fault::Immediate | Fault::Condition | Fault::Copy if round % 4 == 3 => {
             supply::csmith(seed)?
@@ -85,7 +86,8 @@ fn original(fault: Fault, seed: u64) -> Result<Option<Original>> {
     let allocated = last_rewriter(machine.arch());
     let (stop, earlier) = match fault {
         Fault::Ptrue => (Point::Before("detect-dead-lanes"), None),
-        Fault::CalleeSaved => (Point::After("prologepilog"), None),
+        // Any earlier, copy propagation would remove the fault as dead.
+        Fault::CalleeSaved => (Point::Before("postrapseudos"), None),
         _ => (allocated, Some(Point::Before("greedy")).filter(|_| round.is_multiple_of(2))),
     };
     let (module, target) = read(&supply::mir(&ir, machine, stop, &[])?, machine)?;

@@ -44,7 +44,8 @@ impl<'a> Aliases<'a> {
         let ops = pair.map(|applied| &programs.ops[applied.op]);
         let is_load = matches!(ops[0].kind, Kind::Load { .. });
         match (ops[0].kind, ops[1].kind) {
-            (_, Kind::Marker) if is_load => return Relation::Apart,
+            (_, Kind::Marker | Kind::Frame) if is_load => return Relation::Apart,
+            (Kind::Store, Kind::Frame) | (Kind::Frame, Kind::Store) => return Relation::Apart,
             (Kind::Load { .. } | Kind::Store, Kind::Store) => {}
             (Kind::Store | Kind::Call, Kind::Call) | (Kind::Call, Kind::Store) => {
                 return Relation::Overlapping;

@@ -38,8 +38,7 @@ impl Decoder<'_> {
         }
         for inst in function.layout().all_insts() {
             self.note_loose_definitions(&function[inst]);
-            let lane = self.lane_of(&function[inst]);
-            self.lane_holders.extend(lane.map(|(_, part)| part.cell));
+            self.note_lane_holders(&function[inst]);
             // All containers must be known before the first write to a neighbour.
             for (_, operand) in
                 function[inst].regs().filter(|(_, operand)| operand.reg.as_phys().is_some())

@@ -1,42 +1,13 @@
-//! Instructions that compute with lane masks, or keep a scalar in a lane.
+//! Instructions that compute with lane masks.
 
 use mirlathe_ir::{InstData, Reg};
-use mirlathe_target::{LaneSpill, Mask, MaskProgram, MaskStep, Opcode};
+use mirlathe_target::{Mask, MaskProgram, MaskStep, Opcode};
 
 use super::places::{Writer, contents, literal};
 use super::{Decoded, Decoder};
 use crate::program::*;
 
-/// Scalars in lanes are kept in the vector register's cell, from this bit on.
-pub(super) const FIRST_LANE_BIT: u32 = 1024;
-
 impl Decoder<'_> {
-    /// Where `data` keeps a scalar, if it is a spill to a lane or a reload from one.
-    pub(super) fn lane_of(&mut self, data: &InstData) -> Option<(LaneSpill, Part)> {
-        let spill = self.waves?.lane_spill(data)?;
-        let [vector] = self.locate(data.reg(spill.vector)?).ok()?.place.parts[..] else {
-            return None;
-        };
-        let offset = FIRST_LANE_BIT + vector.width * u32::from(spill.lane);
-        (vector.offset == 0 && vector.width <= 32).then_some((spill, Part { offset, ..vector }))
-    }
-
-    /// Adds the steps of `data` if it is one of those. A spill spoils the register as a vector.
-    pub(super) fn lane_spill(&mut self, data: &InstData) -> Decoded<bool> {
-        let Some((spill, lane)) = self.lane_of(data) else { return Ok(false) };
-        let (scalar, location) = self.read_operand(data, spill.scalar)?;
-        if spill.scalar == 0 {
-            self.set(location.place, [Source::Part(lane)].into());
-        } else {
-            self.set(Place::of(lane, false), scalar);
-            self.fill(
-                Place::of(Part::low(lane.cell, lane.width), false),
-                Literal::Nothing(Lack::Clobbered),
-            );
-        }
-        Ok(true)
-    }
-
     pub(super) fn active_mask(&mut self) -> Option<Place> {
         let reg = self.geometry.table.register(self.waves?.active_mask(self.subtarget))?;
         Some(self.locate_physical(reg).place)

@@ -2,8 +2,11 @@
 
 mod control;
 mod frame;
+mod lanes;
 mod masks;
+mod memory;
 mod moves;
+mod operands;
 mod operation;
 mod places;
 
@@ -157,7 +160,11 @@ impl Decoder<'_> {
     fn describe(&self, data: &InstData) -> Decoded<Opcode> {
         let is_new = data.other_flags.is_some()
             || data.regs().any(|(_, operand)| operand.other_flags.is_some())
-            || data.operands.iter().any(|operand| matches!(operand.kind, OperandKind::Other(_)));
+            || data.opcode != "CFI_INSTRUCTION"
+                && data
+                    .operands
+                    .iter()
+                    .any(|operand| matches!(operand.kind, OperandKind::Other(_)));
         match self.subtarget.describe(data).filter(|_| !is_new) {
             Some(_) if self.semantics.is_indirect(data) => self
                 .doubt(format!("{} reaches registers or lanes that it does not name", data.opcode)),

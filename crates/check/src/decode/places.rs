@@ -4,7 +4,7 @@ use mirlathe_ir::{InstData, Reg, RegOperand};
 use mirlathe_target::{Class, PhysReg};
 use smallvec::smallvec;
 
-use super::masks::FIRST_LANE_BIT;
+use super::lanes::FIRST_LANE_BIT;
 use super::{Decoded, Decoder};
 use crate::Side;
 use crate::geometry::Geometry;

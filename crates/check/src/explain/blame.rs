@@ -122,8 +122,9 @@ impl<'p, 'a> Blame<'p, 'a> {
             }
             Claim::Paired(..) => return Ok(None),
         };
-        if matches!(user.role, Some((Role::Reserved, _))) {
-            return self.doubt("a reserved register may hold another value here", &user);
+        if let Some((Role::Reserved, Some(reg))) = user.role {
+            let name = self.prover.programs.table.register_name(reg);
+            return self.doubt(&format!("the reserved ${name} may hold another value here"), &user);
         }
         let Some(goals) = super::goals(self.prover, &duty.claim) else {
             return self.doubt("the branches do not pair up", &user);
@@ -173,12 +174,15 @@ impl<'p, 'a> Blame<'p, 'a> {
         for (goal, via) in goals {
             let mut lead = Lead { goal, ..from.clone() };
             match (via, applied) {
-                (Via::Edge(node), _) => lead.trail = self.trail(node, Some(from.trail)),
+                (Via::Edge(node), _) => {
+                    (lead.trail, lead.suspect) = (self.trail(node, Some(from.trail)), None)
+                }
                 (Via::Input(inputs), Some(applied)) => {
                     lead.user = self.user_of_input(applied, inputs)
                 }
-                (Via::Lanes, Some(applied)) => {
-                    lead.user = Use { role: Some((Role::ActiveLanes, None)), ..self.user(applied) }
+                (Via::Lanes, Some(applied)) if let Goal::Same(pieces, _) = goal => {
+                    lead.user = Use { role: Some((Role::ActiveLanes, None)), ..self.user(applied) };
+                    return self.blame_value(&lead, pieces);
                 }
                 _ => {}
             }
@@ -269,7 +273,8 @@ impl<'p, 'a> Blame<'p, 'a> {
             for twin in twins {
                 let mut pair = [pieces[side]; 2];
                 pair[other].atom = self.prover.trace.terms.add(Atom::Out(twin, output));
-                if pair != pieces
+                let is_same_op = matches!(self.prover.trace.terms[pieces[other].atom], Atom::Out(own, _) if self.prover.op_of(own) == self.prover.op_of(twin));
+                if !is_same_op
                     && self.prover.on_first_pass(|prover| prover.holds(Goal::Same(pair, care)))?
                 {
                     return Ok(true);
@@ -334,29 +339,45 @@ impl<'p, 'a> Blame<'p, 'a> {
                 );
                 let is_branch = is_branch && matches!(lead.goal, Goal::Inputs(_));
                 let found = self.wrong_operand(&user, &flaws[0], is_branch, lead.trail);
-                self.confirmed(lead, Pardon::Immediates([before, after]), found)
+                let suspect =
+                    lead.suspect.filter(|&suspect| self.is_in_chain(suspect, [before, after]));
+                self.confirmed(
+                    &Lead { suspect, ..lead.clone() },
+                    Pardon::Immediates([before, after]),
+                    found,
+                )
             }
             _ if wrong > 1 && self.may_be_reassociated([before, after], &failing) => self.push(
                 &Lead { suspect: Some(lead.goal), ..lead.clone() },
                 Some(applied),
                 failing,
             ),
-            _ => self.push(lead, Some(applied), failing),
+            _ => {
+                let suspect =
+                    lead.suspect.filter(|&suspect| self.is_in_chain(suspect, [before, after]));
+                self.push(&Lead { suspect, ..lead.clone() }, Some(applied), failing)
+            }
         }
     }
 
-    /// Whether two inputs are wrong, and one of them is computed by an operation like these.
+    /// Whether `ops` are like the operations of `suspect`, and so could have been regrouped with them.
+    fn is_in_chain(&self, suspect: Goal, ops: [OpId; 2]) -> bool {
+        let Goal::Same(pieces, _) = suspect else { return true };
+        pieces.iter().any(|piece| self.is_result_of_like(piece, ops))
+    }
+
+    fn is_result_of_like(&self, piece: &Piece, ops: [OpId; 2]) -> bool {
+        let Atom::Out(inner, _) = self.prover.trace.terms[piece.atom] else { return false };
+        let opcode = |op| self.prover.programs.shape(op).opcode;
+        self.prover
+            .op_of(inner)
+            .is_some_and(|inner| ops.iter().any(|&op| opcode(op) == opcode(inner)))
+    }
+
+    /// Whether one of the wrong inputs is computed by an operation like these.
     fn may_be_reassociated(&self, ops: [OpId; 2], failing: &[(Goal, Via)]) -> bool {
-        let (programs, terms) = (self.prover.programs, &self.prover.trace.terms);
-        let is_like = |piece: &Piece| {
-            let Atom::Out(inner, _) = terms[piece.atom] else { return false };
-            self.prover.op_of(inner).is_some_and(|inner| {
-                ops.iter().any(|&op| programs.shape(op).opcode == programs.shape(inner).opcode)
-            })
-        };
-        let is_pure = programs.ops[ops[0]].kind == Kind::Pure;
-        is_pure
-            && wrong_inputs(failing) > 1
+        let is_like = |piece: &Piece| self.is_result_of_like(piece, ops);
+        self.prover.programs.ops[ops[0]].kind == Kind::Pure
             && failing.iter().any(
                 |(goal, _)| matches!(goal, Goal::Same(pieces, _) if pieces.iter().any(is_like)),
             )

@@ -12,6 +12,9 @@ use crate::{Doubt, Side};
 /// How many loads of the first side are tried as the partner of one that nothing uses.
 const MOST_CANDIDATES: usize = 64;
 
+/// How many nodes a load may have moved up.
+const MOST_AHEAD: usize = 12;
+
 impl Prover<'_> {
     /// How `access` relates to the version of `effect` on its own side.
     pub(crate) fn relation(
@@ -82,33 +85,38 @@ impl Prover<'_> {
                 after.iter().filter_map(|&id| Some((node, id, self.op_of(id).filter(may_fault)?))),
             );
         }
-        'loads: for (node, load, op) in risky {
-            let straight = |&node: &Node| {
-                if let [only] = product.nodes[node].successors[..] { Some(only) } else { None }
-            };
-            let ahead: Vec<Node> = std::iter::successors(Some(node), straight).take(16).collect();
-            let covers = |home: &Node| ahead.contains(home) || self.dominates(*home, node);
+        for (node, load, op) in risky {
             let mut pairs: Vec<[AtomId; 2]> =
                 self.load_partners.get(&op).into_iter().flatten().copied().collect();
-            pairs.retain(|pair| {
-                self.op_of(pair[0])
-                    .and_then(|first| homes.get(&first))
-                    .is_some_and(|homes| homes.iter().any(covers))
-            });
             pairs.sort_unstable();
-            for pair in pairs {
-                if self.holds(Goal::Inputs(pair))? {
-                    continue 'loads;
+            let mut made: Vec<Node> = Vec::new();
+            let mut is_justified = false;
+            for pair in pairs.into_iter().chain(self.beside(node, load, op)) {
+                if !is_justified && self.holds(Goal::Inputs(pair))? {
+                    made.extend(
+                        self.op_of(pair[0])
+                            .and_then(|first| homes.get(&first))
+                            .into_iter()
+                            .flatten(),
+                    );
+                    is_justified = made.iter().any(|&home| self.dominates(home, node))
+                        || self.lies_ahead(node, &made, MOST_AHEAD);
                 }
             }
-            for pair in self.beside(node, load, op) {
-                if self.holds(Goal::Inputs(pair))? {
-                    continue 'loads;
-                }
+            if !is_justified {
+                return Ok(Some(op));
             }
-            return Ok(Some(op));
         }
         Ok(None)
+    }
+
+    /// Whether every way on from `node` reaches one of `homes` within `steps`.
+    fn lies_ahead(&self, node: Node, homes: &[Node], steps: usize) -> bool {
+        let next = &self.product.nodes[node].successors;
+        homes.contains(&node)
+            || steps > 0
+                && (1..=2).contains(&next.len())
+                && next.iter().all(|&next| self.lies_ahead(next, homes, steps - 1))
     }
 
     fn beside(&self, node: Node, load: AtomId, op: OpId) -> Vec<[AtomId; 2]> {

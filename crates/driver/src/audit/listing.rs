@@ -8,7 +8,7 @@ use super::{Compile, Error};
 use crate::process::Job;
 
 /// The most passes that a target hangs on one of the common ones.
-pub(super) const MOST_HUNG_ON: usize = 8;
+const MOST_HUNG_ON: usize = 8;
 
 /// One run of a pass in the pipeline. It displays as `-stop-after` takes it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,15 +78,21 @@ pub(super) fn passes(compile: &Compile) -> Result<Vec<PassRun>, Error> {
     Ok(runs)
 }
 
-/// The place in `runs` of the last pass in the output of `-debug-pass=Arguments`.
-pub(super) fn last_run(arguments: &str, runs: &[PassRun]) -> Option<usize> {
-    let line = arguments
-        .lines()
-        .find(|line| line.starts_with("Pass Arguments:") && line.contains("-mir-printer"))?;
+/// Where llc really stopped when told to stop behind `runs[place]`, by the output of
+/// `-debug-pass=Arguments`. It accepts a place that is none, and then runs to the end.
+pub(super) fn last_run(arguments: &str, runs: &[PassRun], place: usize) -> Option<usize> {
+    /// The printer comes with a few analyses.
+    const MOST_TRAILING: usize = 4;
+    let line = arguments.lines().find(|line| line.starts_with("Pass Arguments:"))?;
     let names: Vec<&str> =
         line.split_whitespace().filter_map(|word| word.strip_prefix('-')).collect();
-    names.iter().enumerate().rev().find_map(|(at, name)| {
-        let instance = names[..at].iter().filter(|earlier| *earlier == name).count();
-        runs.iter().position(|run| run.name == *name && run.instance == instance)
-    })
+    let (at, _) = names
+        .iter()
+        .enumerate()
+        .filter(|(_, name)| **name == runs[place].name)
+        .nth(runs[place].instance)?;
+    let later = &names[at + 1..];
+    let hung_on =
+        later.iter().zip(&runs[place + 1..]).take_while(|(name, run)| **name == run.name).count();
+    (hung_on < MOST_HUNG_ON && later.len() - hung_on <= MOST_TRAILING).then_some(place + hung_on)
 }

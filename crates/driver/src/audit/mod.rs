@@ -152,13 +152,11 @@ impl Compile {
             self.job().args(["-debug-pass=Arguments", &Point::After(&name).stop_flag(), "-o"]);
         let outcome = job.arg(&path).run()?;
         let Some(last) =
-            listing::last_run(&outcome.stderr_text(), runs).filter(|_| outcome.success())
+            listing::last_run(&outcome.stderr_text(), runs, place).filter(|_| outcome.success())
         else {
             return Ok(None);
         };
-        if !(place..place + listing::MOST_HUNG_ON).contains(&last) {
-            return Ok(None);
-        }
+
         let module = Module::from_bytes(format!("after {name}"), std::fs::read(&path)?);
         std::fs::remove_file(path)?;
         Ok(module.ok().map(|module| (last, module)))

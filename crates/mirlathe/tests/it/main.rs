@@ -1,5 +1,6 @@
 //! Tests of the command.
 
+mod audit;
 mod cc;
 mod files;
 mod output;

@@ -86,6 +86,7 @@ impl Semantics for Rules {
 
     fn is_indirect(&self, inst: &InstData) -> bool {
         INDIRECT.iter().any(|part| inst.opcode.as_str().contains(part))
+            && !self.moves_whole_wave(inst)
     }
 
     fn waves(&self) -> Option<&'static dyn Waves> {
@@ -156,6 +157,10 @@ impl Waves for Rules {
             _ => return None,
         };
         Some(LaneSpill { vector, scalar, lane: inst.imm(2)?.try_into().ok()? })
+    }
+
+    fn moves_whole_wave(&self, inst: &InstData) -> bool {
+        inst.opcode == "WWM_COPY" || inst.opcode.as_str().starts_with("SI_SPILL_WWM_")
     }
 
     fn is_compare(&self, inst: &InstData) -> bool {

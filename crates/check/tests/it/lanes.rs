@@ -1,0 +1,30 @@
+use crate::check;
+
+const GPU: &str = "-mtriple=amdgcn -mcpu=gfx90a";
+const FLAGS: &str = "implicit-def $exec, implicit-def $scc, implicit $exec";
+
+#[test]
+fn a_vector_copy_needs_the_mask_of_its_value() {
+    let before = format!(
+        "successors: %bb.1, %bb.2; %0:vgpr_32 = COPY $vgpr0; %1:sreg_64 = V_CMP_EQ_U32_e64 0, %0, implicit $exec;
+        %2:sreg_64 = SI_IF %1, %bb.2, {FLAGS};
+        bb.1:; %3:vgpr_32 = V_NOT_B32_e32 %0, implicit $exec;
+        bb.2:; %4:vgpr_32 = PHI %0, %bb.0, %3, %bb.1; SI_END_CF %2, {FLAGS};
+        GLOBAL_STORE_DWORD $vgpr2_vgpr3, %4, 0, 0, implicit $exec :: (store (s32)); S_ENDPGM 0"
+    );
+    let (copy, enter) = (
+        "$vgpr1 = COPY $vgpr0;",
+        "$sgpr4_sgpr5 = S_AND_SAVEEXEC_B64 $vcc, implicit-def $exec, implicit-def $scc, implicit $exec;",
+    );
+    let (restore, store) = (
+        "$exec = S_OR_B64 $exec, $sgpr4_sgpr5, implicit-def $scc;",
+        "GLOBAL_STORE_DWORD $vgpr2_vgpr3, $vgpr1, 0, 0, implicit $exec :: (store (s32));",
+    );
+    let after = format!(
+        "$vcc = V_CMP_EQ_U32_e64 0, $vgpr0, implicit $exec; {copy}{enter} S_CBRANCH_EXECZ %bb.2, implicit $exec;
+        bb.1:; $vgpr1 = V_NOT_B32_e32 $vgpr0, implicit $exec; bb.2:; {restore}{store} S_ENDPGM 0"
+    );
+    let late_copy = (&*format!("{copy}{enter}"), &*format!("{enter}{copy}"), "differs");
+    let early_store = (&*format!("{restore}{store}"), &*format!("{store}{restore}"), "differs");
+    check(GPU, "", &before, &after, &[late_copy, early_store]);
+}

@@ -1,0 +1,34 @@
+//! Each rewrite that the checker knows, with the nearest thing that is wrong.
+
+mod lanes;
+mod memory;
+mod values;
+
+use mirlathe_check::{Checker, Verdict};
+use mirlathe_ir::Module;
+use mirlathe_target::{Target, TargetSpec};
+
+/// A function whose lines are parted by semicolons.
+fn module(header: &str, body: &str) -> Module {
+    let lines: String = body.split(';').map(|line| format!("  {}\n", line.trim())).collect();
+    let text = format!(
+        "name: f\nframeInfo: {{ isCalleeSavedInfoValid: false }}\n{header}\nbody: |\n  bb.0:\n{lines}"
+    );
+    Module::parse("test.mir", text).unwrap()
+}
+
+fn verdict(checker: &Checker, flags: &str, before: &Module, after: &Module) -> Verdict {
+    let target = Target::new(&TargetSpec::from_words(flags.split(' ')));
+    checker.modules([before, after], [&target; 2]).remove(0).verdict
+}
+
+/// Asserts that `after` is equivalent to `before`, and gets the given verdict after each edit.
+#[track_caller]
+fn check(flags: &str, header: &str, before: &str, after: &str, edits: &[(&str, &str, &str)]) {
+    for (old, new, expected) in [("", "", "equivalent")].iter().chain(edits) {
+        assert!(after.contains(old), "{old}");
+        let edited = module(header, &after.replacen(old, new, 1));
+        let found = verdict(&Checker::default(), flags, &module(header, before), &edited);
+        assert_eq!(found.word(), *expected, "with `{new}` for `{old}`: {found:?}");
+    }
+}

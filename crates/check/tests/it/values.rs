@@ -1,0 +1,158 @@
+use mirlathe_check::Checker;
+
+use crate::{check, module, verdict};
+
+const X86: &str = "-mtriple=x86_64";
+const SLOTS: &str =
+    "stack: [ { id: 0, type: spill-slot, size: 4 }, { id: 1, type: spill-slot, size: 4 } ]";
+
+#[test]
+fn values_are_followed_through_spills_folds_and_calls() {
+    let before = "%0:gr32 = COPY $edi; %1:gr32 = COPY $esi; CALL64pcrel32 &g, csr_64;
+        %2:gr32 = SUB32rr %0, %1, implicit-def $eflags; $eax = COPY %2; RET 0, $eax";
+    let after = "$ebx = COPY $edi; MOV32mr %stack.0, 1, $noreg, 0, $noreg, $esi; CALL64pcrel32 &g, csr_64;
+        $ebx = SUB32rm $ebx, %stack.0, 1, $noreg, 0, $noreg, implicit-def $eflags :: (load (s32) from %stack.0);
+        $eax = COPY $ebx; RET 0, $eax";
+    let edits = [
+        ("MOV32mr %stack.0", "MOV32mr %stack.1", "differs"),
+        ("$ebx = COPY $edi", "$ebx = COPY $esi", "differs"),
+        ("$eax = COPY $ebx", "", "differs"),
+        ("csr_64", "csr_noregs", "differs"),
+        ("&g", "&h", "differs"),
+        ("SUB32rm", "XOR32rm", "undecided"),
+        ("SUB32rm", "NEW32rm", "undecided"),
+    ];
+    check(X86, SLOTS, before, after, &edits);
+}
+
+const LOOP: &str = "%0:gr32 = COPY $edi; %1:gr32 = COPY $esi;
+    bb.1:; %2:gr32 = PHI %0, %bb.0, %3, %bb.1; %3:gr32 = PHI %1, %bb.0, %4, %bb.1;
+    %4:gr32 = ADD32ri %2, 5, implicit-def $eflags; TEST32rr %4, %4, implicit-def $eflags;
+    JCC_1 %bb.1, 5, implicit $eflags; bb.2:; $eax = COPY %3; RET 0, $eax";
+const ALLOCATED_LOOP: &str = "bb.1:; $ecx = LEA64_32r $rdi, 1, $noreg, 5, $noreg;
+    TEST32rr $ecx, $ecx, implicit-def $eflags; JCC_1 %bb.3, 4, implicit $eflags;
+    bb.2:; $edi = COPY $esi; $esi = COPY $ecx; JMP_1 %bb.1; bb.3:; $eax = COPY $esi; RET 0, $eax";
+
+#[test]
+fn a_loop_reaches_a_fixed_point_across_a_split_edge_and_an_inverted_branch() {
+    let edits = [
+        ("$edi = COPY $esi; $esi = COPY $ecx", "$esi = COPY $ecx; $edi = COPY $esi", "differs"),
+        ("$noreg, 5", "$noreg, 6", "differs"),
+    ];
+    check(X86, "", LOOP, ALLOCATED_LOOP, &edits);
+    check(
+        X86,
+        "",
+        LOOP,
+        &format!("{LOOP};"),
+        &[("%bb.1, 5", "%bb.1, 4", "differs"), ("%bb.1, 5", "%bb.1, 7", "differs")],
+    );
+}
+
+#[test]
+fn past_its_budget_a_function_is_undecided() {
+    let found =
+        verdict(&Checker::with_budget(0), X86, &module("", LOOP), &module("", ALLOCATED_LOOP));
+    assert!(format!("{found:?}").contains("budget"), "{found:?}");
+}
+
+#[test]
+fn a_narrow_write_clears_the_upper_half_and_a_narrower_one_does_not() {
+    let before = "%0:gr32 = COPY $edi; %1:gr32 = MOV32rr %0; %2:gr64 = SUBREG_TO_REG 0, %1, %subreg.sub_32bit;
+        $rax = COPY %2; RET 0, $rax";
+    let edits = [
+        ("$edi = MOV32rr $edi", "", "differs"),
+        ("$edi = MOV32rr $edi", "$di = MOV16rr $di", "differs"),
+    ];
+    check(X86, "", before, "$edi = MOV32rr $edi; $rax = COPY $rdi; RET 0, $rax", &edits);
+}
+
+#[test]
+fn an_undefined_value_may_become_any_but_not_the_other_way() {
+    let (undefined, defined) =
+        ("$eax = IMPLICIT_DEF; RET 0, $eax", "$eax = COPY $edi; RET 0, $eax");
+    check(X86, "", undefined, defined, &[]);
+    assert_eq!(
+        verdict(&Checker::default(), X86, &module("", defined), &module("", undefined)).word(),
+        "differs"
+    );
+    let zero = "$eax = XOR32rr undef $eax, undef $eax, implicit-def $eflags; RET 0, $eax";
+    check(
+        X86,
+        "",
+        zero,
+        &format!("{zero};"),
+        &[("undef $eax, implicit", "undef $ecx, implicit", "undecided")],
+    );
+}
+
+#[test]
+fn reassociation_is_no_fault() {
+    let before = "$x3 = ADDXrr $x0, $x1; $x0 = ADDXrr $x3, $x2; RET_ReallyLR implicit $x0";
+    let after =
+        "$x3 = ADDXrr $x0, $x1; $x0 = ADDXrr $x3, $x2; $x5 = COPY $x0; RET_ReallyLR implicit $x0";
+    let edits = [
+        ("$x1; $x0 = ADDXrr $x3, $x2", "$x2; $x0 = ADDXrr $x3, $x1", "undecided"),
+        ("$x0, $x1", "$x0, $x2", "differs"),
+    ];
+    check("-mtriple=aarch64", "", before, after, &edits);
+}
+
+#[test]
+fn a_call_preserves_only_the_low_part_of_a_vector_register() {
+    let body = |width: &str| {
+        format!(
+            "%0:fpr{0} = COPY ${1}0; BL &g, csr_aarch64_aapcs; ${1}0 = COPY %0; RET_ReallyLR implicit ${1}0",
+            if width == "d" { 64 } else { 128 },
+            width
+        )
+    };
+    for (width, expected) in [("d", "equivalent"), ("q", "differs")] {
+        let after = body(width)
+            .replace(":fpr64", "")
+            .replace(":fpr128", "")
+            .replace("%0", &format!("${width}8"));
+        assert_eq!(
+            verdict(
+                &Checker::default(),
+                "-mtriple=aarch64",
+                &module("", &body(width)),
+                &module("", &after)
+            )
+            .word(),
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_predicate_is_judged_by_what_its_user_sees() {
+    let before =
+        "$p0 = PTRUE_S 31, implicit $vg; $z0 = ABS_ZPmZ_S $z0, $p0, $z0; RET_ReallyLR implicit $z0";
+    check(
+        "-mtriple=aarch64",
+        "",
+        before,
+        &before.replace("PTRUE_S", "PTRUE_B"),
+        &[("PTRUE_B", "PTRUE_D", "differs")],
+    );
+}
+
+#[test]
+fn callee_saved_registers_count_once_the_frame_is_laid_out() {
+    let text = |reg: &str, is_final: bool| {
+        let header = format!("name: f\nframeInfo: {{ isCalleeSavedInfoValid: {is_final} }}");
+        mirlathe_ir::Module::parse(
+            "",
+            format!("{header}\nbody: |\n  bb.0:\n    ${reg} = MOV64ri 1\n    RET 0"),
+        )
+        .unwrap()
+    };
+    for (is_final, expected) in [(false, "equivalent"), (true, "differs")] {
+        assert_eq!(
+            verdict(&Checker::default(), X86, &text("rcx", is_final), &text("rbx", is_final))
+                .word(),
+            expected
+        );
+    }
+}
