@@ -116,7 +116,8 @@ pub trait Waves: Sync {
     /// `inst` as the spill of a scalar to one lane of a vector register, or as its reload.
     fn lane_spill(&self, inst: &InstData) -> Option<LaneSpill>;
 
-    /// Whether `inst` copies, spills or reloads all lanes of a register, active or not.
+    /// Whether `inst` copies, spills or reloads all lanes of a register, active or not. Operand 0 is
+    /// the register, and operand 1 the source of a copy or else the slot.
     fn moves_whole_wave(&self, inst: &InstData) -> bool;
 
     /// Whether the scalar result of `inst` is a mask that is clear for inactive lanes.

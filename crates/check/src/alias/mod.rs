@@ -45,7 +45,12 @@ impl<'a> Aliases<'a> {
         let is_load = matches!(ops[0].kind, Kind::Load { .. });
         match (ops[0].kind, ops[1].kind) {
             (_, Kind::Marker | Kind::Frame) if is_load => return Relation::Apart,
-            (Kind::Store, Kind::Frame) | (Kind::Frame, Kind::Store) => return Relation::Apart,
+            (Kind::Store | Kind::Marker, Kind::Frame)
+            | (Kind::Frame, Kind::Store | Kind::Marker)
+                if ops.iter().any(|op| !op.memory.is_empty()) =>
+            {
+                return Relation::Apart;
+            }
             (Kind::Load { .. } | Kind::Store, Kind::Store) => {}
             (Kind::Store | Kind::Call, Kind::Call) | (Kind::Call, Kind::Store) => {
                 return Relation::Overlapping;

@@ -144,6 +144,9 @@ fn accesses_whole(
     {
         return false;
     }
+    if subtarget.semantics().waves().is_some_and(|waves| waves.moves_whole_wave(data)) {
+        return true;
+    }
     if let Some(access) = subtarget.stack_access(data) {
         return access.object == object
             && access.bytes.is_none_or(|bytes| u64::from(bytes) <= size);

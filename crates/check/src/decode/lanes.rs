@@ -1,6 +1,6 @@
 //! Scalars that are kept in the lanes of a vector register, and moves of all its lanes.
 
-use mirlathe_ir::InstData;
+use mirlathe_ir::{InstData, OperandKind};
 use mirlathe_target::LaneSpill;
 
 use super::{Decoded, Decoder};
@@ -44,11 +44,11 @@ impl Decoder<'_> {
         };
         let register = cell(0)?;
         let other = cell(1);
-        match self.subtarget.stack_access(data) {
-            Some(access) if !self.frame.cells.contains(&access.object) => None,
-            Some(access) if access.is_store => Some([Cell::Slot(access.object), register]),
-            Some(access) => Some([register, Cell::Slot(access.object)]),
-            None => Some([register, other?]),
+        match data.operands.get(1)?.kind {
+            OperandKind::Stack(slot) if !self.frame.cells.contains(&slot) => None,
+            OperandKind::Stack(slot) if data.reg(0)?.is_use() => Some([Cell::Slot(slot), register]),
+            OperandKind::Stack(slot) => Some([register, Cell::Slot(slot)]),
+            _ => Some([register, other?]),
         }
     }
 

@@ -94,7 +94,12 @@ pub(crate) fn both<'a>(subjects: [Subject<'a>; 2], geometry: &Geometry) -> Decod
     let with_place = |reg: PhysReg| (reg, places::physical(geometry, reg));
     let reserved =
         shared.containers.iter().copied().filter(|&reg| subtarget.reserved(reg) == Reserved::Yes);
-    let reserved = reserved.filter(is_written).map(with_place).collect();
+    let mut reserved: Vec<(PhysReg, Place)> = reserved.filter(is_written).map(with_place).collect();
+    // The mask of active lanes is compared whole, since only then does algebra apply to it.
+    if let Some(active) = &active {
+        let halves: Vec<_> = reserved.extract_if(.., |(_, place)| place.overlaps(active)).collect();
+        reserved.extend(halves.first().map(|&(reg, _)| (reg, active.clone())));
+    }
     let saved = subtarget.callee_saved().or((!sides[Side::After].has_frame).then_some(&[]));
     let saved =
         saved.ok_or_else(|| Doubt::new("the function's callee-saved registers are not known"))?;

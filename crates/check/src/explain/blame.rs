@@ -182,7 +182,15 @@ impl<'p, 'a> Blame<'p, 'a> {
                 }
                 (Via::Lanes, Some(applied)) if let Goal::Same(pieces, _) = goal => {
                     lead.user = Use { role: Some((Role::ActiveLanes, None)), ..self.user(applied) };
-                    return self.blame_value(&lead, pieces);
+                    let is_compare = self
+                        .prover
+                        .op_of(applied[0])
+                        .is_some_and(|op| self.prover.programs.ops[op].is_compare);
+                    if !is_compare {
+                        return self.blame_value(&lead, pieces);
+                    }
+                    self.doubt("a compare has moved to where other lanes are active", &lead.user)?;
+                    continue;
                 }
                 _ => {}
             }
@@ -201,7 +209,7 @@ impl<'p, 'a> Blame<'p, 'a> {
                 let ways = self.prover.ways(lead.goal);
                 return self.compare(lead, applied, ways);
             }
-            Goal::Never(_) => {
+            Goal::Never(_) | Goal::Condition(..) => {
                 return self.doubt("two lane masks could not be shown to be the same", &lead.user);
             }
             Goal::Same(pieces, care) => (pieces, care),

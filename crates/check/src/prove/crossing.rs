@@ -3,13 +3,14 @@
 
 use mirlathe_target::Logic;
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Care, Goal, Prover, Via, Way};
 use crate::Side;
 use crate::alias::Relation;
 use crate::guard::Guard;
 use crate::product::Node;
-use crate::program::CELL_BITS;
+use crate::program::{CELL_BITS, Output};
 use crate::run::End;
 use crate::terms::{Applied, Atom, AtomId, Piece, Value};
 
@@ -101,7 +102,8 @@ impl Prover<'_> {
                 self.programs.align([*first, op]).first().is_some_and(|way| way.flaws.is_empty())
             };
             if let Some((first, _)) = unused.iter().position(fits).map(|at| unused.remove(at)) {
-                way.add(self.same([&first, &mask], Care::ALL), Via::Part);
+                let goals = self.same_bit([&first, &mask]);
+                way.add(goals, Via::Part);
                 bits.push((mask, self.trace.guards.variable(&first)));
             }
         }
@@ -120,6 +122,30 @@ impl Prover<'_> {
             way.add((earlier != Guard::NEVER).then_some(Goal::Never(earlier)), Via::Edge(from));
         }
         Some(way)
+    }
+
+    /// The variable of a compare is its condition alone, which matters only where both ran. So a
+    /// compare may have moved to where fewer lanes are active.
+    fn same_bit(&mut self, masks: [&Value; 2]) -> SmallVec<[Goal; 2]> {
+        let compares = masks.map(|mask| {
+            let [Piece { atom, offset: 0, .. }] = *mask.pieces() else { return None };
+            let Atom::Out(id, Output::Nth(0)) = self.trace.terms[atom] else { return None };
+            let applied = self
+                .trace
+                .terms
+                .applied(id)
+                .filter(|applied| self.programs.ops[applied.op].is_compare)?;
+            Some((id, applied.active.clone()?))
+        });
+        let [Some((before, first)), Some((after, second))] = compares else {
+            return self.same(masks, Care::ALL);
+        };
+        let [first, second] =
+            [first, second].map(|mask| self.trace.guards.bit(&self.trace.terms, &mask));
+        smallvec![Goal::Condition(
+            [before, after],
+            self.trace.guards.combine(Logic::And, first, second)
+        )]
     }
 
     fn value_before(&mut self, crossing: &mut Crossing, value: &Value) -> Result<Value, Stuck> {

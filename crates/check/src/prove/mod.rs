@@ -45,6 +45,8 @@ pub(crate) enum Goal {
     Same([Piece; 2], Care),
     /// Two applied operations have the same inputs.
     Inputs([AtomId; 2]),
+    /// Two applied compares give the same in the lanes for which the guard holds.
+    Condition([AtomId; 2], Guard),
     /// No lane gets here with the guard true.
     Never(Guard),
 }

@@ -96,6 +96,9 @@ impl Prover<'_> {
     pub(crate) fn ways(&mut self, goal: Goal) -> Vec<Way> {
         match goal {
             Goal::Inputs(applied) => self.applied_ways(applied, None, None),
+            Goal::Condition(applied, guard) => {
+                self.applied_ways(applied, Some([Output::Nth(0); 2]), Some(guard))
+            }
             Goal::Never(guard) => self.never(guard).into_iter().collect(),
             Goal::Same(pieces, care) => {
                 let mut ways = self.value_ways(pieces, care);
@@ -122,7 +125,10 @@ impl Prover<'_> {
             }
             [Atom::Out(a, x), Atom::Out(b, y)] if before.offset == after.offset => {
                 let guard = if let Care::Lanes(guard) = care { guard } else { Guard::ALWAYS };
-                let mut ways = self.applied_ways([a, b], Some([x, y]), Some(guard));
+                // A compare's whole mask depends on which lanes are active.
+                let is_compare = self.op_of(a).is_some_and(|op| self.programs.ops[op].is_compare);
+                let mut ways =
+                    self.applied_ways([a, b], Some([x, y]), Some(guard).filter(|_| !is_compare));
                 if [x, y] == [Output::Nth(0); 2] {
                     ways.extend(self.sum_ways([a, b], before.offset + before.width));
                     ways.extend(self.predicate_way([a, b], care));
@@ -320,7 +326,11 @@ impl Prover<'_> {
             operation.outputs.iter().any(|(own, place)| *own == output && place.per_lane)
         };
         match (operation.lanes, wanted) {
-            (Some(Lanes::Apart), Some(([output, _], guard))) if per_lane(output) => guard,
+            (Some(Lanes::Apart), Some(([output, _], guard)))
+                if per_lane(output) || operation.is_compare =>
+            {
+                guard
+            }
             (lanes, _) => {
                 way.add(self.same([before, after], Care::ALL), Via::Lanes);
                 if lanes == Some(Lanes::All) {

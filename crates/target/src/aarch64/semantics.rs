@@ -1,6 +1,6 @@
 //! Zero registers and addresses of AArch64.
 
-use mirlathe_ir::InstData;
+use mirlathe_ir::{InstData, Operand};
 
 use crate::{Address, Opcode, Semantics};
 
@@ -9,6 +9,19 @@ pub(crate) struct Rules;
 impl Semantics for Rules {
     fn clears_above(&self, _: &InstData, _: u32) -> bool {
         true
+    }
+
+    /// An OR with the zero register is a move.
+    fn usual_form(&self, inst: &InstData) -> Option<InstData> {
+        let stem = inst
+            .opcode
+            .as_str()
+            .strip_suffix("rr")
+            .filter(|stem| matches!(*stem, "ORRW" | "ORRX"))?;
+        inst.reg(1)?.reg.as_phys().filter(|name| self.is_zero(name.as_str()))?;
+        let mut shifted = InstData { opcode: format!("{stem}rs").as_str().into(), ..inst.clone() };
+        shifted.operands.insert(3, Operand::imm(0));
+        Some(shifted)
     }
 
     fn is_zero(&self, reg: &str) -> bool {

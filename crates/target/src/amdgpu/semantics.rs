@@ -160,7 +160,8 @@ impl Waves for Rules {
     }
 
     fn moves_whole_wave(&self, inst: &InstData) -> bool {
-        inst.opcode == "WWM_COPY" || inst.opcode.as_str().starts_with("SI_SPILL_WWM_")
+        inst.opcode == "WWM_COPY"
+            || inst.opcode.as_str().starts_with("SI_SPILL_WWM_") && inst.imm(3) == Some(0)
     }
 
     fn is_compare(&self, inst: &InstData) -> bool {
