@@ -13,11 +13,16 @@ pub(crate) fn run() -> Result<()> {
     setup::run(&setup::Args::default())?;
     tidy::run()?;
     step(cargo().args(["fmt", "--all", "--check"]))?;
+    step(cargo().args(["fmt", "--check", "--manifest-path=fuzz/Cargo.toml"]))?;
     let sources = std::fs::read_dir(root().join("crates/driver/extractor"))?.flatten();
     let sources = sources.map(|entry| entry.path()).filter(|path| path.extension().is_some());
     step(Command::new(tools::llvm("clang-format")?).args(["--dry-run", "--Werror"]).args(sources))?;
     tables::run(&tables::Args { check: true })?;
     step(cargo().args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-Dwarnings"]))?;
+    let fuzz =
+        ["clippy", "--manifest-path=fuzz/Cargo.toml", "--target-dir=target", "--", "-Dwarnings"];
+    // The fuzzer's runtime need not be built to lint its targets.
+    step(cargo().args(fuzz).env("CUSTOM_LIBFUZZER_PATH", "/dev/null/libfuzzer.a"))?;
     step(cargo().args(["test", "--locked", "--workspace"]))?;
     step(cargo().args(["xtask", "difftest"]))?;
     // With no arguments, each campaign runs a small slice.

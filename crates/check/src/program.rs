@@ -179,6 +179,8 @@ pub(crate) struct Input {
     pub(crate) per_lane: bool,
     /// For a predicate, the element size at which it is read.
     pub(crate) elements: Option<ElementSize>,
+    /// Whether it is a mask of which each lane reads its own bit.
+    pub(crate) is_own_bit: bool,
     /// Whether it may be there only to keep a register live.
     pub(crate) may_be_idle: bool,
 }

@@ -120,6 +120,12 @@ pub trait Waves: Sync {
     /// the register, and operand 1 the source of a copy or else the slot.
     fn moves_whole_wave(&self, inst: &InstData) -> bool;
 
+    /// Whether operand `index` is a mask of which each lane reads only its own bit.
+    fn reads_own_bit(&self, inst: &InstData, index: usize) -> bool;
+
+    /// Whether the return `opcode` ends the wave, so that no caller sees its registers.
+    fn ends_wave(&self, opcode: &str) -> bool;
+
     /// Whether the scalar result of `inst` is a mask that is clear for inactive lanes.
     fn is_compare(&self, inst: &InstData) -> bool;
 

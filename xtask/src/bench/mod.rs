@@ -3,6 +3,7 @@
 mod rdf;
 mod reading;
 mod reduce;
+mod scale;
 mod spill2reg;
 
 use std::fmt;
@@ -18,6 +19,8 @@ type Benchmark = fn(&Path) -> Result<()>;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("reading", reading::run),
+    ("check", scale::checking),
+    ("sizes", scale::sizes),
     ("reduce", reduce::run),
     ("rdf-opt", rdf::scaling),
     ("cc", rdf::building),

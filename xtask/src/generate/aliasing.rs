@@ -18,7 +18,8 @@ pub fn aliasing(seed: u64) -> String {
     const FUNCTIONS: usize = 4;
     let mut rng = Rng::with_seed(seed);
     let mut text =
-        "int printf(const char *, ...);\nunsigned shared[8], first[8], second[8];\n".to_owned();
+        "long write(int, const void *, unsigned long);\nunsigned shared[8], first[8], second[8];\n"
+            .to_owned();
     let mut calls = String::new();
     for nth in 0..FUNCTIONS {
         let _ = writeln!(
@@ -34,5 +35,5 @@ pub fn aliasing(seed: u64) -> String {
         let _ = writeln!(calls, "    sum = sum * 7 + f{nth}(first, second, sum, i * 2654435761u);");
     }
     let main = "int main(void) {\n  unsigned sum = 1;\n  for (unsigned i = 1; i < 4; i++) {\n";
-    format!("{text}{main}{calls}  }}\n  printf(\"%x\\n\", sum);\n}}\n")
+    format!("{text}{main}{calls}  }}\n  write(1, &sum, sizeof sum);\n}}\n")
 }

@@ -104,7 +104,7 @@ impl Original {
     /// What the program prints and how it ends, unless llc rejects it.
     fn behaviour(&self, mir: &str) -> Result<Option<String>> {
         let machine = self.machine;
-        let result = cache::file("behaviour/run.txt", (machine, self.stop, mir), |path| {
+        let result = cache::file("behaviour/outcome.txt", (machine, self.stop, mir), |path| {
             let (object, program) = (path.with_extension("o"), path.with_extension("exe"));
             let llc = machine.llc()?.args([
                 "-x",
@@ -130,7 +130,7 @@ impl Original {
                     .run_with_vectors(&program, 512)?
                     .time_limit(Duration::from_secs(2))
                     .run()?;
-                format!("{:?} {}", outcome.ending, outcome.stdout_text())
+                format!("{:?} {}", outcome.ending, outcome.stdout.escape_ascii())
             };
             Ok(std::fs::write(path, text)?)
         })?;

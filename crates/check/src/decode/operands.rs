@@ -93,6 +93,8 @@ impl Decoder<'_> {
             {
                 draft.inputs[input].elements = sve::read_size(self.subtarget, data, index);
             }
+            draft.inputs[input].is_own_bit =
+                self.waves.is_some_and(|waves| waves.reads_own_bit(data, index));
             Arg::Input(input)
         };
         draft.shape.args.push(arg);

@@ -41,6 +41,7 @@ impl Draft {
             memory_bits: None,
             per_lane,
             elements: None,
+            is_own_bit: false,
             may_be_idle: false,
         });
         self.inputs.len() - 1

@@ -212,10 +212,11 @@ impl<'p, 'a> Blame<'p, 'a> {
             Goal::Never(_) | Goal::Condition(..) => {
                 return self.doubt("two lane masks could not be shown to be the same", &lead.user);
             }
+            Goal::Same(pieces, Care::Bits(_)) => (pieces, Care::ALL),
             Goal::Same(pieces, care) => (pieces, care),
         };
         let atoms = pieces.map(|piece| self.prover.trace.terms[piece.atom].clone());
-        let mut ways = self.prover.ways(lead.goal);
+        let mut ways = self.prover.ways(Goal::Same(pieces, care));
         ways.retain(|way| !matches!(way.goals[..], [(Goal::Never(_), Via::Part)]));
         let is_merged = atoms.iter().any(|atom| matches!(atom, Atom::Merge(..)));
         let is_crossing = atoms.iter().any(|atom| matches!(atom, Atom::In(..)));
@@ -249,6 +250,9 @@ impl<'p, 'a> Blame<'p, 'a> {
     /// Whether a piece is a value that the other side computes too, and so not a spoilt form of the
     /// other piece. Moved code has no twin in its own node, and is not judged here.
     fn is_another(&mut self, pieces: [Piece; 2], care: Care) -> Result<bool, Doubt> {
+        if self.prover.on_first_pass(|prover| prover.holds(Goal::Same(pieces, care)))? {
+            return Ok(false);
+        }
         for side in Side::BOTH {
             let other = if side == Side::Before { Side::After } else { Side::Before };
             let Atom::Out(applied, output) = self.prover.trace.terms[pieces[side].atom] else {

@@ -31,6 +31,8 @@ use crate::terms::{AtomId, Piece, Value};
 pub(crate) enum Care {
     /// Those of the lanes for which the guard holds.
     Lanes(Guard),
+    /// Of a mask, the bits of those lanes.
+    Bits(Guard),
     /// The lowest of each element of a predicate.
     Elements(ElementSize),
 }

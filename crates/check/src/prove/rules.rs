@@ -100,13 +100,24 @@ impl Prover<'_> {
                 self.applied_ways(applied, Some([Output::Nth(0); 2]), Some(guard))
             }
             Goal::Never(guard) => self.never(guard).into_iter().collect(),
+            Goal::Same(pieces, Care::Bits(guard)) => {
+                let whole = Way::of([Goal::Same(pieces, Care::ALL)], Via::Part);
+                std::iter::once(whole).chain(self.as_masks(pieces, guard)).collect()
+            }
             Goal::Same(pieces, care) => {
                 let mut ways = self.value_ways(pieces, care);
                 ways.extend(self.either_way(pieces, care));
                 match care {
-                    Care::Lanes(Guard::ALWAYS) => ways.extend(self.as_masks(pieces)),
+                    Care::Lanes(Guard::ALWAYS) => {
+                        let is_logic = pieces
+                            .iter()
+                            .any(|piece| matches!(self.trace.terms[piece.atom], Atom::Logic(..)));
+                        ways.extend(
+                            is_logic.then(|| self.as_masks(pieces, Guard::ALWAYS)).flatten(),
+                        );
+                    }
                     Care::Lanes(guard) => ways.push(Way::of([Goal::Never(guard)], Via::Part)),
-                    Care::Elements(_) => {}
+                    Care::Bits(_) | Care::Elements(_) => {}
                 }
                 ways
             }
@@ -226,19 +237,13 @@ impl Prover<'_> {
         way
     }
 
-    /// Two masks are the same if no lane has its bit in just one.
-    fn as_masks(&mut self, pieces: [Piece; 2]) -> Option<Way> {
-        let width = self.programs.active.as_ref()?.width();
-        let is_logic =
-            pieces.iter().any(|piece| matches!(self.trace.terms[piece.atom], Atom::Logic(..)));
-        let [before, after] = pieces.map(|piece| {
-            (is_logic && piece.width == width)
-                .then(|| self.trace.guards.bit(&self.trace.terms, &piece.into()))
-        });
-        Some(Way::of(
-            [Goal::Never(self.trace.guards.combine(Logic::Xor, before?, after?))],
-            Via::Part,
-        ))
+    /// Two masks are the same for the lanes of `guard` if none of those has its bit in just one.
+    fn as_masks(&mut self, pieces: [Piece; 2], guard: Guard) -> Option<Way> {
+        self.programs.active.as_ref().filter(|active| active.width() == pieces[0].width)?;
+        let guards = &mut self.trace.guards;
+        let [before, after] = pieces.map(|piece| guards.bit(&self.trace.terms, &piece.into()));
+        let differs = guards.combine(Logic::Xor, before, after);
+        Some(Way::of([Goal::Never(guards.combine(Logic::And, differs, guard))], Via::Part))
     }
 
     fn both_applied(&self, ids: [AtomId; 2]) -> Option<[Applied; 2]> {
@@ -301,6 +306,7 @@ impl Prover<'_> {
             }
             let care = match own.elements {
                 Some(size) => Care::Elements(size),
+                None if own.is_own_bit => Care::Bits(lanes),
                 None if own.per_lane || other.per_lane => Care::Lanes(lanes),
                 None => Care::ALL,
             };

@@ -210,6 +210,10 @@ impl Runner<'_> {
     fn leave_function(&mut self, ops: [OpId; 2]) {
         let programs = self.programs;
         let sites = ops.map(|op| Some(programs.ops[op].site));
+        let waves = programs.subjects[Side::Before].subtarget.semantics().waves();
+        if waves.is_some_and(|waves| waves.ends_wave(programs.shape(ops[0]).opcode.as_str())) {
+            return;
+        }
         let reserved = Side::BOTH.map(|side| self.reserved_values(side));
         self.owe_reserved(reserved, sites);
         for (reg, place) in

@@ -164,6 +164,14 @@ impl Waves for Rules {
             || inst.opcode.as_str().starts_with("SI_SPILL_WWM_") && inst.imm(3) == Some(0)
     }
 
+    fn reads_own_bit(&self, inst: &InstData, index: usize) -> bool {
+        inst.opcode == "V_CNDMASK_B32_e64" && index == 5
+    }
+
+    fn ends_wave(&self, opcode: &str) -> bool {
+        opcode == "S_ENDPGM"
+    }
+
     fn is_compare(&self, inst: &InstData) -> bool {
         inst.opcode.as_str().starts_with("V_CMP_")
     }
