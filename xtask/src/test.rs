@@ -3,35 +3,43 @@
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use mirlathe_driver::tools;
 use xtask::supply::{cargo, root};
 
 use crate::{setup, tables, tidy};
 
 pub(crate) fn run() -> Result<()> {
-    setup::run(&setup::Args::default())?;
-    tidy::run()?;
-    step(cargo().args(["fmt", "--all", "--check"]))?;
-    step(cargo().args(["fmt", "--check", "--manifest-path=fuzz/Cargo.toml"]))?;
+    // The packages come in while the steps that need only Rust run.
+    let installing = std::thread::spawn(|| setup::run(&setup::Args::default()));
+    let linted = with_rust_alone();
+    installing.join().map_err(|_| anyhow!("the installation broke off"))??;
+    linted?;
     let sources = std::fs::read_dir(root().join("crates/driver/extractor"))?.flatten();
     let sources = sources.map(|entry| entry.path()).filter(|path| path.extension().is_some());
     step(Command::new(tools::llvm("clang-format")?).args(["--dry-run", "--Werror"]).args(sources))?;
     tables::run(&tables::Args { check: true })?;
-    step(cargo().args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-Dwarnings"]))?;
-    let fuzz =
-        ["clippy", "--manifest-path=fuzz/Cargo.toml", "--target-dir=target", "--", "-Dwarnings"];
-    // The fuzzer's runtime need not be built to lint its targets.
-    step(cargo().args(fuzz).env("CUSTOM_LIBFUZZER_PATH", "/dev/null/libfuzzer.a"))?;
     step(cargo().args(["test", "--locked", "--workspace"]))?;
-    step(cargo().args(["xtask", "difftest"]))?;
     // With no arguments, each campaign runs a small slice.
-    for campaign in [&["difftest", "--cc-flag=--check=strict"][..], &["mutate-check"]] {
-        step(Command::new(std::env::current_exe()?).args(campaign))?;
-    }
+    step(cargo().args(["xtask", "difftest", "--cc-flag=--check=strict"]))?;
+    step(cargo().args(["xtask", "mutate-check"]))
+}
+
+fn with_rust_alone() -> Result<()> {
+    const FUZZ: &str = "--manifest-path=fuzz/Cargo.toml";
+    tidy::run()?;
+    step(cargo().args(["fmt", "--all", "--check"]))?;
+    step(cargo().args(["fmt", "--check", FUZZ]))?;
+    step(cargo().args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-Dwarnings"]))?;
+    // The fuzzer's runtime need not be built to lint its targets.
+    let mut fuzz = cargo();
+    fuzz.args(["clippy", FUZZ, "--target-dir=target", "--", "-Dwarnings"]);
+    step(fuzz.env("CUSTOM_LIBFUZZER_PATH", "/dev/null/libfuzzer.a"))?;
     let mut doc = cargo();
     step(doc.args(["doc", "--locked", "--no-deps", "--lib"]).env("RUSTDOCFLAGS", "-Dwarnings"))?;
-    step(cargo().args(["package", "--locked", "--workspace", "--exclude=xtask", "--allow-dirty"]))
+    let mut package = cargo();
+    package.args(["package", "--locked", "--workspace", "--exclude=xtask", "--allow-dirty"]);
+    step(package.env("CARGO_PROFILE_DEV_DEBUG", "false"))
 }
 
 fn step(command: &mut Command) -> Result<()> {

@@ -39,6 +39,8 @@ struct Decoder<'a> {
     waves: Option<&'static dyn Waves>,
     geometry: &'a Geometry,
     frame: &'a Frame,
+    /// Whether floating-point exceptions can be seen. llc drops `nofpexcept` where they cannot.
+    is_strict: bool,
     shared: &'a mut Shared,
     program: Program,
     /// The steps of the chunk that is being made.
@@ -59,7 +61,7 @@ pub(crate) fn both<'a>(subjects: [Subject<'a>; 2], geometry: &Geometry) -> Decod
     let mut shared = Shared::default();
     let mut active = None;
     let mut decode = |side: Side| {
-        let Subject { function, subtarget, .. } = subjects[side];
+        let Subject { function, subtarget, ir } = subjects[side];
         let semantics = subtarget.semantics();
         let mut decoder = Decoder {
             side,
@@ -69,6 +71,9 @@ pub(crate) fn both<'a>(subjects: [Subject<'a>; 2], geometry: &Geometry) -> Decod
             waves: semantics.waves(),
             geometry,
             frame: &frames[side],
+            is_strict: ir
+                .and_then(|ir| ir.function(function.name()))
+                .is_none_or(|ir| ir.has_attribute("strictfp")),
             shared: &mut shared,
             program: Program { has_frame: frames[side].is_final, ..Program::default() },
             steps: Vec::new(),

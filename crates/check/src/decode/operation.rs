@@ -145,7 +145,8 @@ impl Decoder<'_> {
         let is_ordered = data.memory.iter().any(MemOperand::is_ordered)
             || data.memory.iter().all(|access| self.is_slot(access));
         let is_atomic = data.memory.iter().any(|access| access.ordering.is_some());
-        let may_trap = opcode.is(Properties::MAY_RAISE_FP_EXCEPTION)
+        let may_trap = self.is_strict
+            && opcode.is(Properties::MAY_RAISE_FP_EXCEPTION)
             && !data.flags.contains(InstFlags::NO_FP_EXCEPT);
         let is_frame = opcode.is(Properties::CALL_FRAME_SETUP | Properties::CALL_FRAME_DESTROY);
         let is_label = matches!(
