@@ -3,3 +3,4 @@
 pub mod difftest;
 pub mod generate;
 pub mod supply;
+mod waves;

@@ -29,6 +29,11 @@ pub trait Flow {
 
     /// The conditional branch that is taken exactly when `inst` is not, to the same block.
     fn inverted(&self, inst: &InstData) -> Option<InstData>;
+
+    /// Whether `inst` says that its block is [code on an edge](crate::EdgeCode).
+    fn marks_edge_code(&self, _inst: &InstData) -> bool {
+        false
+    }
 }
 
 /// The fallback, which knows only GlobalISel's branches and a few target-independent opcodes.

@@ -10,6 +10,7 @@
 mod block;
 mod call_sites;
 mod def_use;
+mod edge_code;
 mod edit;
 mod entities;
 mod error;
@@ -37,6 +38,7 @@ mod yaml;
 
 pub use block::{BlockAttribute, BlockData, CERTAIN, LiveIn, Successor, Successors};
 pub use def_use::{DefUse, OperandRef};
+pub use edge_code::{Edge, EdgeCode};
 pub use edit::{Cursor, EditError, Place};
 pub use entities::{Block, Constant, Entity, Inst, JumpTable, StackObject, VReg};
 pub use error::ReadError;

@@ -16,12 +16,27 @@ pub struct Module {
     pub(crate) preamble: Span,
     /// What follows the last document.
     pub(crate) epilogue: Span,
+    /// Whether the file is to begin with the warning about edge code; with `None`, as it did.
+    pub(crate) edge_notice: Option<bool>,
 }
 
 impl Module {
     /// The file that it was read from.
     pub fn source(&self) -> &Arc<Source> {
         &self.source
+    }
+
+    /// Adds or removes the first comment, which warns that [edge code](crate::EdgeCode) stands in
+    /// front of PHIs.
+    pub fn warn_of_edge_code(&mut self, warn: bool) {
+        self.edge_notice = Some(warn);
+    }
+
+    /// The comments above the first document, in two pieces.
+    pub(crate) fn preamble(&self) -> [&str; 2] {
+        let (notice, text) = (crate::edge_code::NOTICE, self.source.slice(self.preamble));
+        let Some(warn) = self.edge_notice else { return ["", text] };
+        [if warn { notice } else { "" }, text.strip_prefix(notice).unwrap_or(text)]
     }
 
     /// The function called `name`.

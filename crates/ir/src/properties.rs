@@ -95,6 +95,12 @@ impl Function {
 
     /// Whether GlobalISel has yet to select the function's instructions.
     pub fn is_generic(&self) -> bool {
-        !self.has(Property::Selected) && self.vregs().any(|vreg| self[vreg].ty.is_some())
+        // On AMDGPU the other selector gives types to some registers too, along with their classes.
+        let mut typed =
+            self.vregs().map(|vreg| &self[vreg]).filter(|it| it.ty.is_some()).peekable();
+        !self.has(Property::Selected)
+            && typed.peek().is_some()
+            && (typed.any(|it| it.class.is_none_or(|class| class == "_"))
+                || self.layout.all_insts().any(|it| self[it].opcode.as_str().starts_with("G_")))
     }
 }

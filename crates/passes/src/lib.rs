@@ -6,10 +6,13 @@
 
 mod context;
 mod debug_values;
+mod lower_control_flow;
 mod options;
 mod pass;
+mod phi_elim;
 mod ptrue_coalesce;
 mod rdf_opt;
+mod restore_epilog;
 mod runner;
 mod spill2reg;
 mod stage;
@@ -21,4 +24,11 @@ pub use runner::{Observer, Outcome, Pipeline, RunError, Selection};
 pub use stage::{Form, Stage};
 
 /// All passes.
-pub const PASSES: &[&PassInfo] = &[&ptrue_coalesce::INFO, &rdf_opt::INFO, &spill2reg::INFO];
+pub const PASSES: &[&PassInfo] = &[
+    &ptrue_coalesce::INFO,
+    &rdf_opt::INFO,
+    &spill2reg::INFO,
+    &lower_control_flow::INFO,
+    &phi_elim::INFO,
+    &restore_epilog::INFO,
+];

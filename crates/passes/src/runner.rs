@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use mirlathe_ir::{Function, IrModule, Module, Span};
+use mirlathe_ir::{EdgeCode, Function, IrModule, Module, Property, Span};
 use mirlathe_target::{Subtarget, Target};
 use rayon::prelude::*;
 
-use crate::{Change, Context, Pass, PassInfo, Purpose, Report, SpecError, options};
+use crate::{Change, Context, Pass, PassInfo, Purpose, Report, SpecError, Stage, options};
 
 /// Passes with their options, ready to run.
 #[derive(Default)]
@@ -198,12 +198,21 @@ impl Pipeline {
                 }
                 slot.changed
             });
+            if info.stage == Stage::PhiElimination {
+                let mut all = module.functions.iter().zip(&slots);
+                let warn = all.any(|(function, slot)| needs_our_phi_elim(function, slot));
+                module.warn_of_edge_code(warn);
+            }
             if observer.after_pass(info, module, outcomes).is_break() {
                 return Err(RunError::Stopped);
             }
         }
         Ok(())
     }
+}
+
+fn needs_our_phi_elim(function: &Function, slot: &Slot) -> bool {
+    !function.has(Property::NoPhis) && !EdgeCode::new(function, &slot.subtarget).is_empty()
 }
 
 fn slots(module: &Module, target: &Target, selection: &Selection) -> Vec<Slot> {

@@ -83,6 +83,11 @@ pub(crate) trait Behaviour: Sync {
     /// nothing else have one.
     fn inverted(&self, inst: &InstData) -> Option<InstData>;
 
+    /// Whether `inst` says that its block is code on an edge.
+    fn marks_edge_code(&self, _inst: &InstData) -> bool {
+        false
+    }
+
     /// Whether the terminator `inst` is an ordinary instruction that only has to stay last.
     fn is_terminator_for_order_only(&self, _inst: &InstData) -> bool {
         false

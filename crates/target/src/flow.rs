@@ -53,6 +53,10 @@ impl Flow for Subtarget {
         })
     }
 
+    fn marks_edge_code(&self, inst: &InstData) -> bool {
+        self.behaviour().is_some_and(|own| own.marks_edge_code(inst))
+    }
+
     fn inverted(&self, inst: &InstData) -> Option<InstData> {
         self.describe(inst)?;
         self.behaviour()?.inverted(inst)

@@ -7,7 +7,7 @@
 #![warn(missing_docs)]
 
 pub mod aarch64;
-mod amdgpu;
+pub mod amdgpu;
 mod arch;
 mod data_flow;
 mod fit;

@@ -28,12 +28,17 @@ pub(super) enum Kind {
     Sqlite,
     /// C++ that throws and catches.
     Exceptions,
+    /// Random AMDGPU kernels with divergent control flow, run by the wave interpreter. They always
+    /// go through the three passes that lower it.
+    Divergent,
+    /// AMDGPU kernels that call libclc's maths: as `divergent`, but not run.
+    Libclc,
 }
 
 impl Kind {
     pub(super) fn real(self) -> Option<Program> {
         match self {
-            Kind::Csmith | Kind::Sve | Kind::Pressure => None,
+            Kind::Csmith | Kind::Sve | Kind::Pressure | Kind::Divergent | Kind::Libclc => None,
             Kind::Lua => Some(Program::Lua),
             Kind::Zlib => Some(Program::Zlib),
             Kind::Bzip2 => Some(Program::Bzip2),
@@ -46,6 +51,7 @@ impl Kind {
     /// only compiled for it.
     pub(super) fn suits(self, machine: Machine) -> bool {
         match self {
+            Kind::Divergent | Kind::Libclc => Machine::GPUS.contains(&machine),
             Kind::Sve => machine == Machine::AArch64,
             Kind::Csmith | Kind::Lua | Kind::Zlib | Kind::Bzip2 => Machine::CPUS.contains(&machine),
             _ => Machine::CPUS.contains(&machine) && machine != Machine::Hexagon,

@@ -16,6 +16,7 @@ use clap::{Parser, ValueEnum};
 use self::case::{Case, Kind};
 use self::tally::Tally;
 use crate::supply::{self, Machine, Profile};
+use crate::waves;
 
 /// Compare programs built directly and through `mirlathe cc`.
 #[derive(Clone, Debug, Parser)]
@@ -62,6 +63,8 @@ const SLICE: &[&str] = &[
     "-p rdf-opt -p rdf-opt<aggressive;track-reserved> -n 6 --expect-changes",
     "-p spill2reg<force> --programs pressure --machines x86-64 -n 6 --expect-changes",
     "-p rdf-opt,spill2reg<force> --programs zlib,exceptions --machines x86-64 --flag=-g",
+    "-p phi-elim -n 2 --expect-changes",
+    "--programs divergent -n 12",
 ];
 
 struct Campaign {
@@ -72,6 +75,9 @@ struct Campaign {
 
 /// Runs the campaign, and fails if any program does.
 pub fn run(args: Args) -> Result<()> {
+    if args.programs.iter().any(|kind| kind.suits(Machine::Gfx90a)) {
+        return run_kernels(&args);
+    }
     if args.passes.is_empty() {
         let parse = |line: &str| Args::parse_from(["difftest"].into_iter().chain(line.split(' ')));
         return SLICE.iter().try_for_each(|line| run(parse(line)));
@@ -94,6 +100,21 @@ pub fn run(args: Args) -> Result<()> {
     ensure!(total.failures == 0, "{} of {} builds failed", total.failures, total.programs);
     ensure!(total.changed > 0 || !args.expect_changes, "the passes changed nothing");
     Ok(())
+}
+
+fn run_kernels(args: &Args) -> Result<()> {
+    let machines = if args.machines.is_empty() { &Machine::GPUS[..] } else { &args.machines };
+    let suit = |kind: &Kind| machines.iter().all(|&machine| kind.suits(machine));
+    ensure!(args.programs.iter().all(suit), "kernels need a run of their own, on the GPU machines");
+    ensure!(args.passes.is_empty(), "kernels always go through the three passes; leave out -p");
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.unwrap_or(0)).build()?;
+    let rows = args.programs.iter().flat_map(|&kind| machines.iter().map(move |&it| (kind, it)));
+    let row = |(kind, machine)| match kind {
+        Kind::Libclc => waves::libclc(machine),
+        _ => waves::divergent(machine, args.seed..args.seed + args.count),
+    };
+    let results: Vec<_> = pool.install(|| rows.map(row).collect());
+    results.into_iter().collect()
 }
 
 impl Campaign {

@@ -1,11 +1,13 @@
 //! Generators of seeded C programs. Each program has no undefined behaviour, and prints checksums.
 
 mod aliasing;
+mod divergent;
 mod pressure;
 mod sve;
 mod sve_statements;
 
 pub use aliasing::aliasing;
+pub use divergent::divergent;
 pub use pressure::pressure;
 pub use sve::sve;
 

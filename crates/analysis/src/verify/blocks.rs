@@ -1,6 +1,6 @@
 //! The order within a block, its PHIs, and its successors.
 
-use mirlathe_ir::{Block, BlockAttribute, Branch, Flow, GenericFlow, Inst, Successors};
+use mirlathe_ir::{Block, BlockAttribute, Branch, EdgeCode, Flow, GenericFlow, Inst, Successors};
 use rustc_hash::FxHashSet;
 
 use super::{Rule, Subject, Verifier};
@@ -11,6 +11,16 @@ impl Verifier<'_> {
             self.order(block);
             self.phis(block);
             self.successors(block);
+        }
+        for &inst in EdgeCode::new(self.function, self.subtarget).misplaced() {
+            let detail = "it needs one predecessor, one successor and only terminators; \
+                          did llc eliminate the PHIs, in place of `phi-elim`?";
+            self.report(
+                Rule::TerminatorOrder,
+                Subject::Inst(inst),
+                "edge code is in no edge block",
+                detail,
+            );
         }
     }
 

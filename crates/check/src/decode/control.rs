@@ -3,12 +3,17 @@
 //! A PHI is two copies: on each edge its input goes into a cell of its own, and at the top of its
 //! block that cell goes into its result. For a value per lane the first copy stands in the
 //! predecessor, ahead of its terminators, since the lanes that take an edge are inactive on it.
+//! An edge block is no such predecessor: the block in front of it is. An `undef` input takes the
+//! value from the active lanes alone.
 
 use cranelift_entity::SecondaryMap;
-use mirlathe_ir::{Block, BlockAttribute, Branch, Flow, Inst, InstData, Operand, RegFlags};
+use mirlathe_ir::{
+    Block, BlockAttribute, Branch, EdgeCode, Flow, Inst, InstData, Operand, RegFlags,
+};
 use mirlathe_target::{Opcode, Properties};
 use rustc_hash::FxHashMap;
 
+use super::edges::Deferred;
 use super::{Decoded, Decoder};
 use crate::Doubt;
 use crate::program::*;
@@ -20,6 +25,8 @@ struct Walk {
     /// For each edge, the PHIs of its end with their operand for it.
     phi_inputs: FxHashMap<(Block, Block), Vec<(Inst, usize)>>,
     edges: FxHashMap<(Block, Block), ChunkId>,
+    edge_code: EdgeCode,
+    deferred: Deferred,
     /// The chunk that is being made; `None` behind an instruction that never goes on.
     open: Option<ChunkId>,
 }
@@ -27,7 +34,9 @@ struct Walk {
 impl Decoder<'_> {
     pub(super) fn blocks(&mut self) -> Decoded {
         let function = self.function;
-        let mut walk = Walk::default();
+        let edge_code = EdgeCode::new(function, self.subtarget);
+        let deferred = Deferred::new(function, self.subtarget, &edge_code);
+        let mut walk = Walk { edge_code, deferred, ..Walk::default() };
         for block in function.layout().blocks() {
             walk.heads[block] = Some(self.new_chunk(block));
             for phi in function.phis(block) {
@@ -82,10 +91,17 @@ impl Decoder<'_> {
         };
         let thrower = code().rfind(is_call).filter(|_| !pads.is_empty());
         let first_terminator = function.first_terminator(block, self.subtarget);
+        for inst in walk.deferred.at_top.remove(&block).unwrap_or_default() {
+            self.inst = inst;
+            self.step(walk, block, &function[inst])?;
+        }
         self.top(block)?;
         for inst in code() {
             if Some(inst) == first_terminator {
                 self.lane_inputs(walk, block)?;
+            }
+            if walk.deferred.on_edges.contains(&inst) {
+                continue;
             }
             self.inst = inst;
             self.step(walk, block, &function[inst])?;
@@ -160,8 +176,7 @@ impl Decoder<'_> {
             let data = &self.function[phi];
             let Some(result) = data.reg(0) else { continue };
             let place = self.locate(result)?.place;
-            let is_undef = data.reg(index).is_some_and(|input| input.is_undef());
-            if place.per_lane == per_lane && !(per_lane && is_undef) {
+            if place.per_lane == per_lane {
                 let (from, _) = self.read_operand(data, index)?;
                 self.set(Place::of(Part::low(Cell::Inside(phi), place.width()), per_lane), from);
             }
@@ -170,15 +185,13 @@ impl Decoder<'_> {
     }
 
     fn lane_inputs(&mut self, walk: &Walk, block: Block) -> Decoded {
-        let successors = self
-            .function
-            .successors(block, self.subtarget)
-            .into_iter()
-            .filter(|_| self.waves.is_some());
-        successors
-            .collect::<Vec<_>>()
-            .into_iter()
-            .try_for_each(|next| self.phi_inputs(walk, (block, next), true))
+        if self.waves.is_none() || walk.edge_code.edge(block).is_some() {
+            return Ok(());
+        }
+        self.function.successors(block, self.subtarget).into_iter().try_for_each(|next| {
+            let edge = walk.edge_code.edge(next).map_or((block, next), |edge| (next, edge.to));
+            self.phi_inputs(walk, edge, true)
+        })
     }
 
     /// The chunk at which the edge from `from` to `to` begins.

@@ -1,6 +1,7 @@
 //! Turns a function into a [`Program`].
 
 mod control;
+mod edges;
 mod frame;
 mod lanes;
 mod masks;

@@ -179,6 +179,32 @@ impl Function {
         Ok(middle)
     }
 
+    /// Removes `middle` with all that it holds, and sends its only predecessor `from` on to `to`,
+    /// which must have no PHIs. A jump is added only if a fall-through is lost.
+    pub fn bypass_block(
+        &mut self,
+        from: Block,
+        middle: Block,
+        to: Block,
+        flow: &dyn Flow,
+    ) -> Result<(), EditError> {
+        let ways = self.ways(from, middle, flow)?;
+        if self.phis(to).next().is_some() {
+            return Err(EditError::MissingPhiInput);
+        }
+        if self.is_pinned(Entity::Block(middle)) {
+            return Err(EditError::Pinned);
+        }
+        let is_lost = ways.falls && self.layout.next_block(middle) != Some(to);
+        let jump = is_lost.then(|| flow.jump(self, to).ok_or(EditError::NoJump)).transpose()?;
+        self.retarget(from, &ways, middle, to, flow);
+        if let Some(jump) = jump {
+            self.insert_inst(Place::End(from), jump);
+        }
+        self.detach_block(middle);
+        Ok(())
+    }
+
     /// Writes out the successors of `block` if they would change with the block behind it.
     pub(super) fn fix_successors(&mut self, block: Block, flow: &dyn Flow) {
         let implied = self[block].successors == Successors::Implied;

@@ -62,7 +62,7 @@ impl Module {
 
     fn pieces<E>(&self, style: Style, out: &mut dyn FnMut(&str) -> Result<(), E>) -> Result<(), E> {
         let source = &self.source;
-        out(source.slice(self.preamble))?;
+        self.preamble().into_iter().try_for_each(&mut *out)?;
         let (mut done, mut line_open) = (self.preamble.end, false);
         if let Some(ir) = &self.ir {
             let parts = [ir.source.slice(ir.opening), ir.text(), ir.source.slice(ir.closing)];

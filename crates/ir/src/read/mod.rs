@@ -99,7 +99,7 @@ fn read_module(source: &Arc<Source>) -> Parsed<Module> {
         return error(again.span(), format!("function `{}` is defined twice", again.name()));
     }
     let container::Container { ir, preamble, epilogue, .. } = container;
-    Ok(Module { ir, functions, source: source.clone(), preamble, epilogue })
+    Ok(Module { ir, functions, source: source.clone(), preamble, epilogue, edge_notice: None })
 }
 
 fn read_function(source: &Arc<Source>, document: &Document) -> Parsed<Function> {

@@ -1,9 +1,11 @@
 //! AMDGPU's GCN and later.
 
+mod masks;
 mod semantics;
 
 use mirlathe_ir::{Function, InstData, IrFunction, Reg};
 
+pub use self::masks::{MaskOp, Masks, Pseudo};
 use crate::arch::{Behaviour, with_opposite};
 use crate::processor::Processor;
 use crate::reserved::Exceptions;
@@ -132,6 +134,10 @@ impl Behaviour for Amdgpu {
 
     fn is_terminator_for_order_only(&self, inst: &InstData) -> bool {
         inst.opcode.as_str().ends_with("_term")
+    }
+
+    fn marks_edge_code(&self, inst: &InstData) -> bool {
+        masks::marks_edge_code(inst)
     }
 
     fn has_repairs(&self) -> bool {
