@@ -43,6 +43,9 @@ pub(crate) struct Args {
     /// How many Csmith seeds to add.
     #[arg(long, default_value_t = 10)]
     csmith: u64,
+    /// Run `audit` on each file instead, and sort llc's passes by how much of their work it proves.
+    #[arg(long, conflicts_with = "spans")]
+    audit: bool,
     /// List each function that is not proved.
     #[arg(long)]
     verbose: bool,
@@ -163,10 +166,17 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let mut tallies = BTreeMap::new();
     for &machine in machines {
         let units = units(args, machine)?;
+        if args.audit {
+            crate::audit_survey::run(&units, machine)?;
+            continue;
+        }
         for &span in spans {
             let each = units.par_iter().map(|unit| survey(args, &checker, span, machine, unit));
             tallies.insert((span, machine.to_string()), each.collect::<Result<Vec<Tally>>>()?);
         }
+    }
+    if args.audit {
+        return Ok(());
     }
     let mut alarms = 0;
     println!("span       machine   functions changed undecided differs  proved");

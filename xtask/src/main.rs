@@ -1,5 +1,6 @@
 //! The repository's chores: `cargo xtask --help` lists them.
 
+mod audit_survey;
 mod bench;
 mod check_survey;
 mod corpus;

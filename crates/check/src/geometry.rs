@@ -116,6 +116,9 @@ impl Geometry {
             let is_largest =
                 |part| !all.iter().any(|&(_, other)| other != part && table.covers(other, part));
             let mut elements: Vec<_> = all.iter().filter(|&&(_, part)| is_largest(part)).collect();
+            if elements.is_empty() {
+                return smallvec![Bits { container: reg, offset: 0, width: self.width(reg) }];
+            }
             elements.sort_by_key(|&&(index, _)| (table.sub_index_offset(index), index));
             elements.iter().map(|&&(_, part)| self.in_container(part)).collect()
         })

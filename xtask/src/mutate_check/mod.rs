@@ -101,7 +101,7 @@ fn original(fault: Fault, seed: u64) -> Result<Option<Original>> {
 }
 
 impl Original {
-    /// What the program prints and how it ends, unless llc rejects it.
+    /// What the program prints and how it ends, unless llc or the linker rejects it.
     fn behaviour(&self, mir: &str) -> Result<Option<String>> {
         let machine = self.machine;
         let result = cache::file("behaviour/outcome.txt", (machine, self.stop, mir), |path| {
@@ -124,8 +124,9 @@ impl Original {
                 String::new()
             } else if Machine::GPUS.contains(&machine) {
                 "accepted".to_owned()
+            } else if machine.link(&[object], &[], &program).is_err() {
+                String::new()
             } else {
-                machine.link(&[object], &[], &program)?;
                 let outcome = machine
                     .run_with_vectors(&program, 512)?
                     .time_limit(Duration::from_secs(2))
