@@ -3,6 +3,7 @@
 mod audit;
 mod cc;
 mod files;
+mod manual;
 mod output;
 mod reduce;
 mod spill2reg;
