@@ -1,7 +1,5 @@
 //! The `mirlathe` command.
 
-#![allow(dead_code, reason = "the other commands follow")]
-
 mod cli;
 
 fn main() -> std::process::ExitCode {

@@ -107,6 +107,9 @@ pub trait Waves: Sync {
     /// The register that holds the mask of active lanes.
     fn active_mask(&self, subtarget: &Subtarget) -> &'static str;
 
+    /// The part of the implicit operand `reg` that a narrow wave uses, if that is less than all.
+    fn narrowed(&self, subtarget: &Subtarget, reg: &str) -> Option<&'static str>;
+
     /// Whether `reg`, which is not a tuple, has a value for each lane.
     fn is_per_lane(&self, reg: &str) -> bool;
 

@@ -176,6 +176,7 @@ impl Decoder<'_> {
             let data = &self.function[phi];
             let Some(result) = data.reg(0) else { continue };
             let place = self.locate(result)?.place;
+
             if place.per_lane == per_lane {
                 let (from, _) = self.read_operand(data, index)?;
                 self.set(Place::of(Part::low(Cell::Inside(phi), place.width()), per_lane), from);

@@ -1,8 +1,8 @@
 //! The inputs and outputs that an operation's operands stand for.
 
-use mirlathe_ir::{InstData, Operand, OperandKind, Reg, RegOperand, Symbol};
+use mirlathe_ir::{InstData, Operand, OperandKind, Reg, RegFlags, RegOperand, Symbol};
 use mirlathe_target::aarch64::sve;
-use mirlathe_target::{Opcode, Properties};
+use mirlathe_target::{Opcode, PhysReg, Properties};
 
 use super::operation::Draft;
 use super::places::{contents, literal, undefined};
@@ -101,6 +101,24 @@ impl Decoder<'_> {
         Ok(())
     }
 
+    fn narrowed(&self, operand: &RegOperand) -> RegOperand {
+        let part = self
+            .waves
+            .zip(operand.reg.as_phys())
+            .and_then(|(waves, name)| waves.narrowed(self.subtarget, name.as_str()));
+        RegOperand { reg: part.map_or(operand.reg, Reg::phys), ..*operand }
+    }
+
+    fn is_among(&self, reg: Reg, mut listed: impl Iterator<Item = PhysReg>) -> bool {
+        listed.any(|listed| {
+            let whole = RegOperand::new(
+                Reg::phys(self.geometry.table.register_name(listed)),
+                RegFlags::empty(),
+            );
+            self.narrowed(&whole).reg == reg
+        })
+    }
+
     /// The allocator adds implicit uses of the larger registers around explicit ones, which only keep
     /// those live. All others are inputs.
     pub(super) fn implicit_uses(
@@ -119,7 +137,8 @@ impl Decoder<'_> {
         for (index, operand) in
             data.regs().filter(|(_, op)| op.is_use() && op.is_implicit() && op.reg != Reg::None)
         {
-            uses.push((index, operand, self.locate(operand)?));
+            let operand = self.narrowed(operand);
+            uses.push((index, operand, self.locate(&operand)?));
         }
         for (nth, (_, result)) in draft.writes.clone().iter().enumerate().filter(|_| keeps_old) {
             let tied = uses.iter().find(|(_, operand, _)| {
@@ -140,10 +159,7 @@ impl Decoder<'_> {
             draft.shape.implicit.push((input, Some("the old value".into())));
         }
         for (index, operand, location) in uses {
-            let is_listed = self
-                .subtarget
-                .physical(operand.reg)
-                .is_some_and(|reg| opcode.implicit_uses().any(|listed| listed == reg));
+            let is_listed = self.is_among(operand.reg, opcode.implicit_uses());
             let is_tied = operand.tied_def.is_some();
             let is_around = draft.explicit.iter().any(|place| place.overlaps(&location.place));
             let is_lanes = location.place.overlaps(&active)
@@ -152,7 +168,7 @@ impl Decoder<'_> {
                 continue;
             }
             let input = draft.input(
-                self.read(data, operand, &location)?,
+                self.read(data, &operand, &location)?,
                 Some(index),
                 location.place.per_lane,
             );
@@ -173,11 +189,9 @@ impl Decoder<'_> {
         for (_, operand) in
             data.regs().filter(|(_, op)| op.is_def() && op.is_implicit() && op.reg != Reg::None)
         {
+            let operand = &self.narrowed(operand);
             let location = self.locate(operand)?;
-            let is_listed = self
-                .subtarget
-                .physical(operand.reg)
-                .is_some_and(|reg| opcode.implicit_defs().any(|listed| listed == reg));
+            let is_listed = self.is_among(operand.reg, opcode.implicit_defs());
             let is_around = |place: &Place| {
                 place.parts.iter().any(|a| location.place.parts.iter().any(|b| a.cell == b.cell))
             };

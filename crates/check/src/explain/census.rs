@@ -125,8 +125,8 @@ impl Census {
         let representatives = representatives(programs);
         for (op, operation) in programs.ops.iter() {
             let name = programs.shape(op).opcode;
-            // Their merging is judged by the values that their users see.
-            if name.as_str().starts_with("PTRUE_") {
+            // The proof itself knows when one of these can go.
+            if name.as_str().starts_with("PTRUE_") || operation.choice.is_some() {
                 continue;
             }
             let is_cheap = programs

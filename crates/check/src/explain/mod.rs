@@ -14,7 +14,7 @@ use self::census::Census;
 use crate::alias::Relation;
 use crate::prove::{Care, Goal, Prover, Via};
 use crate::run::{Claim, Duty};
-use crate::{Doubt, Side, Verdict};
+use crate::{DifferenceKind, Doubt, Side, Verdict};
 
 /// How many failed duties are looked into.
 const MOST_FAILURES: usize = 200;
@@ -42,6 +42,13 @@ pub(crate) fn verdict(prover: &mut Prover) -> Result<Verdict, Doubt> {
             .map(|found| Verdict::Differs(Box::new(found)));
     }
     let found = blame.search(&failed)?;
+    let [before, after] = prover.programs.sides.each_ref().map(|side| side.has_frame);
+    if before != after
+        && !matches!(found.kind, DifferenceKind::Preserved)
+        && prover.programs.subjects.iter().any(|subject| subject.function.stack_objects().len() > 0)
+    {
+        return Err(Doubt::new("the frame has been laid out"));
+    }
     match census.stranger() {
         None => Ok(Verdict::Differs(Box::new(found))),
         Some(stranger) => Err(stranger),

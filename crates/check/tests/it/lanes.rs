@@ -4,6 +4,13 @@ const GPU: &str = "-mtriple=amdgcn -mcpu=gfx90a";
 const FLAGS: &str = "implicit-def $exec, implicit-def $scc, implicit $exec";
 
 #[test]
+fn a_narrow_wave_reads_only_half_of_the_condition_register() {
+    let before = "$vcc_lo = COPY $sgpr4; S_CBRANCH_VCCNZ %bb.2, implicit $vcc; bb.1:; S_NOP 0; bb.2:; S_ENDPGM 0";
+    let after = before.replace("implicit $vcc", "implicit $vcc_lo");
+    check("-mtriple=amdgcn -mcpu=gfx1101", "", before, &after, &[("$sgpr4", "$sgpr5", "differs")]);
+}
+
+#[test]
 fn a_vector_copy_needs_the_mask_of_its_value() {
     let before = format!(
         "successors: %bb.1, %bb.2; %0:vgpr_32 = COPY $vgpr0; %1:sreg_64 = V_CMP_EQ_U32_e64 0, %0, implicit $exec;

@@ -11,26 +11,48 @@ use rayon::prelude::*;
 fn the_commands_in_the_manual_work() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap();
     let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = pages.chain([root.join("README.md")]).filter(|path| path.extension().is_some_and(|end| end == "md"));
+    let pages = pages
+        .chain([root.join("README.md")])
+        .filter(|path| path.extension().is_some_and(|end| end == "md"));
     let texts: Vec<String> = pages.map(|path| fs::read_to_string(path).unwrap()).collect();
-    let blocks = texts.iter().flat_map(|text| text.split("```sh\n").skip(1)).filter_map(|rest| rest.split("```").next());
+    let blocks = texts
+        .iter()
+        .flat_map(|text| text.split("```sh\n").skip(1))
+        .filter_map(|rest| rest.split("```").next());
     let blocks: Vec<&str> = blocks.filter(|block| block.contains(" examples/")).collect();
     assert!(blocks.len() >= 4);
-    let has_tools = testing::llvm("clang").is_some() && testing::or_skip(tools::program("qemu-aarch64", "qemu-user")).is_some();
-    blocks.par_iter().filter(|block| has_tools || !block.contains("-22")).for_each(|block| run(block, &root));
+    let has_tools = testing::llvm("clang").is_some()
+        && testing::or_skip(tools::program("qemu-aarch64", "qemu-user")).is_some();
+    blocks
+        .par_iter()
+        .filter(|block| has_tools || !block.contains("-22"))
+        .for_each(|block| run(block, &root));
 }
 
 fn run(block: &str, root: &Path) {
     let dir = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink(root.join("examples"), dir.path().join("examples")).unwrap();
     let own = Path::new(env!("CARGO_BIN_EXE_mirlathe")).parent().unwrap().to_owned();
-    let path = env::join_paths([own].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
+    let path =
+        env::join_paths([own].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap())))
+            .unwrap();
     for line in block.lines().map(|line| line.replace("cargo run --release --", "mirlathe")) {
         if !line.starts_with("cargo ") {
-            let outcome = Job::new("sh").args(["-c", &line]).env("PATH", &path).current_dir(dir.path()).run().unwrap();
+            let outcome = Job::new("sh")
+                .args(["-c", &line])
+                .env("PATH", &path)
+                .current_dir(dir.path())
+                .run()
+                .unwrap();
             // These two are shown finding something.
-            let finds = ["mirlathe audit", "mirlathe diff"].iter().any(|command| line.starts_with(command));
-            assert_eq!(outcome.ending, Ending::Exited(finds.into()), "{line}\n{}", outcome.stderr_text());
+            let finds =
+                ["mirlathe audit", "mirlathe diff"].iter().any(|command| line.starts_with(command));
+            assert_eq!(
+                outcome.ending,
+                Ending::Exited(finds.into()),
+                "{line}\n{}",
+                outcome.stderr_text()
+            );
         }
     }
 }

@@ -134,6 +134,10 @@ impl Waves for Rules {
         if subtarget.has_feature("wavefrontsize32") { "exec_lo" } else { "exec" }
     }
 
+    fn narrowed(&self, subtarget: &Subtarget, reg: &str) -> Option<&'static str> {
+        (reg == "vcc" && subtarget.has_feature("wavefrontsize32")).then_some("vcc_lo")
+    }
+
     fn is_per_lane(&self, reg: &str) -> bool {
         reg.starts_with("vgpr") || reg.starts_with("agpr")
     }
