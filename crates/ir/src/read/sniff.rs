@@ -29,6 +29,16 @@ pub(super) fn binary(bytes: &[u8]) -> Option<Mistake> {
         [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] => {
             Mistake("this is a compressed file, not MIR", "unpack it first")
         }
+        _ if memchr::memchr(b'\n', bytes).is_none() && bytes.trim_ascii().contains(&b'\r') => {
+            Mistake(
+                "the lines of this file end in a carriage return alone",
+                "save it with LF or CRLF",
+            )
+        }
+        _ if bytes.get(..4096).unwrap_or(bytes).windows(2).any(|pair| pair == b"\x1b[") => Mistake(
+            "this file holds a terminal's colour codes",
+            "have llc write it with `-o OUT.mir`",
+        ),
         _ if bytes.iter().take(64).any(|&byte| byte == 0) => {
             Mistake("this is a binary file, not MIR", FROM_SOURCE)
         }

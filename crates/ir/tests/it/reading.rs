@@ -123,7 +123,9 @@ fn errors_give_the_place_and_the_cause() {
 
 #[test]
 fn other_files_are_named_for_what_they_are() {
-    let cases: [(&[u8], &str); 6] = [
+    let cases: [(&[u8], &str); 8] = [
+        (b"# a\rname: f\r", "carriage return"),
+        (b"\x1b[1mname: f\n", "colour codes"),
         (b"; ModuleID = 'a'\ndefine void @f() {\n}\n", "LLVM IR"),
         (b"BC\xc0\xde\x35\x14", "bitcode"),
         (b" \n", "empty"),
