@@ -218,6 +218,8 @@ impl Session<'_> {
         }
         if works.is_empty() && !listed.is_empty() {
             direct(Direct::NoPass)
+        } else if let Some(all) = stops::incomplete_lowering(&listed, arch) {
+            direct(Direct::Incomplete(all))
         } else if let Some(flag) = flags::uncarried(compiler) {
             direct(Direct::Flag(flag.to_owned()))
         } else if stdin.is_none() && fs::metadata(compiler.input()).is_ok_and(|it| !it.is_file()) {

@@ -1,5 +1,6 @@
 //! Sorts the passes into the stops that one compilation makes.
 
+use mirlathe_passes::{PASSES, Stage};
 use mirlathe_target::Arch;
 
 use crate::handover::{HandOver, Point, Work};
@@ -51,6 +52,18 @@ pub(super) fn plan(passes: &[(usize, Work)], arch: Arch, optimizing: bool) -> Ve
         stops.push((points(Work::AfterAllocation), Vec::new()));
     }
     stops.into_iter().map(|(points, passes)| Stop { points, task: Task::Passes(passes) }).collect()
+}
+
+/// The passes that take the place of llc's PHI elimination, if `listed` has only some of them or
+/// has them in another order. llc could not go on from there.
+pub(super) fn incomplete_lowering(listed: &[(&str, Option<Work>)], arch: Arch) -> Option<String> {
+    let all =
+        PASSES.iter().filter(|it| it.stage == Stage::PhiElimination && it.supports(Some(arch)));
+    let all: Vec<&str> = all.map(|pass| pass.name).collect();
+    let chosen = listed.iter().filter(|(_, work)| *work == Some(Work::PhiElimination));
+    let mut chosen: Vec<&str> = chosen.map(|&(name, _)| name).collect();
+    chosen.dedup();
+    (!chosen.is_empty() && chosen != all).then(|| all.join(","))
 }
 
 #[cfg(test)]

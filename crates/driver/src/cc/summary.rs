@@ -13,9 +13,14 @@ use crate::restart::Loss;
 /// Why a file is compiled with no stop.
 #[derive(Clone, Debug)]
 pub(super) enum Direct {
-    Loss { function: String, loss: Loss },
+    Loss {
+        function: String,
+        loss: Loss,
+    },
     UnknownTarget(String),
     NoPass,
+    /// These passes replace a part of llc, and the list does not have them all, in order.
+    Incomplete(String),
     Flag(String),
     LinkTime,
     Stream,
@@ -37,6 +42,7 @@ impl fmt::Display for Direct {
             Direct::Loss { function, loss } => write!(f, "in function '{function}', {loss}"),
             Direct::UnknownTarget(triple) => write!(f, "no stop is known for {triple}"),
             Direct::NoPass => f.write_str("no pass is for this target"),
+            Direct::Incomplete(all) => write!(f, "on this target, {all} must run together"),
             Direct::Flag(flag) => write!(f, "{flag} cannot be carried over to llc"),
             Direct::LinkTime => f.write_str("with -flto, the linker generates the code"),
             Direct::Stream => f.write_str("the source can be read only once"),

@@ -256,3 +256,25 @@ fn variables_that_share_a_stack_object_keep_their_locations() {
     let entries = project.job(dwarfdump, "--name=one --name=two a.o").check().unwrap();
     assert_eq!(entries.stdout_text().matches("DW_AT_location").count(), 2);
 }
+
+#[test]
+fn lowers_the_control_flow_of_opencl_and_hip_kernels() {
+    let body = "{ int t = __builtin_amdgcn_workitem_id_x(), a = o[t]; \
+                if (a & 1) o[t + 64] = 1; else while (a > 3) o[a /= 3] = t; o[t] = a; }";
+    let opencl = format!("kernel void k(global int *o) {body}");
+    let hip = format!("__attribute__((global)) void k(int *o) {body}");
+    let Some(project) = Project::new(&[("k.cl", &opencl), ("k.hip", &hip)]) else { return };
+    let compile = |passes: &str, args: &str| {
+        let args = format!("--passes={passes} --check=strict --save-temps -nogpulib -O2 -S {args}");
+        project.cc_job(&args).check().unwrap().stderr_text().into_owned()
+    };
+    let all = "si-lower-control-flow,phi-elim,si-restore-normal-epilog";
+    let opencl = "--target=amdgcn-amd-amdhsa -mcpu=gfx90a k.cl -o k.s";
+    let hip = "--offload-device-only --offload-arch=gfx1101 -nogpuinc k.hip -o k.s";
+    for (args, mir) in [(opencl, "k.after.mir"), (hip, "k-gfx1101.after.mir")] {
+        assert_eq!(compile(all, args), "");
+        assert!(project.read(mir).contains("S_CBRANCH_EXECZ"));
+        assert!(project.read("k.s").contains("s_cbranch_execz"));
+    }
+    assert!(compile("phi-elim", opencl).contains(&format!("{all} must run together")));
+}

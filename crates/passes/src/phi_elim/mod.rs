@@ -61,6 +61,10 @@ fn eliminate(function: &mut Function, context: &mut Context) -> Result<(), Refus
         return Err((inst, "this is marked as edge code, and its block is no edge block"));
     }
     let masks = Masks::new(subtarget);
+    let crosses = |&inst: &Inst| masks.is_some_and(|it| it.copies_lanes_to_scalar(function, inst));
+    if let Some(inst) = function.layout().all_insts().find(crosses) {
+        return Err((inst, "this moves a vector to a scalar register, which only SSA form allows"));
+    }
     context.count("edges split", critical::split_edges(function, subtarget, masks));
     let def_use = DefUse::new(function);
     let touched = Vec::new();

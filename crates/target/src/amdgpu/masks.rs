@@ -229,6 +229,17 @@ impl Masks {
         self.scalar_bits(function, &RegOperand::new(vreg, RegFlags::empty())).is_none()
     }
 
+    /// Whether `inst` is a copy or a PHI from a vector to a scalar register, as there are until
+    /// llc's `si-fix-sgpr-copies` and `si-i1-copies` have run.
+    pub fn copies_lanes_to_scalar(self, function: &Function, inst: Inst) -> bool {
+        let data = &function[inst];
+        let sources = data.regs().filter(|(_, operand)| operand.is_use() && !operand.is_undef());
+        let mut sources = sources.filter_map(|(_, operand)| operand.reg.as_virt());
+        (data.is_phi() || data.opcode == "COPY")
+            && data.reg(0).is_some_and(|to| self.scalar_bits(function, to).is_some())
+            && sources.any(|source| self.is_per_lane(function, source))
+    }
+
     /// Whether `inst` is a compare whose result is 0 in the lanes that are not active.
     pub fn is_masked_compare(self, inst: &InstData) -> bool {
         inst.opcode.as_str().starts_with("V_CMP_")
