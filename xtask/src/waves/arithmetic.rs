@@ -15,6 +15,11 @@ fn field(value: u64, offset: u64, width: u64) -> u64 {
     low(value) >> (offset & 31) & ((1 << width.min(32)) - 1)
 }
 
+fn signed_field(value: u64, offset: u64, width: u64) -> u64 {
+    let unused = 64 - width.min(32) as u32;
+    (signed(value) >> (offset & 31)).checked_shl(unused).map_or(0, |top| (top >> unused) as u64)
+}
+
 /// The formula of an opcode without its `S_` or `V_` and its encoding.
 pub(super) fn formula(name: &str) -> Option<Formula> {
     Some(match name {
@@ -38,10 +43,12 @@ pub(super) fn formula(name: &str) -> Option<Formula> {
         "SUBREV_U32" | "SUBREV_CO_U32" => |a, b, _| low(b).wrapping_sub(low(a)),
         "SUBB_U32" => |a, b, c| low(a).wrapping_sub(low(b) + c),
         "SUBBREV_U32" => |a, b, c| low(b).wrapping_sub(low(a) + c),
+        "ADD_U16" | "ADD_NC_U16" => |a, b, _| (low(a) + low(b)) & 0xffff,
         "XAD_U32" => |a, b, c| low(a ^ b) + low(c),
         "MUL_LO_U32" | "MUL_I32" => |a, b, _| low(a) * low(b),
         "MUL_HI_U32" => |a, b, _| (low(a) * low(b)) >> 32,
         "MUL_U32_U24" => |a, b, _| field(a, 0, 24) * field(b, 0, 24),
+        "MUL_I32_I24" => |a, b, _| signed_field(a, 0, 24).wrapping_mul(signed_field(b, 0, 24)),
         "MAD_U32_U24" => |a, b, c| field(a, 0, 24) * field(b, 0, 24) + low(c),
         "MAD_U64_U32" | "MAD_U64_U32_gfx11" => |a, b, c| (low(a) * low(b)).wrapping_add(c),
         "MIN_U32" => |a, b, _| low(a).min(low(b)),
@@ -59,6 +66,7 @@ pub(super) fn formula(name: &str) -> Option<Formula> {
         "LSHL_OR_B32" => |a, b, c| a << (b & 31) | c,
         "ALIGNBIT_B32" => |a, b, c| (a << 32 | low(b)) >> (c & 31),
         "BFE_U32" => |a, b, c| field(a, b, c & 31),
+        "BFE_I32" => |a, b, c| signed_field(a, b, c & 31),
         _ => return None,
     })
 }
@@ -67,6 +75,7 @@ pub(super) fn formula(name: &str) -> Option<Formula> {
 pub(super) fn scalar_formula(name: &str) -> Option<Formula> {
     match name {
         "BFE_U32" => Some(|a, b, _| field(a, b, b >> 16 & 127)),
+        "BFE_I32" => Some(|a, b, _| signed_field(a, b, b >> 16 & 127)),
         _ => formula(name),
     }
 }
@@ -77,6 +86,7 @@ pub(super) fn compare(name: &str, a: u64, b: u64) -> Option<bool> {
     let order = match ty {
         "U32" => low(a).cmp(&low(b)),
         "I32" => signed(a).cmp(&signed(b)),
+        "U16" => (a as u16).cmp(&(b as u16)),
         "U64" => a.cmp(&b),
         _ => return None,
     };

@@ -5,7 +5,7 @@ use mirlathe_ir::{InstData, Operand, OperandKind};
 
 use super::arithmetic::{compare, formula, scalar_formula};
 use super::interpreter::Wave;
-use super::registers::{JUNK, Word, in_lane, scalar};
+use super::registers::{JUNK, Word, in_lane, scalar, with_part};
 
 const UNKNOWN: &str = "the interpreter does not know this opcode";
 
@@ -64,9 +64,11 @@ impl Wave<'_> {
         let mut words = vec![JUNK; 32];
         for part in parts.chunks_exact(2) {
             let OperandKind::SubRegIndex(index) = part[1].kind else { bail!("no index is given") };
-            let (first, count) = self.registers.part(index)?;
-            let places = words.iter_mut().skip(first as usize).take(count as usize);
-            places.zip(self.registers.read(&part[0])?).for_each(|(place, word)| *place = word);
+            let (range, half) = self.registers.part(index)?;
+            let places = words.iter_mut().skip(range.start as usize).take(range.len());
+            places
+                .zip(self.registers.read(&part[0])?)
+                .for_each(|(place, word)| *place = with_part(place, &word, half));
         }
         self.registers.write(result, &words)
     }

@@ -1,6 +1,7 @@
 //! The registers of a wave.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use anyhow::{Context, Result, bail};
 use mirlathe_ir::{Function, Inst, Operand, Reg, RegOperand, Symbol, VReg};
@@ -23,6 +24,8 @@ enum Cell {
 /// The words that an operand names.
 pub(super) struct Location {
     cells: Vec<Cell>,
+    /// The shift, if it is only half of a word.
+    half: Option<u32>,
     pub(super) per_lane: bool,
 }
 
@@ -30,7 +33,7 @@ impl Location {
     /// A place of the same shape for the input of `phi`.
     pub(super) fn for_input(&self, phi: Inst) -> Location {
         let cells = (0..self.cells.len() as u32).map(|word| Cell::Input(phi, word)).collect();
-        Location { cells, per_lane: self.per_lane }
+        Location { cells, half: None, per_lane: self.per_lane }
     }
 }
 
@@ -55,7 +58,13 @@ pub(super) fn physical(name: &str) -> Location {
         _ => vec![name.to_owned()],
     };
     let cells = parts.iter().map(|part| Cell::Physical(Symbol::new(part))).collect();
-    Location { cells, per_lane: is_per_lane(name) }
+    Location { cells, half: None, per_lane: is_per_lane(name) }
+}
+
+/// `new`, or `old` with the low half of `new` at the shift `half`.
+pub(super) fn with_part(old: &Word, new: &Word, half: Option<u32>) -> Word {
+    let Some(shift) = half else { return *new };
+    std::array::from_fn(|lane| old[lane] & !(0xffff << shift) | (new[lane] & 0xffff) << shift)
 }
 
 /// A scalar of 64 bits.
@@ -74,16 +83,14 @@ impl<'a> Registers<'a> {
         Registers { function, table, lanes, cells: HashMap::new(), exec }
     }
 
-    /// The first word and the number of words of a sub-register index.
-    pub(super) fn part(&self, index: Symbol) -> Result<(u32, u32)> {
+    /// The words of a sub-register index, and the shift if it is half of one.
+    pub(super) fn part(&self, index: Symbol) -> Result<(Range<u32>, Option<u32>)> {
         let table = self.table;
         let known = table.sub_index(index.as_str());
-        match known.and_then(|it| table.sub_index_offset(it).zip(table.sub_index_bits(it))) {
-            Some((offset, bits)) if offset % 32 == 0 && bits % 32 == 0 => {
-                Ok((offset / 32, bits / 32))
-            }
-            _ => bail!("the sub-register {index} is not made of words"),
-        }
+        let bits = known.and_then(|it| table.sub_index_offset(it).zip(table.sub_index_bits(it)));
+        let (offset, bits) =
+            bits.with_context(|| format!("the sub-register {index} is unknown"))?;
+        Ok((offset / 32..(offset + bits).div_ceil(32), (bits == 16).then_some(offset % 32)))
     }
 
     pub(super) fn locate(&self, operand: &RegOperand) -> Result<Location> {
@@ -96,14 +103,15 @@ impl<'a> Registers<'a> {
         let class = self.function[vreg].class.and_then(|class| table.class(class.as_str()));
         let class = class.context("a register has no class")?;
         let member = table.members(class).next().context("a class is empty")?;
-        let whole = (0, table.class_bits(class).div_ceil(32));
-        let (first, count) = operand.subreg.map_or(Ok(whole), |index| self.part(index))?;
-        let cells = (first..first + count).map(|word| Cell::Virtual(vreg, word)).collect();
-        Ok(Location { cells, per_lane: is_per_lane(table.register_name(member)) })
+        let whole = (0..table.class_bits(class).div_ceil(32), None);
+        let (words, half) = operand.subreg.map_or(Ok(whole), |index| self.part(index))?;
+        let cells = words.map(|word| Cell::Virtual(vreg, word)).collect();
+        Ok(Location { cells, half, per_lane: is_per_lane(table.register_name(member)) })
     }
 
     pub(super) fn get(&self, location: &Location) -> Vec<Word> {
-        location.cells.iter().map(|cell| *self.cells.get(cell).unwrap_or(&JUNK)).collect()
+        let words = location.cells.iter().map(|cell| *self.cells.get(cell).unwrap_or(&JUNK));
+        words.map(|word| location.half.map_or(word, |shift| word.map(|it| it >> shift))).collect()
     }
 
     /// Writes the active lanes of a vector, or all of a scalar. Missing words are undefined.
@@ -112,6 +120,7 @@ impl<'a> Registers<'a> {
         for (index, &cell) in location.cells.iter().enumerate() {
             let (new, old) =
                 (words.get(index).unwrap_or(&JUNK), self.cells.entry(cell).or_insert(JUNK));
+            let new = with_part(old, new, location.half);
             (0..64).filter(|lane| mask >> lane & 1 == 1).for_each(|lane| old[lane] = new[lane]);
         }
     }

@@ -171,11 +171,7 @@ impl Planner<'_> {
     }
 
     fn restore(&self, inst: Inst, pseudo: Pseudo, block: Block) -> Option<Restore> {
-        let mask = match pseudo {
-            Pseudo::Else => self.function[inst].reg(1)?,
-            Pseudo::EndCf => self.function[inst].reg(0)?,
-            _ => return None,
-        };
+        let mask = self.function[inst].reg(pseudo.waiting_operand()?)?;
         let is_local = |def: Inst| {
             self.function.layout().block_of(def) == Some(block) && !self.function[def].is_phi()
         };

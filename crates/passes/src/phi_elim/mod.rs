@@ -15,7 +15,7 @@ use mirlathe_ir::{
     Block, DefUse, EdgeCode, Function, Inst, InstData, Operand, Place, Property, RegFlags,
     RegOperand, VReg,
 };
-use mirlathe_target::amdgpu::{MaskOp, Masks};
+use mirlathe_target::amdgpu::{MaskOp, Masks, Pseudo};
 use mirlathe_target::{Properties, Subtarget};
 use rustc_hash::FxHashMap;
 
@@ -61,10 +61,7 @@ fn eliminate(function: &mut Function, context: &mut Context) -> Result<(), Refus
         return Err((inst, "this is marked as edge code, and its block is no edge block"));
     }
     let masks = Masks::new(subtarget);
-    let crosses = |&inst: &Inst| masks.is_some_and(|it| it.copies_lanes_to_scalar(function, inst));
-    if let Some(inst) = function.layout().all_insts().find(crosses) {
-        return Err((inst, "this moves a vector to a scalar register, which only SSA form allows"));
-    }
+    masks.map_or(Ok(()), |masks| admit_lanes(function, masks))?;
     context.count("edges split", critical::split_edges(function, subtarget, masks));
     let def_use = DefUse::new(function);
     let touched = Vec::new();
@@ -81,6 +78,33 @@ fn eliminate(function: &mut Function, context: &mut Context) -> Result<(), Refus
     }
     let touched = copier.touched;
     refresh_virtual_flags(function, subtarget, touched);
+    Ok(())
+}
+
+/// Refuses the AMDGPU code that is right only as long as it has its PHIs.
+fn admit_lanes(function: &Function, masks: Masks) -> Result<(), Refusal> {
+    for block in function.layout().blocks() {
+        let results =
+            || function.phis(block).filter_map(|phi| function[phi].operands.first()?.as_vreg());
+        for inst in function.layout().insts(block) {
+            if masks.copies_lanes_to_scalar(function, inst) {
+                return Err((
+                    inst,
+                    "this moves a vector to a scalar register, which only SSA form allows",
+                ));
+            }
+            let index = Pseudo::of(&function[inst]).and_then(Pseudo::waiting_operand);
+            let waiting = index.and_then(|index| function[inst].operands.get(index)?.as_vreg());
+            if waiting.is_some_and(|waiting| results().any(|result| result == waiting))
+                && results().any(|result| masks.is_per_lane(function, result))
+            {
+                return Err((
+                    inst,
+                    "this restores a mask from a PHI; run `si-lower-control-flow` first",
+                ));
+            }
+        }
+    }
     Ok(())
 }
 

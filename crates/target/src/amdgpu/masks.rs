@@ -33,6 +33,15 @@ impl Pseudo {
         })
     }
 
+    /// The operand with the lanes that it lets back in, if it does.
+    pub fn waiting_operand(self) -> Option<usize> {
+        match self {
+            Pseudo::Else => Some(1),
+            Pseudo::EndCf => Some(0),
+            _ => None,
+        }
+    }
+
     /// How many of its first operands are masks.
     pub fn mask_operands(self) -> usize {
         match self {
@@ -215,7 +224,7 @@ impl Masks {
             reg => self.table.minimal_class(self.table.register(reg.as_phys()?.as_str())?)?,
         };
         let name = self.table.register_name(self.table.members(class).next()?);
-        if name.starts_with("vgpr") || name.starts_with("agpr") {
+        if is_vector(name) {
             return None;
         }
         match operand.subreg {
@@ -233,11 +242,14 @@ impl Masks {
     /// llc's `si-fix-sgpr-copies` and `si-i1-copies` have run.
     pub fn copies_lanes_to_scalar(self, function: &Function, inst: Inst) -> bool {
         let data = &function[inst];
-        let sources = data.regs().filter(|(_, operand)| operand.is_use() && !operand.is_undef());
-        let mut sources = sources.filter_map(|(_, operand)| operand.reg.as_virt());
+        let mut sources =
+            data.regs().filter(|(_, it)| it.is_use() && !it.is_implicit() && it.reads());
         (data.is_phi() || data.opcode == "COPY")
             && data.reg(0).is_some_and(|to| self.scalar_bits(function, to).is_some())
-            && sources.any(|source| self.is_per_lane(function, source))
+            && sources.any(|(_, source)| match source.reg {
+                Reg::Virt(vreg) => self.is_per_lane(function, vreg),
+                reg => reg.as_phys().is_some_and(|name| is_vector(name.as_str())),
+            })
     }
 
     /// Whether `inst` is a compare whose result is 0 in the lanes that are not active.
@@ -269,6 +281,10 @@ impl Masks {
         };
         is_scalar && !inst.regs().any(|(_, operand)| is_exec(operand))
     }
+}
+
+fn is_vector(register: &str) -> bool {
+    register.starts_with("vgpr") || register.starts_with("agpr")
 }
 
 fn is_exec(operand: &RegOperand) -> bool {
