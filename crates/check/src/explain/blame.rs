@@ -217,7 +217,7 @@ impl<'p, 'a> Blame<'p, 'a> {
         };
         let atoms = pieces.map(|piece| self.prover.trace.terms[piece.atom].clone());
         let mut ways = self.prover.ways(Goal::Same(pieces, care));
-        ways.retain(|way| !matches!(way.goals[..], [(Goal::Never(_), Via::Part)]));
+        ways.retain(|way| way.goals.iter().all(|&(_, via)| via != Via::Chance));
         let is_merged = atoms.iter().any(|atom| matches!(atom, Atom::Merge(..)));
         let is_crossing = atoms.iter().any(|atom| matches!(atom, Atom::In(..)));
         match atoms {
@@ -323,6 +323,7 @@ impl<'p, 'a> Blame<'p, 'a> {
         let [Some(before), Some(after)] = applied.map(|id| self.prover.op_of(id)) else {
             return Ok(None);
         };
+        let can_commute = ways.len() > 1;
         let Some((flaw, failing, wrong)) = self.best(ways)? else {
             if programs.ops[before].inverted == Some(programs.ops[after].shape) {
                 return Ok(Some(self.other_condition(&user, lead.trail)));
@@ -359,11 +360,16 @@ impl<'p, 'a> Blame<'p, 'a> {
                     found,
                 )
             }
-            _ if wrong > 1 && self.may_be_reassociated([before, after], &failing) => self.push(
-                &Lead { suspect: Some(lead.goal), ..lead.clone() },
-                Some(applied),
-                failing,
-            ),
+            // With two inputs wrong, it is not even sure which belongs to which.
+            _ if wrong > 1
+                && (can_commute || self.may_be_reassociated([before, after], &failing)) =>
+            {
+                self.push(
+                    &Lead { suspect: Some(lead.goal), ..lead.clone() },
+                    Some(applied),
+                    failing,
+                )
+            }
             _ => {
                 let suspect =
                     lead.suspect.filter(|&suspect| self.is_in_chain(suspect, [before, after]));

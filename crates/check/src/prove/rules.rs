@@ -30,6 +30,8 @@ pub(crate) enum Via {
     Edge(Node),
     /// It is about a part of the same values.
     Part,
+    /// It would be enough, but there is no reason to expect it, so its failure shows no fault.
+    Chance,
 }
 
 #[derive(Clone, Debug)]
@@ -116,7 +118,7 @@ impl Prover<'_> {
                             is_logic.then(|| self.as_masks(pieces, Guard::ALWAYS)).flatten(),
                         );
                     }
-                    Care::Lanes(guard) => ways.push(Way::of([Goal::Never(guard)], Via::Part)),
+                    Care::Lanes(guard) => ways.push(Way::of([Goal::Never(guard)], Via::Chance)),
                     Care::Bits(_) | Care::Elements(_) => {}
                 }
                 ways
@@ -214,7 +216,7 @@ impl Prover<'_> {
     /// A conditional move whose two outcomes are both the second piece need not be made.
     fn either_way(&self, [before, after]: [Piece; 2], care: Care) -> Option<Way> {
         let goals = self.choices(before)?.map(|value| self.same([&value, &after.into()], care));
-        Some(Way::of(goals.into_iter().flatten(), Via::Part))
+        Some(Way::of(goals.into_iter().flatten(), Via::Chance))
     }
 
     /// A value that one side wrote in some lanes is the new one in those, and the old in the rest.
@@ -243,7 +245,7 @@ impl Prover<'_> {
         let guards = &mut self.trace.guards;
         let [before, after] = pieces.map(|piece| guards.bit(&self.trace.terms, &piece.into()));
         let differs = guards.combine(Logic::Xor, before, after);
-        Some(Way::of([Goal::Never(guards.combine(Logic::And, differs, guard))], Via::Part))
+        Some(Way::of([Goal::Never(guards.combine(Logic::And, differs, guard))], Via::Chance))
     }
 
     fn both_applied(&self, ids: [AtomId; 2]) -> Option<[Applied; 2]> {

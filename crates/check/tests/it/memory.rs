@@ -39,6 +39,23 @@ fn a_load_may_sink_but_not_rise_above_its_guard() {
 }
 
 #[test]
+fn what_follows_from_a_doubt_is_no_fault() {
+    let (store, load) = (
+        "S2_storeri_io $r1, 0, $r2 :: (store (s32));",
+        "$r3 = L2_loadri_io $r4, 0 :: (load (s32));",
+    );
+    let rest = "$r0 = A2_not $r3; $r0 = A2_tfrf $p0, $r3, implicit $r0; PS_jmpret $r31, implicit-def $pc, implicit $r0";
+    let before = format!("{store}{load}{rest}");
+    check(
+        "-mtriple=hexagon",
+        "",
+        &before,
+        &before,
+        &[(&format!("{store}{load}"), &format!("{load}{store}"), "undecided")],
+    );
+}
+
+#[test]
 fn a_post_increment_is_a_plain_access_and_a_sum() {
     let before = "$r0, $r1 = L2_loadri_pi $r1, 4 :: (load (s32)); PS_jmpret $r31, implicit-def $pc, implicit $r0";
     let after = before.replace("$r0, $r1 = L2_loadri_pi $r1, 4", "$r0 = L2_loadri_io $r1, 0");
