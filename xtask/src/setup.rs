@@ -18,6 +18,7 @@ const FOR_TESTS: &[&str] = &[
     "csmith",
     "libcsmith-dev",
     "make",
+    "chromium",
     "libc6-dev-arm64-cross",
     "libgcc-12-dev-arm64-cross",
     "libstdc++-12-dev-arm64-cross",
@@ -38,6 +39,8 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let wanted = FOR_TESTS.iter().chain(if args.old { OLDER_LLVM } else { &[] }).copied();
+    // Debian's npm conflicts with a Node from elsewhere.
+    let wanted = wanted.chain(tools::program("npm", "npm").is_err().then_some("npm"));
     if tools::program("apt-get", "apt").is_err() {
         let names: Vec<&str> = wanted.collect();
         eprintln!("There is no apt-get here. Install the equivalents of: {}", names.join(" "));

@@ -18,6 +18,9 @@ pub(crate) fn run() -> Result<()> {
     let sources = std::fs::read_dir(root().join("crates/driver/extractor"))?.flatten();
     let sources = sources.map(|entry| entry.path()).filter(|path| path.extension().is_some());
     step(Command::new(tools::llvm("clang-format")?).args(["--dry-run", "--Werror"]).args(sources))?;
+    for task in [&["ci", "--ignore-scripts"][..], &["run", "lint"]] {
+        step(Command::new("npm").args(task).args(["--prefix", "crates/view/page"]))?;
+    }
     tables::run(&tables::Args { check: true })?;
     step(cargo().args(["test", "--locked", "--workspace"]))?;
     // With no arguments, each campaign runs a small slice.

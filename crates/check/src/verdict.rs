@@ -92,6 +92,7 @@ pub struct Difference {
 
 /// The sorts of difference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum DifferenceKind {
     /// An operand holds another value.
     Value,

@@ -1,4 +1,10 @@
 //! A workbench for LLVM Machine IR.
+//!
+//! Read a file into an [`ir::Module`], find its [`target::Target`], change it with a
+//! [`pass::Pipeline`], and let [`verify`] and [`check`] judge the result.
+//! `examples/drop_self_copies.rs` does all four.
+
+#![warn(missing_docs)]
 
 /// The model of a MIR file.
 pub mod ir {
@@ -7,7 +13,7 @@ pub mod ir {
 
 /// What is known of a file's target.
 pub mod target {
-    pub use mirlathe_target::{Subtarget, Target, TargetSpec};
+    pub use mirlathe_target::{Arch, Subtarget, Target, TargetSpec};
 }
 
 /// The register data-flow graph, which links the uses and definitions of physical registers.
@@ -52,4 +58,33 @@ pub mod rdf {
         DataFlowGraph, Def, DefSite, GraphOptions, Reaching, Use, UseSite,
     };
     pub use mirlathe_analysis::registers::{Lane, Lanes, WriteKind, refresh_liveness, statements};
+}
+
+/// Analyses of control flow.
+pub mod analysis {
+    pub use mirlathe_analysis::{Cfg, Dominators, Loops};
+}
+
+/// Writing and running passes, our own among them.
+///
+/// [`Pipeline::parse`](pass::Pipeline::parse) takes the names that `mirlathe opt -p` does, and
+/// [`Pipeline::push`](pass::Pipeline::push) adds a pass of yours.
+pub mod pass {
+    pub use mirlathe_passes::{
+        Change, Context, Form, Observer, OptionInfo, OptionKind, Options, Outcome, PASSES, Pass,
+        PassInfo, Pipeline, Purpose, Remark, RemarkKind, Report, RunError, Selection, SpecError,
+        Stage,
+    };
+}
+
+/// Whether a function is well formed, as `mirlathe verify` tells.
+pub mod verify {
+    pub use mirlathe_analysis::verify::{Finding, Report, Rule, Subject, verify_function};
+}
+
+/// Whether a change kept a function's meaning, as `mirlathe check` tells.
+pub mod check {
+    pub use mirlathe_check::{
+        Checker, Difference, DifferenceKind, Doubt, Origin, Outcome, Side, Site, Subject, Verdict,
+    };
 }

@@ -57,6 +57,13 @@ pub trait Observer {
     ) -> ControlFlow<()>;
 }
 
+/// Listens to nothing.
+impl Observer for () {
+    fn after_pass(&mut self, _: &'static PassInfo, _: &Module, _: Vec<Outcome>) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+}
+
 /// Why a run ended early. The module may be changed in part.
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {

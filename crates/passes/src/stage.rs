@@ -19,6 +19,7 @@ pub enum Stage {
 
 /// The form of a function's code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Form {
     /// Any.
     Any,

@@ -17,4 +17,4 @@ pub use case::{Case, Size};
 pub use comments::without_comments;
 pub use engine::{Error, Gain, Observer, Options, Summary, reduce};
 pub use race::{Counts, Oracle, Verdict};
-pub use reductions::{REDUCTIONS, Reduction};
+pub use reductions::{REDUCTIONS, Reduction, prune_ir};

@@ -6,17 +6,18 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use mirlathe_check::{Checker, Verdict};
+use mirlathe_check::{Checker, Side, Verdict};
 use mirlathe_driver::audit::bisect::{self, Search};
 use mirlathe_driver::audit::{self, Compile, Error, Finding, Observer, PassRun, Step};
 use mirlathe_driver::process::shell_quote;
 use mirlathe_driver::{output, tools};
 use mirlathe_ir::Module;
 use mirlathe_target::{Target, TargetSpec};
+use mirlathe_view::{History, Note};
 use serde_json::{Value, json};
 
 use super::target_flags::TargetFlags;
-use super::{Status, check, files, report};
+use super::{Status, check, files, report, show};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -35,6 +36,9 @@ pub(super) struct Args {
     /// Print the table as JSON
     #[arg(long)]
     json: bool,
+    /// Also write a page with a column for each pass
+    #[arg(long, value_name = "OUT.html", conflicts_with = "test")]
+    html: Option<PathBuf>,
     /// Also say why each undecided function is so
     #[arg(long)]
     verbose: bool,
@@ -116,6 +120,7 @@ struct Auditor<'a> {
     /// The first step that differs.
     first: Option<Value>,
     functions: Vec<(Vec<PassRun>, Vec<Value>)>,
+    history: History,
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
@@ -135,9 +140,18 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         );
     }
     let compile = args.compile()?;
-    let mut auditor =
-        Auditor { args, compile: &compile, allocation: None, first: None, functions: Vec::new() };
+    let mut auditor = Auditor {
+        args,
+        compile: &compile,
+        allocation: None,
+        first: None,
+        functions: Vec::new(),
+        history: History::default(),
+    };
     let findings = audit::run(&compile, &Checker::default(), &mut auditor)?;
+    if let Some(path) = &args.html {
+        show::write_history(path, &files::name(&args.input), &auditor.history)?;
+    }
     files::print(&if args.json {
         format!("{:#}\n", auditor.json(&findings))
     } else {
@@ -190,6 +204,9 @@ impl Observer for Auditor<'_> {
         {
             self.allocation = Some(((*allocator).to_owned(), step.modules[0].print()));
         }
+        if self.args.html.is_some() {
+            self.record(step, &names.join(", "));
+        }
         let differs =
             |verdict: &Verdict| step.is_within_reach && matches!(verdict, Verdict::Differs(_));
         let mut entries = Vec::new();
@@ -221,6 +238,22 @@ impl Observer for Auditor<'_> {
 }
 
 impl Auditor<'_> {
+    fn record(&mut self, step: &Step, title: &str) {
+        for outcome in &step.verdicts {
+            let [Some(before), Some(after)] = outcome.functions else { continue };
+            if !self.history.has(before.name()) {
+                self.history.record(&format!("before {title}"), before, Vec::new());
+            }
+            let notes = match outcome.verdict {
+                Verdict::Differs(_) if !step.is_within_reach => {
+                    vec![Note::new(None, "undecided: the pass is beyond the checker's reach")]
+                }
+                _ => Note::of_verdict(&outcome.verdict, Side::After),
+            };
+            self.history.record(title, after, notes);
+        }
+    }
+
     fn save(&self, step: &Step, pass: &str) -> Result<Value, Error> {
         let stem = self.args.input.file_stem().unwrap_or_default().to_string_lossy();
         let write = |part: &str, text: &str| {

@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use mirlathe_check::{Checker, Difference, Doubt, Origin, Outcome, Side, Site, Verdict};
 use mirlathe_ir::{Function, Inst};
+use mirlathe_view::History;
 use serde_json::{Value, json};
 
 use super::report::{Message, Severity};
 use super::target_flags::TargetFlags;
-use super::{Status, files};
+use super::{Status, files, show::write_history};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -22,6 +23,9 @@ pub(super) struct Args {
     /// Print the verdicts as JSON on standard output
     #[arg(long)]
     json: bool,
+    /// Also write a page with the two sides, and the differing value traced
+    #[arg(long, value_name = "OUT.html")]
+    html: Option<PathBuf>,
     /// Check only this function (may be repeated)
     #[arg(long = "function", value_name = "NAME")]
     functions: Vec<String>,
@@ -36,24 +40,14 @@ pub(super) struct Args {
 pub(super) type Functions<'a> = [Option<&'a Function>; 2];
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    ensure!(args.before != *"-" || args.after != *"-", "only one file can be standard input");
-    let (before, after) =
-        rayon::join(|| files::read_module(&args.before), || files::read_module(&args.after));
-    let mut modules = [before?, after?];
-    for name in &args.functions {
-        ensure!(
-            modules.iter().any(|module| module.function(name).is_some()),
-            "there is no function `{name}`"
-        );
-    }
-    for module in modules.iter_mut().filter(|_| !args.functions.is_empty()) {
-        module
-            .functions
-            .retain(|function| args.functions.iter().any(|name| name == function.name()));
-    }
+    let mut modules = files::read_both(&args.before, &args.after)?;
+    files::keep_functions(&mut modules, &args.functions)?;
     let targets = args.target.resolve_both(modules.each_ref())?;
     let outcomes =
         Checker::with_budget(args.budget).modules(modules.each_ref(), targets.each_ref());
+    if let Some(path) = &args.html {
+        write_history(path, modules[1].source().name(), &History::of_checks(&outcomes))?;
+    }
     if args.json {
         let functions: Vec<Value> = outcomes.iter().map(outcome_json).collect();
         let [before, after] = modules.each_ref().map(|module| module.source().name());

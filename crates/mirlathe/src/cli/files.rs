@@ -58,3 +58,30 @@ pub(super) fn write(
 pub(super) fn print(text: &str) -> Result<()> {
     write(Path::new("-"), |out| out.write_all(text.as_bytes()))
 }
+
+/// Prints `text`, with its colours only if the output is a terminal and `NO_COLOR` is not set.
+pub(super) fn print_coloured(text: &str) -> Result<()> {
+    match anstream::AutoStream::choice(&io::stdout()) {
+        anstream::ColorChoice::Never => print(&anstream::adapter::strip_str(text).to_string()),
+        _ => print(text),
+    }
+}
+
+/// The MIR in two files that are to be compared.
+pub(super) fn read_both(first: &Path, second: &Path) -> Result<[Module; 2]> {
+    ensure!(first != "-" || second != "-", "only one file can be standard input");
+    let (first, second) = rayon::join(|| read_module(first), || read_module(second));
+    Ok([first?, second?])
+}
+
+/// Keeps only the functions called `names`, if there are any. Each must be in some module.
+pub(super) fn keep_functions(modules: &mut [Module], names: &[String]) -> Result<()> {
+    for name in names {
+        let exists = modules.iter().any(|module| module.function(name).is_some());
+        ensure!(exists, "there is no function `{name}`");
+    }
+    for module in modules.iter_mut().filter(|_| !names.is_empty()) {
+        module.functions.retain(|function| names.iter().any(|name| name == function.name()));
+    }
+    Ok(())
+}

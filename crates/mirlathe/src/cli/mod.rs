@@ -3,12 +3,16 @@
 mod audit;
 mod cc;
 mod check;
+mod diff;
+mod extract;
 mod files;
 mod flags;
+mod manuals;
 mod opt;
 mod pipeline;
 mod reduce;
 mod report;
+mod show;
 mod status;
 mod target;
 mod target_flags;
@@ -22,7 +26,7 @@ pub(crate) use self::status::Status;
 
 /// A workbench for LLVM Machine IR: optimize, check and shrink the files that llc writes.
 #[derive(Parser)]
-#[command(name = "mirlathe", version, after_help = status::HELP)]
+#[command(name = "mirlathe", version = manuals::VERSION.as_str(), after_help = status::HELP)]
 enum Command {
     /// Run passes on a MIR file
     Opt(opt::Args),
@@ -36,9 +40,19 @@ enum Command {
     Audit(Box<audit::Args>),
     /// Compile as clang does, with passes in its code generator
     Cc(cc::Args),
+    /// Summarize functions, print their analyses, or write a page to explore
+    Show(show::Args),
+    /// Show what changed between two files, but for numbering and liveness flags
+    Diff(diff::Args),
+    /// Write one function, with the IR that it needs
+    Extract(extract::Args),
     /// List, show and import target tables
     #[command(subcommand)]
     Target(target::Command),
+    /// Print the completion script for a shell
+    Completions(manuals::Completions),
+    /// Print the man page
+    Man(manuals::Man),
 }
 
 impl Command {
@@ -50,6 +64,11 @@ impl Command {
             Command::Opt(args) => opt::run(&args),
             Command::Verify(args) => verify::run(&args),
             Command::Reduce(args) => reduce::run(&args),
+            Command::Show(args) => show::run(&args),
+            Command::Diff(args) => diff::run(&args),
+            Command::Extract(args) => extract::run(&args),
+            Command::Completions(args) => args.run(Command::command()),
+            Command::Man(args) => args.run(Command::command()),
             Command::Target(command) => command.run(),
         }
     }

@@ -8,11 +8,12 @@ use mirlathe_driver::restart;
 use mirlathe_ir::{Module, Style};
 use mirlathe_passes::{OptionKind, PASSES};
 use mirlathe_target::Target;
+use mirlathe_view::History;
 
 use super::pipeline::{PassFlags, Runner, stop_flag};
 use super::report::{Message, Severity};
 use super::target_flags::TargetFlags;
-use super::{Status, files};
+use super::{Status, files, show};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -25,6 +26,9 @@ pub(super) struct Args {
     /// Print every instruction in llc's spelling, and repair what llc cannot read
     #[arg(long)]
     reprint: bool,
+    /// Also write a page with a column for each pass
+    #[arg(long, value_name = "OUT.html")]
+    html: Option<PathBuf>,
     /// List the passes and their options
     #[arg(long)]
     list_passes: bool,
@@ -52,7 +56,11 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     if !all.is_empty() {
         warn_of_losses(&module, &target);
     }
-    let run = runner.run(&all, &mut module, &target)?;
+    let mut history = args.html.as_ref().map(|_| History::default());
+    let run = runner.run_recording(&all, &mut module, &target, history.as_mut())?;
+    if let Some((path, history)) = args.html.as_ref().zip(history) {
+        show::write_history(path, module.source().name(), &history)?;
+    }
     if run.status != Status::Success {
         return Ok(run.status);
     }

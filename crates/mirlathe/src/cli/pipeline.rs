@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use anyhow::{Result, bail};
 use clap::{Arg, ArgMatches};
 use mirlathe_analysis::verify::verify_function;
-use mirlathe_check::{Checker, Subject};
+use mirlathe_check::{Checker, Side, Subject};
 use mirlathe_driver::handover::Work;
 use mirlathe_ir::{Function, Module, Source};
 use mirlathe_passes::{
@@ -14,6 +14,7 @@ use mirlathe_passes::{
     RunError, Selection,
 };
 use mirlathe_target::{Arch, Target};
+use mirlathe_view::{History, Note};
 use rayon::prelude::*;
 
 use super::report::{self, Message, Severity};
@@ -104,6 +105,7 @@ pub(super) struct Runner<'a> {
 struct Reporter<'a> {
     flags: &'a PassFlags,
     target: &'a Target,
+    history: Option<&'a mut History>,
     status: Status,
     changed: Vec<usize>,
 }
@@ -134,6 +136,17 @@ impl<'a> Runner<'a> {
 
     /// Runs the passes at the places `which` of the list.
     pub(super) fn run(&self, which: &[usize], module: &mut Module, target: &Target) -> Result<Run> {
+        self.run_recording(which, module, target, None)
+    }
+
+    /// The same, and each function's states and remarks go to `history`.
+    pub(super) fn run_recording(
+        &self,
+        which: &[usize],
+        module: &mut Module,
+        target: &Target,
+        mut history: Option<&mut History>,
+    ) -> Result<Run> {
         let flags = self.flags;
         let mut selection = Selection { functions: flags.functions.clone(), limit: flags.limit };
         if self.functions_may_be_absent && !flags.functions.is_empty() {
@@ -142,7 +155,11 @@ impl<'a> Runner<'a> {
                 return Ok(Run { status: Status::Success, changed: Vec::new() });
             }
         }
-        let mut reporter = Reporter { flags, target, status: Status::Success, changed: Vec::new() };
+        if let Some(history) = &mut history {
+            module.functions.iter().for_each(|it| history.record("input", it, Vec::new()));
+        }
+        let mut reporter =
+            Reporter { flags, target, history, status: Status::Success, changed: Vec::new() };
         reporter.verify(module, 0..module.functions.len(), "in the input");
         if reporter.status != Status::Success {
             return Ok(Run { status: reporter.status, changed: Vec::new() });
@@ -204,6 +221,9 @@ impl Reporter<'_> {
             if let Some(message) = check::message(functions.map(Some), &verdict) {
                 message.note(format!("after {}", pass.name)).emit();
             }
+            if let Some(history) = &mut self.history {
+                history.annotate(functions[1].name(), Note::of_verdict(&verdict, Side::After));
+            }
             if mode == CheckMode::Strict || check::status(&verdict) != Status::Undecided {
                 self.status = self.status.max(check::status(&verdict));
             }
@@ -224,7 +244,7 @@ impl Reporter<'_> {
 
 impl Observer for Reporter<'_> {
     fn wants_remarks(&self) -> bool {
-        self.flags.remarks
+        self.flags.remarks || self.history.is_some()
     }
 
     fn wants_before(&self) -> bool {
@@ -242,7 +262,13 @@ impl Observer for Reporter<'_> {
             if !outcome.report.dump.is_empty() {
                 report::line(outcome.report.dump.trim_end());
             }
-            outcome.report.remarks.iter().for_each(|remark| print_remark(pass, function, remark));
+            let remarks = outcome.report.remarks.iter();
+            if let Some(history) = &mut self.history {
+                let note =
+                    |it: &Remark| Note::new(it.inst, format!("{}: {}", word(it), it.message));
+                history.record(pass.name, function, remarks.clone().map(note).collect());
+            }
+            remarks.filter(|_| self.flags.remarks).for_each(|it| print_remark(pass, function, it));
         }
         let changed = outcomes.iter().filter(|outcome| outcome.change == Change::Made);
         self.changed.extend(changed.clone().map(|outcome| outcome.position));
@@ -260,11 +286,15 @@ impl Observer for Reporter<'_> {
     }
 }
 
+fn word(remark: &Remark) -> &'static str {
+    if remark.kind == RemarkKind::Done { "done" } else { "missed" }
+}
+
 /// One line each, as a compiler's remarks, so that editors can jump to them.
 fn print_remark(pass: &PassInfo, function: &Function, remark: &Remark) {
     let (source, name) = (function.source(), function.name().escape_debug());
     let at = source.position(remark.span);
-    let kind = if remark.kind == RemarkKind::Done { "done" } else { "missed" };
+    let kind = word(remark);
     let place = format!("{}:{}:{}", source.name(), at.line, at.column);
     report::line(&format!("{place}: remark: {} {kind} in `{name}`: {}", pass.name, remark.message));
 }

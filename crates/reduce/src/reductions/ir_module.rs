@@ -92,7 +92,35 @@ const DEFINING_LINKAGES: [&str; 7] =
 pub(super) fn functions(module: &mut Module, pick: &mut Picker) {
     let before = module.functions.len();
     machine_functions(module, pick);
-    let Some(ir) = module.ir.as_ref().filter(|_| module.functions.len() < before) else { return };
+    if module.functions.len() < before {
+        declare_others(module);
+    }
+}
+
+/// Cuts the IR down to what the machine functions need.
+pub fn prune_ir(module: &mut Module) {
+    declare_others(module);
+    declare_aliases(module);
+    collect_garbage(module);
+}
+
+/// An alias or an ifunc needs a definition, so one of a declared function becomes a declaration too.
+fn declare_aliases(module: &mut Module) {
+    edit_items(module, |ir, item, tokens, cuts| {
+        let mut rest =
+            tokens.iter().map(|it| it.1).skip_while(|it| !matches!(*it, "alias" | "ifunc"));
+        let is_declared =
+            |token| ir.item(token).is_some_and(|it| it.kind == IrItemKind::Declaration);
+        if item.kind == IrItemKind::Global && rest.any(is_declared) {
+            let whole = tokens[0].0..end_of(tokens[tokens.len() - 1]);
+            cuts.push((whole, format!("declare void {}()", &ir.text()[item.name.clone()])));
+        }
+    });
+}
+
+/// Turns each IR function that has no machine function into a declaration.
+fn declare_others(module: &mut Module) {
+    let Some(ir) = &module.ir else { return };
     let staying = module.functions.iter().filter_map(|function| ir.global(function.name()));
     let staying: FxHashSet<usize> = staying.map(|item| item.name.start).collect();
     edit_items(module, |ir, item, tokens, cuts| {

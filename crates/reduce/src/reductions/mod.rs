@@ -16,6 +16,7 @@ use std::ops::Range;
 use mirlathe_ir::{Block, Function, Inst, Module};
 use mirlathe_target::Subtarget;
 
+pub use self::ir_module::prune_ir;
 use crate::Case;
 use crate::case::Input;
 

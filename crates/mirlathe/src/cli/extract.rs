@@ -1,0 +1,37 @@
+//! `mirlathe extract`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use mirlathe_ir::{Function, Style};
+use mirlathe_target::Target;
+
+use super::target_flags::TargetFlags;
+use super::{Status, files};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The MIR file, or `-` for standard input
+    #[arg(value_name = "IN.mir")]
+    input: PathBuf,
+    /// The function to keep (may be repeated)
+    #[arg(long = "function", value_name = "NAME", required = true)]
+    functions: Vec<String>,
+    /// Where to write the result
+    #[arg(short, long, value_name = "OUT.mir", default_value = "-")]
+    output: PathBuf,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+pub(super) fn run(args: &Args) -> Result<Status> {
+    let mut module = files::read_module(&args.input)?;
+    let target = args.target.with_table(Target::resolve(&args.target.spec(), &module))?;
+    files::keep_functions(std::slice::from_mut(&mut module), &args.functions)?;
+    mirlathe_reduce::prune_ir(&mut module);
+    target.repair(&mut module);
+    module.functions.iter_mut().for_each(Function::repair);
+    let style = Style { reprint: false, spelling: Some(&target) };
+    files::write(&args.output, |out| module.write(style, out))?;
+    Ok(Status::Success)
+}

@@ -1,0 +1,70 @@
+//! Gives the registers, blocks and table rows of one function the names that they have in another.
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use similar::DiffTag;
+
+use super::Parts;
+use crate::listing;
+
+/// A name in a line: what it names, and the place of its number.
+type Name = (&'static str, Range<usize>);
+
+const NUMBERED: [&str; 5] = ["bb.", "stack.", "fixed-stack.", "const.", "jump-table."];
+
+fn names(line: &str) -> Vec<Name> {
+    let word = |start: usize| {
+        let is_part = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        start..line.len() - line[start..].trim_start_matches(is_part).len()
+    };
+    let mut found = Vec::from_iter(line.starts_with("bb.").then(|| ("bb.", word(3))));
+    let mut quoted = false;
+    for (at, c) in line.char_indices() {
+        quoted ^= matches!(c, '"' | '`');
+        let Some(rest) = line.get(at + 1..).filter(|_| c == '%' && !quoted) else { continue };
+        if !["ir.", "ir-block.", "subreg."].iter().any(|it| rest.starts_with(it)) {
+            let kind = NUMBERED.into_iter().find(|it| rest.starts_with(it)).unwrap_or("");
+            found.push((kind, word(at + 1 + kind.len())));
+        }
+    }
+    found
+}
+
+fn rename(line: &str, mut new: impl FnMut(&'static str, &str) -> String) -> String {
+    let (mut out, mut done) = (String::new(), 0);
+    for (kind, range) in names(line) {
+        out.extend([&line[done..range.start], &new(kind, &line[range.clone()])]);
+        done = range.end;
+    }
+    out + &line[done..]
+}
+
+/// Renames the second side, one to one. A name without a partner gets a `'` if another took it.
+pub(super) fn adopt([old, new]: &mut [Parts; 2]) {
+    let (mut partners, mut taken) = (FxHashMap::default(), FxHashSet::default());
+    for (old, new) in old.iter().zip(&*new) {
+        let [before, after] = [old, new]
+            .map(|part| Vec::from_iter(part.iter().map(|it| rename(it, |_, _| String::new()))));
+        let edits = listing::edits(&before, &after);
+        let equal = edits.iter().filter(|edit| edit.tag() == DiffTag::Equal);
+        for (a, b) in
+            equal.flat_map(|edit| old[edit.old_range()].iter().zip(&new[edit.new_range()]))
+        {
+            for ((kind, ours), (_, theirs)) in names(a).into_iter().zip(names(b)) {
+                let key = (kind, b[theirs].to_owned());
+                if !partners.contains_key(&key) && taken.insert((kind, a[ours.clone()].to_owned()))
+                {
+                    partners.insert(key, a[ours].to_owned());
+                }
+            }
+        }
+    }
+    for line in new.iter_mut().flatten() {
+        *line = rename(line, |kind, name| {
+            let key = (kind, name.to_owned());
+            let own = || if taken.contains(&key) { format!("{name}'") } else { name.to_owned() };
+            partners.get(&key).cloned().unwrap_or_else(own)
+        });
+    }
+}

@@ -1,0 +1,126 @@
+//! Places the blocks and edges of a CFG on a plane.
+//!
+//! `layout-rs` draws it in layers. Its time grows faster than the graph, so a large one gets a plain
+//! form instead: the blocks in a column, and the edges as arcs beside them.
+
+use layout::core::base::Orientation;
+use layout::core::format::{ClipHandle, RenderBackend};
+use layout::core::geometry::Point;
+use layout::core::style::StyleAttr;
+use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
+use layout::topo::layout::VisualGraph;
+use serde::Serialize;
+
+const WIDTH: f64 = 92.0;
+const HEIGHT: f64 = 40.0;
+/// The most blocks, and the most layers that all edges together may cross, in a layered drawing.
+const MOST_BLOCKS: usize = 200;
+const MOST_CROSSED: usize = 2000;
+
+#[derive(Default, Serialize)]
+pub(crate) struct Drawing {
+    layered: bool,
+    /// The size of each block.
+    size: [f64; 2],
+    /// The middle of each block.
+    centres: Vec<[f64; 2]>,
+    edges: Vec<Edge>,
+}
+
+#[derive(Serialize)]
+struct Edge {
+    /// In SVG's notation.
+    path: String,
+    /// Whether the arrow's head is at the start of the path.
+    reversed: bool,
+}
+
+/// `edges` join blocks by their places. `ranks` orders the blocks so that few edges lead back.
+pub(crate) fn draw(ranks: &[usize], edges: &[(usize, usize)]) -> Drawing {
+    let is_small =
+        (1..=MOST_BLOCKS).contains(&ranks.len()) && crossed(ranks, edges) <= MOST_CROSSED;
+    let drawing = if is_small { layered(ranks, edges) } else { column(ranks.len(), edges) };
+    Drawing { layered: is_small, size: [WIDTH, HEIGHT], ..drawing }
+}
+
+fn crossed(ranks: &[usize], edges: &[(usize, usize)]) -> usize {
+    let down = |&(a, b): &(usize, usize)| if ranks[a] <= ranks[b] { (a, b) } else { (b, a) };
+    let mut edges = Vec::from_iter(edges.iter().map(down).filter(|(a, b)| a != b));
+    edges.sort_by_key(|&(from, _)| ranks[from]);
+    let mut layers = vec![0; ranks.len()];
+    edges.iter().for_each(|&(from, to)| layers[to] = layers[to].max(layers[from] + 1));
+    edges.iter().map(|&(from, to)| layers[to] - layers[from]).sum()
+}
+
+fn layered(ranks: &[usize], edges: &[(usize, usize)]) -> Drawing {
+    let mut graph = VisualGraph::new(Orientation::TopToBottom);
+    let nodes = Vec::from_iter(ranks.iter().map(|_| {
+        let (shape, size) = (ShapeKind::new_box(""), Point::new(WIDTH, HEIGHT));
+        graph.add_node(Element::create(shape, StyleAttr::simple(), Orientation::LeftToRight, size))
+    }));
+    for &(from, to) in edges {
+        match ranks[from] <= ranks[to] {
+            true => graph.add_edge(Arrow::simple(""), nodes[from], nodes[to]),
+            false => graph.add_edge(Arrow::simple("").reverse(), nodes[to], nodes[from]),
+        }
+    }
+    let mut drawing = Drawing::default();
+    graph.do_it(false, false, false, &mut drawing);
+    let centres = nodes.iter().map(|&node| graph.pos(node).center());
+    Drawing { centres: centres.map(|it| [it.x.round(), it.y.round()]).collect(), ..drawing }
+}
+
+fn column(blocks: usize, edges: &[(usize, usize)]) -> Drawing {
+    let y = |place: usize| place as f64 * HEIGHT * 1.5;
+    let edge = |&(from, to): &(usize, usize)| {
+        let (start, end, side) = (y(from), y(to), if to > from { 1.0 } else { -1.0 });
+        let reach = WIDTH / 2.0 + 20.0 + 8.0 * from.abs_diff(to).min(16) as f64;
+        let (x, far) = (side * WIDTH / 2.0, side * reach);
+        let path = match to == from + 1 {
+            true => format!("M0 {}V{}", start + HEIGHT / 2.0, end - HEIGHT / 2.0),
+            false => format!("M{x} {0}C{far} {0} {far} {1} {x} {1}", start + 8.0, end - 8.0),
+        };
+        Edge { path, reversed: false }
+    };
+    let centres = (0..blocks).map(|place| [0.0, y(place)]).collect();
+    Drawing { centres, edges: edges.iter().map(edge).collect(), ..Drawing::default() }
+}
+
+/// Only the edges are taken from the library's drawing: the page draws the blocks.
+impl RenderBackend for Drawing {
+    fn draw_arrow(
+        &mut self,
+        path: &[(Point, Point)],
+        _: bool,
+        (reversed, _): (bool, bool),
+        _: &StyleAttr,
+        _: Option<String>,
+        _: &str,
+    ) {
+        let at = |point: &Point| format!("{:.0} {:.0}", point.x, point.y);
+        let [(start, leaving), (arriving, end), rest @ ..] = path else { return };
+        let mut path = format!("M{}C{} {} {}", at(start), at(leaving), at(arriving), at(end));
+        path.extend(rest.iter().map(|(arriving, end)| format!("S{} {}", at(arriving), at(end))));
+        self.edges.push(Edge { path, reversed });
+    }
+
+    fn draw_rect(
+        &mut self,
+        _: Point,
+        _: Point,
+        _: &StyleAttr,
+        _: Option<String>,
+        _: Option<ClipHandle>,
+    ) {
+    }
+
+    fn draw_line(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
+
+    fn draw_circle(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
+
+    fn draw_text(&mut self, _: Point, _: &str, _: &StyleAttr) {}
+
+    fn create_clip(&mut self, _: Point, _: Point, _: usize) -> ClipHandle {
+        0
+    }
+}
