@@ -16,6 +16,8 @@ const HEIGHT: f64 = 40.0;
 /// The most blocks, and the most layers that all edges together may cross, in a layered drawing.
 const MOST_BLOCKS: usize = 200;
 const MOST_CROSSED: usize = 2000;
+/// The search for fewer crossings takes time with the cube of a layer's width.
+const WIDEST_UNTANGLED: usize = 24;
 
 #[derive(Default, Serialize)]
 pub(crate) struct Drawing {
@@ -37,37 +39,47 @@ struct Edge {
 
 /// `edges` join blocks by their places. `ranks` orders the blocks so that few edges lead back.
 pub(crate) fn draw(ranks: &[usize], edges: &[(usize, usize)]) -> Drawing {
-    let is_small =
-        (1..=MOST_BLOCKS).contains(&ranks.len()) && crossed(ranks, edges) <= MOST_CROSSED;
-    let drawing = if is_small { layered(ranks, edges) } else { column(ranks.len(), edges) };
-    Drawing { layered: is_small, size: [WIDTH, HEIGHT], ..drawing }
+    let layered = (1..=MOST_BLOCKS).contains(&ranks.len()).then(|| layered(ranks, edges)).flatten();
+    Drawing { size: [WIDTH, HEIGHT], ..layered.unwrap_or_else(|| column(ranks.len(), edges)) }
 }
 
-fn crossed(ranks: &[usize], edges: &[(usize, usize)]) -> usize {
-    let down = |&(a, b): &(usize, usize)| if ranks[a] <= ranks[b] { (a, b) } else { (b, a) };
-    let mut edges = Vec::from_iter(edges.iter().map(down).filter(|(a, b)| a != b));
-    edges.sort_by_key(|&(from, _)| ranks[from]);
-    let mut layers = vec![0; ranks.len()];
-    edges.iter().for_each(|&(from, to)| layers[to] = layers[to].max(layers[from] + 1));
-    edges.iter().map(|&(from, to)| layers[to] - layers[from]).sum()
+/// An edge from its upper block to its lower one, and whether that turned it round.
+type Descent = (usize, usize, bool);
+
+/// How many layers the edges cross together, and the most that cross one layer.
+fn extent(blocks: usize, edges: &[Descent]) -> (usize, usize) {
+    let (mut layers, mut widths) = (vec![0; blocks], vec![0; blocks]);
+    let edges = edges.iter().filter(|(from, to, _)| from != to);
+    edges.clone().for_each(|&(from, to, _)| layers[to] = layers[to].max(layers[from] + 1));
+    edges.flat_map(|&(from, to, _)| layers[from]..layers[to]).for_each(|layer| widths[layer] += 1);
+    (widths.iter().sum(), widths.into_iter().max().unwrap_or(0))
 }
 
-fn layered(ranks: &[usize], edges: &[(usize, usize)]) -> Drawing {
+fn layered(ranks: &[usize], edges: &[(usize, usize)]) -> Option<Drawing> {
+    let down =
+        |&(a, b): &(usize, usize)| if ranks[a] <= ranks[b] { (a, b, false) } else { (b, a, true) };
+    let mut edges = Vec::from_iter(edges.iter().map(down));
+    // The library looks for cycles along every path. It finds no path to follow if the edges come
+    // from the top down, and its checks are off.
+    edges.sort_by_key(|&(from, ..)| ranks[from]);
     let mut graph = VisualGraph::new(Orientation::TopToBottom);
+    graph.dag.set_validate(false);
+    let (crossed, widest) = extent(ranks.len(), &edges);
+    if crossed > MOST_CROSSED {
+        return None;
+    }
     let nodes = Vec::from_iter(ranks.iter().map(|_| {
         let (shape, size) = (ShapeKind::new_box(""), Point::new(WIDTH, HEIGHT));
         graph.add_node(Element::create(shape, StyleAttr::simple(), Orientation::LeftToRight, size))
     }));
-    for &(from, to) in edges {
-        match ranks[from] <= ranks[to] {
-            true => graph.add_edge(Arrow::simple(""), nodes[from], nodes[to]),
-            false => graph.add_edge(Arrow::simple("").reverse(), nodes[to], nodes[from]),
-        }
+    for (from, to, is_turned) in edges {
+        let arrow = if is_turned { Arrow::simple("").reverse() } else { Arrow::simple("") };
+        graph.add_edge(arrow, nodes[from], nodes[to]);
     }
-    let mut drawing = Drawing::default();
-    graph.do_it(false, false, false, &mut drawing);
+    let mut drawing = Drawing { layered: true, ..Drawing::default() };
+    graph.do_it(false, widest > WIDEST_UNTANGLED, false, &mut drawing);
     let centres = nodes.iter().map(|&node| graph.pos(node).center());
-    Drawing { centres: centres.map(|it| [it.x.round(), it.y.round()]).collect(), ..drawing }
+    Some(Drawing { centres: centres.map(|it| [it.x.round(), it.y.round()]).collect(), ..drawing })
 }
 
 fn column(blocks: usize, edges: &[(usize, usize)]) -> Drawing {

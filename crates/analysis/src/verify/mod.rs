@@ -23,7 +23,6 @@ macro_rules! rules {
     ($(#[doc = $doc:literal] $rule:ident $name:literal,)*) => {
         /// A family of errors.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
         pub enum Rule { $(#[doc = $doc] $rule,)* }
 
         impl Rule {

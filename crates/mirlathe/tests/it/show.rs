@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use mirlathe_driver::process::{Job, Outcome};
 use mirlathe_driver::testing;
@@ -70,6 +71,15 @@ fn names_stay_text_in_dot_and_on_a_terminal() {
     let coloured = || show().env("CLICOLOR_FORCE", "1");
     assert!(printed(coloured().env("NO_COLOR", "")).starts_with("\x1b[1ma\"]\\N\\u{1b}[2J"));
     assert!(!printed(coloured().env("NO_COLOR", "1")).contains('\x1b'));
+}
+
+#[test]
+fn a_graph_with_very_many_paths_is_laid_out() {
+    let block = |n: usize| format!("  bb.{n}:\n    JCC_1 %bb.{}, 4, implicit $eflags\n", n + 2);
+    let body: String = (0..150).map(block).collect();
+    let text = format!("---\nname: f\nbody: |\n{body}  bb.150:\n  bb.151:\n    RET 0\n");
+    let show = mirlathe(Path::new(".")).args(["show", "-", X86, "--html=-"]).stdin(text);
+    assert!(printed(show.time_limit(Duration::from_secs(60))).contains(r#""layered":true"#));
 }
 
 #[test]
