@@ -3,12 +3,15 @@
 #![no_main]
 
 use std::ops::ControlFlow;
+use std::sync::LazyLock;
 
 use mirlathe_analysis::verify::verify_module;
 use mirlathe_check::Checker;
 use mirlathe_ir::Module;
 use mirlathe_passes::{Observer, Outcome, PASSES, PassInfo, Pipeline, Selection};
 use mirlathe_target::{Target, TargetSpec};
+
+static CHECKER: LazyLock<Checker> = LazyLock::new(Checker::default);
 
 struct Quiet;
 
@@ -31,7 +34,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let mut changed = module.clone();
         let pipeline = Pipeline::parse(list, &[]).expect("these passes exist");
         if pipeline.run(&mut changed, &target, &Selection::default(), &mut Quiet).is_ok() {
-            Checker::default().modules([&module, &changed], [&target; 2]);
+            CHECKER.modules([&module, &changed], [&target; 2]);
             changed.print();
         }
     }
@@ -41,5 +44,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         function.renumber_blocks_in(function.layout().blocks().rev().collect::<Vec<_>>());
         function.header_mut().set_flag("renamed", true);
     }
-    Checker::default().modules([&module, &renamed], [&target; 2]);
+    CHECKER.modules([&module, &renamed], [&target; 2]);
 });
