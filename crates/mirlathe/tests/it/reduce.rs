@@ -207,7 +207,8 @@ fn a_crash_on_ir_is_reduced_at_its_pass() {
         outcome.stderr_text()
     );
     assert!(
-        result.starts_with("# RUN: not --crash ") && result.contains("-run-pass=legalizer"),
+        result.starts_with(&format!("# RUN: not {} ", llc.display()))
+            && result.contains("-run-pass=legalizer"),
         "{result}"
     );
     assert!(
