@@ -17,8 +17,17 @@ use xtask::supply::{self, Profile, cache};
 use self::inputs::Input;
 
 #[derive(clap::Args)]
-#[group(required = true)]
 pub(crate) struct Args {
+    #[command(flatten)]
+    files: Files,
+    /// Also run each pass, `check`, `show`, `diff` and `extract`.
+    #[arg(long)]
+    all_commands: bool,
+}
+
+#[derive(clap::Args)]
+#[group(required = true)]
+struct Files {
     /// A folder of `.mir` files. An `index.tsv` in it may give each path its flags for llc.
     dir: Option<PathBuf>,
     /// Lua, zlib, bzip2 and the GPU kernels, at several stages, with and without `-g`.
@@ -36,6 +45,8 @@ enum Check {
     Reprint,
     Renumber,
     Verify,
+    OthersCalm,
+    Passes,
     /// Only counted: most files that llc rejects are invalid on purpose.
     RejectedButRead,
 }
@@ -47,6 +58,8 @@ impl Check {
             Check::Copy => "a plain copy is identical",
             Check::Reprint => "llc prints the same after --reprint",
             Check::Renumber => "llc prints the same, up to names, after renumbering",
+            Check::OthersCalm => "nor does any pass, check, show, diff or extract",
+            Check::Passes => "llc accepts what each pass makes of it",
             Check::Verify => "verify raises no alarm",
             Check::RejectedButRead => "rejected by llc, yet read and copied",
         }
@@ -55,13 +68,21 @@ impl Check {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let mirlathe = supply::mirlathe(Profile::Dev)?;
-    let inputs = match &args.dir {
+    let inputs = match &args.files.dir {
         Some(dir) => inputs::in_folder(dir)?,
-        None if args.old => inputs::from_older_llc()?,
+        None if args.files.old => inputs::from_older_llc()?,
         None => inputs::real()?,
     };
-    let results: Result<Vec<_>> =
-        inputs.par_iter().map(|input| examine(&mirlathe, input)).collect();
+    let results: Result<Vec<_>> = inputs
+        .par_iter()
+        .map(|input| {
+            let mut checks = examine(&mirlathe, input)?;
+            if args.all_commands {
+                checks.extend(other_commands(&mirlathe, input)?);
+            }
+            Ok(checks)
+        })
+        .collect();
     let mut totals: BTreeMap<Check, (usize, usize)> = BTreeMap::new();
     let mut failures = 0;
     for (input, checks) in inputs.iter().zip(results?) {
@@ -111,6 +132,36 @@ fn examine(mirlathe: &Path, input: &Input) -> Result<Vec<(Check, bool)>> {
         checks.extend([(Check::Renumber, same), (Check::Verify, verified)]);
     }
     Ok(checks)
+}
+
+fn other_commands(mirlathe: &Path, input: &Input) -> Result<Vec<(Check, bool)>> {
+    let (original, path) = (fs::read(&input.path)?, input.path.to_string_lossy());
+    let mut calm = true;
+    let mut run = |args: &[&str]| {
+        let flags = input.target_flags().filter(|_| args[0] != "diff");
+        let outcome = Job::new(mirlathe).args(args).args(flags).arg(&*path).run()?;
+        calm &= matches!(outcome.ending, Ending::Exited(0..=3));
+        anyhow::Ok(Some(outcome.stdout).filter(|_| outcome.ending == Ending::Exited(0)))
+    };
+    let module = Module::from_bytes("", original.clone()).ok();
+    let first =
+        module.iter().flat_map(|module| &module.functions).next().map_or("f", |first| first.name());
+    run(&["show", "--html", "/dev/null"])?;
+    run(&["extract", "--function", first])?;
+    run(&["diff", &path])?;
+    let is_valid = llc_print(input, &original)?.is_some();
+    let mut accepted = true;
+    for pass in mirlathe_passes::PASSES {
+        let list = if pass.name == "spill2reg" { "spill2reg<force>" } else { pass.name };
+        let changed =
+            run(&["opt", "--check", "-p", list])?.filter(|text| is_valid && *text != original);
+        accepted &= changed
+            .map_or(Ok(true), |text| llc_print(input, &text).map(|print| print.is_some()))?;
+    }
+    Ok([(Check::OthersCalm, calm)]
+        .into_iter()
+        .chain(is_valid.then_some((Check::Passes, accepted)))
+        .collect())
 }
 
 /// The module with its registers and blocks numbered backwards.

@@ -13,7 +13,7 @@ mod critical;
 use mirlathe_analysis::registers::{is_entered_midway, refresh_virtual_flags};
 use mirlathe_ir::{
     Block, DefUse, EdgeCode, Function, Inst, InstData, Operand, Place, Property, RegFlags,
-    RegOperand, VReg,
+    RegOperand, Step, VReg,
 };
 use mirlathe_target::amdgpu::{MaskOp, Masks, Pseudo};
 use mirlathe_target::{Properties, Subtarget};
@@ -46,8 +46,24 @@ impl Pass for PhiElim {
         function.declare(Property::NoPhis, true);
         if had_phis {
             function.declare(Property::Ssa, false);
+            declare_call_frames(function, context);
         }
         Change::from(had_phis || !was_declared)
+    }
+}
+
+/// Outside SSA form llc requires the header to say that there are call frames. Its own files do.
+fn declare_call_frames(function: &mut Function, context: &Context) {
+    let frames = Properties::CALL_FRAME_SETUP | Properties::CALL_FRAME_DESTROY;
+    let is_frame =
+        |inst| context.subtarget.opcode(&function[inst]).is_some_and(|opcode| opcode.is(frames));
+    let is_said =
+        function.header().scalar(&["frameInfo", "adjustsStack"]).is_some_and(|said| said == "true");
+    if !is_said && function.layout().all_insts().any(is_frame) {
+        let (header, frame) = (function.header_mut(), Step::Key("frameInfo"));
+        if !header.set(&[frame, Step::Key("adjustsStack")], "true") {
+            header.set(&[frame], "{ adjustsStack: true }");
+        }
     }
 }
 
