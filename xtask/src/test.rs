@@ -40,9 +40,9 @@ fn with_rust_alone() -> Result<()> {
     step(fuzz.env("CUSTOM_LIBFUZZER_PATH", "/dev/null/libfuzzer.a"))?;
     let mut doc = cargo();
     step(doc.args(["doc", "--locked", "--no-deps", "--lib"]).env("RUSTDOCFLAGS", "-Dwarnings"))?;
-    let mut package = cargo();
-    package.args(["package", "--locked", "--workspace", "--exclude=xtask", "--allow-dirty"]);
-    step(package.env("CARGO_PROFILE_DEV_DEBUG", "false"))
+    // Building each package again from its archive would add two minutes; a release does that.
+    let package = ["package", "--locked", "--workspace", "--exclude=xtask", "--allow-dirty"];
+    step(cargo().args(package).arg("--no-verify"))
 }
 
 fn step(command: &mut Command) -> Result<()> {
