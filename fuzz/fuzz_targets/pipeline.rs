@@ -32,7 +32,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let eager = ["rdf-opt<aggressive>", "spill2reg<force>"];
     for list in PASSES.iter().map(|pass| pass.name).chain(eager) {
         let mut changed = module.clone();
-        let pipeline = Pipeline::parse(list, &[]).expect("these passes exist");
+        let pipeline = Pipeline::parse(list).expect("these passes exist");
         if pipeline.run(&mut changed, &target, &Selection::default(), &mut Quiet).is_ok() {
             CHECKER.modules([&module, &changed], [&target; 2]);
             changed.print();

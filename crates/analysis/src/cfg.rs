@@ -30,6 +30,7 @@ impl Cfg {
     }
 
     /// The graph of `edges`, in which those out of one block must stand together.
+    #[doc(hidden)]
     pub fn from_edges(
         entry: Option<Block>,
         edges: impl IntoIterator<Item = (Block, Block)>,

@@ -1,4 +1,8 @@
 //! Internal to mirlathe: use the `mirlathe` crate instead.
+//!
+//! What can be computed from a function, and the verifier. Nothing here names a target's opcode.
+
+#![warn(missing_docs)]
 
 mod cfg;
 mod dominators;
@@ -9,6 +13,7 @@ mod pressure;
 pub mod rdf;
 pub mod registers;
 pub mod verify;
+mod virtual_flags;
 
 pub use cfg::Cfg;
 pub use dominators::Dominators;
@@ -16,3 +21,4 @@ pub use frontier::iterated_frontier;
 pub use live_virtuals::{LiveVirtuals, VirtualAccess};
 pub use loops::Loops;
 pub use pressure::Pressure;
+pub use virtual_flags::refresh_virtual_flags;

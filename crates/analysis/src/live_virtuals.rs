@@ -60,11 +60,16 @@ enum Need {
 impl LiveVirtuals {
     /// Those of `function`.
     pub fn new(function: &Function, cfg: &Cfg) -> LiveVirtuals {
+        LiveVirtuals::among(function, cfg, |_| true)
+    }
+
+    /// Only the registers that are `wanted`. The ranges of the others cost nothing.
+    pub fn among(function: &Function, cfg: &Cfg, wanted: impl Fn(VReg) -> bool) -> LiveVirtuals {
         let mut needs = SecondaryMap::<VReg, Vec<Need>>::new();
         let mut defined = FxHashSet::default();
         for block in function.layout().blocks() {
-            for access in statements(function, block).map(|head| VirtualAccess::of(function, head))
-            {
+            for head in statements(function, block) {
+                let access = VirtualAccess::of(function, head);
                 for &vreg in access.reads.iter().filter(|&&it| !defined.contains(&(it, block))) {
                     needs[vreg].push(Need::Top(block));
                 }
@@ -73,21 +78,15 @@ impl LiveVirtuals {
             }
         }
         let mut live = LiveVirtuals::default();
-        for (vreg, pending) in needs.iter_mut() {
-            let add = |list: &mut Vec<VReg>| {
-                let is_new = list.last() != Some(&vreg);
-                list.extend(is_new.then_some(vreg));
-                is_new
-            };
+        for (vreg, pending) in needs.iter_mut().filter(|&(vreg, _)| wanted(vreg)) {
             while let Some(need) = pending.pop() {
                 match need {
-                    Need::Top(block) if add(&mut live.live_in[block]) => {
+                    Need::Top(block) if add(&mut live.live_in[block], vreg) => {
                         pending.extend(cfg.predecessors(block).iter().copied().map(Need::End));
                     }
-                    Need::End(block) if add(&mut live.live_out[block]) => {
-                        pending.extend(
-                            (!defined.contains(&(vreg, block))).then_some(Need::Top(block)),
-                        );
+                    Need::End(block) if add(&mut live.live_out[block], vreg) => {
+                        let passes_through = !defined.contains(&(vreg, block));
+                        pending.extend(passes_through.then_some(Need::Top(block)));
                     }
                     _ => {}
                 }
@@ -105,4 +104,11 @@ impl LiveVirtuals {
     pub fn live_out(&self, block: Block) -> &[VReg] {
         &self.live_out[block]
     }
+}
+
+/// Whether `vreg` is new to `list`, which holds no later register.
+fn add(list: &mut Vec<VReg>, vreg: VReg) -> bool {
+    let is_new = list.last() != Some(&vreg);
+    list.extend(is_new.then_some(vreg));
+    is_new
 }

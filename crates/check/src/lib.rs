@@ -59,6 +59,7 @@ pub struct Subject<'a> {
 }
 
 /// The verdict on one function of two files.
+#[non_exhaustive]
 pub struct Outcome<'a> {
     /// The function in each file, unless that lacks it.
     pub functions: [Option<&'a Function>; 2],

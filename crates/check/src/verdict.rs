@@ -72,6 +72,7 @@ impl Verdict {
 
 /// A place where the two functions part.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Difference {
     /// What sort of thing differs.
     pub kind: DifferenceKind,
@@ -117,6 +118,7 @@ impl DifferenceKind {
 
 /// A value, and where it came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Origin {
     /// A phrase such as "the constant 5".
     pub text: String,
@@ -126,6 +128,7 @@ pub struct Origin {
 
 /// What the checker could not follow.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Doubt {
     /// One sentence.
     pub reason: String,

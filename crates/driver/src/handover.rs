@@ -6,7 +6,6 @@
 use std::fmt;
 
 use mirlathe_passes::Stage;
-
 use mirlathe_target::Arch;
 
 /// A place between two of llc's passes. The pass is named as llc takes it: `virtregrewriter,1` is
@@ -49,63 +48,42 @@ pub struct HandOver {
     pub start: Point<'static>,
 }
 
-/// What the MIR is handed over for, in the order of an optimizing pipeline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Work {
-    /// Passes on SSA form.
-    Ssa,
-    /// Taking the place of PHI elimination, and on AMDGPU of control-flow lowering.
-    PhiElimination,
-    /// Taking the place of register allocation.
-    Allocation,
-    /// Passes on physical registers, before the frame is laid out.
-    AfterAllocation,
-    /// Taking the place of Hexagon's RDF pass; on other targets as [`Work::AfterAllocation`].
-    RdfOptimization,
-}
-
-impl From<Stage> for Work {
-    fn from(stage: Stage) -> Work {
-        match stage {
-            Stage::Ssa => Work::Ssa,
-            Stage::PhiElimination => Work::PhiElimination,
-            Stage::AfterAllocation => Work::AfterAllocation,
-            Stage::RdfOptimization => Work::RdfOptimization,
-        }
-    }
-}
-
-impl Work {
-    /// The points for this work in the pipeline of `-O1` and above.
-    pub fn hand_over(self, arch: Arch) -> HandOver {
+impl HandOver {
+    /// The points for the passes of `stage`, in the pipeline of `-O1` and above.
+    pub fn for_stage(stage: Stage, arch: Arch) -> HandOver {
         use Point::{After, Before};
-        let at = |point| (point, point);
-        let (stop, start) = match (self, arch) {
-            (Work::Ssa, _) => at(Before("detect-dead-lanes")),
-            (Work::PhiElimination, _) => {
-                (Before("phi-node-elimination"), Before("twoaddressinstruction"))
-            }
-            (Work::Allocation, _) => (Before("greedy"), last_rewriter(arch)),
-            (Work::RdfOptimization, Arch::Hexagon) => {
-                (Before("hexagon-rdf-opt"), After("hexagon-rdf-opt"))
-            }
-            (_, Arch::Hexagon) => at(Before("hexagon-rdf-opt")),
+        match (stage, arch) {
+            (Stage::Ssa, _) => HandOver::at(Before("detect-dead-lanes")),
+            (Stage::PhiElimination, _) => HandOver {
+                stop: Before("phi-node-elimination"),
+                start: Before("twoaddressinstruction"),
+            },
+            (Stage::RdfOptimization, Arch::Hexagon) => HandOver::around("hexagon-rdf-opt"),
+            (_, Arch::Hexagon) => HandOver::at(Before("hexagon-rdf-opt")),
+            (_, Arch::Amdgpu) => HandOver::at(last_rewriter(arch)),
             // A restart before the colouring would lose it: the slots' intervals are not in MIR.
-            (_, Arch::X86 | Arch::AArch64 | Arch::RiscV) => at(After("stack-slot-coloring")),
-            (_, Arch::Amdgpu) => at(last_rewriter(arch)),
-        };
-        HandOver { stop, start }
+            _ => HandOver::at(After("stack-slot-coloring")),
+        }
     }
 
-    /// The points for this work in the pipeline of `-O0`.
-    pub fn unoptimized_hand_over(self, arch: Arch) -> HandOver {
-        let at = |point| HandOver { stop: point, start: point };
-        match self {
-            Work::Ssa => at(Point::Before("phi-node-elimination")),
-            Work::PhiElimination => self.hand_over(arch),
-            Work::Allocation => fast_allocation(arch),
-            Work::AfterAllocation | Work::RdfOptimization => at(fast_allocation(arch).start),
+    /// The same in the pipeline of `-O0`.
+    pub(crate) fn unoptimized(stage: Stage, arch: Arch) -> HandOver {
+        match stage {
+            Stage::Ssa => HandOver::at(Point::Before("phi-node-elimination")),
+            Stage::PhiElimination => HandOver::for_stage(stage, arch),
+            Stage::AfterAllocation | Stage::RdfOptimization => {
+                HandOver::at(fast_allocation(arch).start)
+            }
         }
+    }
+
+    /// Leaves `pass` out.
+    pub(crate) fn around(pass: &'static str) -> HandOver {
+        HandOver { stop: Point::Before(pass), start: Point::After(pass) }
+    }
+
+    fn at(point: Point<'static>) -> HandOver {
+        HandOver { stop: point, start: point }
     }
 }
 

@@ -9,6 +9,5 @@ pub mod handover;
 pub mod output;
 pub mod process;
 pub mod reduce;
-pub mod restart;
 pub mod testing;
 pub mod tools;

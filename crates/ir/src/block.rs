@@ -7,6 +7,7 @@ pub const CERTAIN: u32 = 1 << 31;
 
 /// A block's label and header. Its instructions are in the [`Layout`](crate::Layout).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct BlockData {
     /// The `N` of `bb.N`.
     pub number: u32,
@@ -22,6 +23,7 @@ pub struct BlockData {
 
 /// An attribute in a block's label.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum BlockAttribute {
     /// `%ir-block.N`
     IrBlock(IrName),

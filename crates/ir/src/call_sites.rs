@@ -35,6 +35,7 @@ impl Function {
 
     /// Takes the rows as llc writes them. It is for a function that llc has just written, and that
     /// has not been edited.
+    #[doc(hidden)]
     pub fn trust_call_site_numbers(&mut self) {
         self.point_call_sites(self.find_call_sites(Reading::Number));
     }

@@ -30,6 +30,7 @@ entities! {
 
 /// Anything that text can refer to by a `%` name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Entity {
     /// `%bb.N`
     Block(Block),

@@ -7,6 +7,7 @@ use crate::{Source, Span};
 
 /// A file that is not MIR, or not well-formed MIR. It displays as `file:line:column: cause`.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct ReadError {
     /// The file. Its text is empty if it was not text.
     pub file: Arc<Source>,

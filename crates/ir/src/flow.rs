@@ -111,6 +111,12 @@ impl Function {
         (open && self.successors(block, flow).contains(&next)).then_some(next)
     }
 
+    /// The instructions of `block` from its [first terminator](Self::first_terminator) on.
+    pub fn terminators(&self, block: Block, flow: &dyn Flow) -> impl Iterator<Item = Inst> {
+        let first = self.first_terminator(block, flow);
+        std::iter::successors(first, |&inst| self.layout().next_inst(inst))
+    }
+
     /// The first of the terminators that end `block`, or the head of its bundle. An unknown
     /// instruction counts as one if it names a block.
     pub fn first_terminator(&self, block: Block, flow: &dyn Flow) -> Option<Inst> {

@@ -7,6 +7,7 @@ use crate::{Block, Inst, Span, Symbol};
 
 /// An object in the stack frame. Its other keys stay as they were written.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct StackObjectData {
     /// The `N` of `%stack.N` or `%fixed-stack.N`.
     pub id: u32,
@@ -34,6 +35,7 @@ pub struct StackObjectData {
 
 /// What a stack object is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum StackKind {
     /// A variable or an argument; also a kind that is not known.
     #[default]
@@ -57,6 +59,7 @@ impl StackKind {
 
 /// An entry of the constant pool.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ConstantData {
     /// The `N` of `%const.N`.
     pub id: u32,
@@ -68,6 +71,7 @@ pub struct ConstantData {
 
 /// A jump table.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct JumpTableData {
     /// The `N` of `%jump-table.N`.
     pub id: u32,

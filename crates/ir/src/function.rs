@@ -117,6 +117,7 @@ impl Function {
     }
 
     /// Whether anything was changed, or borrowed for changing, since it was read.
+    #[doc(hidden)]
     pub fn is_edited(&self) -> bool {
         self.edited
     }
@@ -128,22 +129,26 @@ impl Function {
     }
 
     /// The YAML keys.
+    #[doc(hidden)]
     pub fn header(&self) -> &Header {
         &self.header
     }
 
     /// The YAML keys, for changing.
+    #[doc(hidden)]
     pub fn header_mut(&mut self) -> &mut Header {
         self.edited = true;
         &mut self.header
     }
 
     /// A bound on the indices of blocks, for sizing side tables.
+    #[doc(hidden)]
     pub fn block_capacity(&self) -> usize {
         self.blocks.len()
     }
 
     /// A bound on the indices of instructions, for sizing side tables.
+    #[doc(hidden)]
     pub fn inst_capacity(&self) -> usize {
         self.insts.len()
     }
@@ -180,17 +185,20 @@ impl Function {
     }
 
     /// The rows of `callSites:` and `calledGlobals:`.
+    #[doc(hidden)]
     pub fn call_sites(&self) -> &[CallSite] {
         &self.call_sites
     }
 
     /// The rows of `callSites:` and `calledGlobals:`, for moving them to other calls.
+    #[doc(hidden)]
     pub fn call_sites_mut(&mut self) -> &mut [CallSite] {
         self.edited = true;
         &mut self.call_sites
     }
 
     /// Drops the call-site rows for which `keep` is false.
+    #[doc(hidden)]
     pub fn retain_call_sites(&mut self, keep: impl FnMut(&CallSite) -> bool) {
         self.edited = true;
         self.call_sites.retain(keep);
@@ -198,6 +206,7 @@ impl Function {
 
     /// What `frameInfo` and `machineFunctionInfo` refer to, and where. These references follow a
     /// new name, and are cleared when the entity is removed.
+    #[doc(hidden)]
     pub fn header_mentions(&self) -> &[(Entity, Span)] {
         &self.mentions
     }
@@ -258,6 +267,7 @@ impl Function {
     }
 
     /// Where `entity` was declared: a block's label, or a row of a table.
+    #[doc(hidden)]
     pub fn entity_span(&self, entity: Entity) -> Option<Span> {
         let Entity::Block(block) = entity else { return self.origin.rows.get(&entity).copied() };
         let label = self.origin.blocks[block].label;
@@ -265,11 +275,13 @@ impl Function {
     }
 
     /// The `successors:` line of `block`.
+    #[doc(hidden)]
     pub fn successors_span(&self, block: Block) -> Option<Span> {
         self.header_line_span(block, HeaderLine::Successors)
     }
 
     /// The `liveins:` line of `block`.
+    #[doc(hidden)]
     pub fn live_ins_span(&self, block: Block) -> Option<Span> {
         self.header_line_span(block, HeaderLine::LiveIns)
     }

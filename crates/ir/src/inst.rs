@@ -6,6 +6,7 @@ use crate::{Block, Entity, MemOperand, Metadata, Operand, OperandKind, RegOperan
 
 /// An instruction. Its operands are numbered as LLVM numbers them: those before the `=` first.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct InstData {
     /// The opcode's name.
     pub opcode: Symbol,
@@ -97,6 +98,11 @@ impl InstData {
         }
     }
 
+    /// A copy with another opcode.
+    pub fn with_opcode(&self, opcode: impl Into<Symbol>) -> InstData {
+        InstData { opcode: opcode.into(), ..self.clone() }
+    }
+
     /// The register operands with their indices.
     pub fn regs(&self) -> impl Iterator<Item = (usize, &RegOperand)> {
         self.operands.iter().enumerate().filter_map(|(index, op)| Some((index, op.as_reg()?)))
@@ -171,6 +177,7 @@ impl InstData {
     }
 
     /// The operand groups of inline asm, as far as they are well formed.
+    #[doc(hidden)]
     pub fn asm_groups(&self) -> impl Iterator<Item = AsmGroup> {
         // The text and the word of extra information come first.
         let mut next = 2;

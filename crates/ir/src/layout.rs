@@ -155,6 +155,16 @@ impl Layout {
         self.insts[inst].front.expand()
     }
 
+    /// The instructions in front of `inst` in its block, the nearest first.
+    pub fn insts_before(&self, inst: Inst) -> impl Iterator<Item = Inst> {
+        std::iter::successors(self.prev_inst(inst), |&inst| self.prev_inst(inst))
+    }
+
+    /// The instructions behind `inst` in its block.
+    pub fn insts_after(&self, inst: Inst) -> impl Iterator<Item = Inst> {
+        std::iter::successors(self.next_inst(inst), |&inst| self.next_inst(inst))
+    }
+
     /// Puts `block` before `before`, or last. A block that is placed already moves.
     pub(crate) fn place_block(&mut self, block: Block, before: Option<Block>) {
         if before != Some(block) {

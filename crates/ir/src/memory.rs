@@ -6,6 +6,7 @@ use crate::{IrName, Metadata, StackObject, Symbol, Type};
 
 /// A description of one memory access.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct MemOperand {
     /// The direction and kind of the access.
     pub flags: MemFlags,
@@ -83,6 +84,7 @@ pub(crate) const ORDERING_WORDS: [(&str, Ordering); 6] = [
 
 /// The size of an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum MemSize {
     /// `unknown-size`
     Unknown,
@@ -94,6 +96,7 @@ pub enum MemSize {
 
 /// What an access points at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Pointer {
     /// `%ir.name`
     IrValue(IrName),
@@ -123,6 +126,7 @@ pub enum Pointer {
 
 /// What follows a comma in a memory operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum MemAttribute {
     /// `align N`
     Align(u64),

@@ -28,6 +28,7 @@ impl Module {
 
     /// Adds or removes the first comment, which warns that [edge code](crate::EdgeCode) stands in
     /// front of PHIs.
+    #[doc(hidden)]
     pub fn warn_of_edge_code(&mut self, warn: bool) {
         self.edge_notice = Some(warn);
     }
@@ -50,6 +51,7 @@ impl Module {
     }
 
     /// The commands of the file's `RUN:` comments, with continued lines joined.
+    #[doc(hidden)]
     pub fn run_lines(&self) -> Vec<String> {
         let text = self.source.text();
         let mut commands: Vec<String> = Vec::new();

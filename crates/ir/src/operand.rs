@@ -6,6 +6,7 @@ use crate::{Block, Constant, Entity, JumpTable, StackObject, Symbol, VReg};
 
 /// One operand of an instruction.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Operand {
     /// The value.
     pub kind: OperandKind,
@@ -17,6 +18,7 @@ pub struct Operand {
 
 /// The value of an operand. A trailing `i64` is an offset in bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum OperandKind {
     /// `killed $x0`, `%1.sub_32`
     Reg(RegOperand),
@@ -104,6 +106,7 @@ pub enum Reg {
 
 /// A register operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct RegOperand {
     /// The register.
     pub reg: Reg,
@@ -277,6 +280,11 @@ impl RegOperand {
         RegOperand { reg: reg.into(), subreg: None, flags, tied_def: None, other_flags: None }
     }
 
+    /// The same with another sub-register index.
+    pub fn with_subreg(self, subreg: Option<Symbol>) -> RegOperand {
+        RegOperand { subreg, ..self }
+    }
+
     /// Whether the operand writes its register.
     pub fn is_def(&self) -> bool {
         self.flags.contains(RegFlags::DEF)
@@ -353,6 +361,11 @@ impl Operand {
     /// The block, if this names one.
     pub fn as_block(&self) -> Option<Block> {
         if let OperandKind::Block(block) = self.kind { Some(block) } else { None }
+    }
+
+    /// Whether this is the list of registers that a call preserves.
+    pub fn is_register_mask(&self) -> bool {
+        matches!(self.kind, OperandKind::RegMask(_) | OperandKind::CustomRegMask(_))
     }
 
     /// The entity that the operand refers to, if any.

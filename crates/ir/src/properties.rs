@@ -4,6 +4,7 @@ use crate::Function;
 
 /// A property that a function's header can declare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Property {
     /// Each virtual register has one definition, of all of it.
     Ssa,

@@ -6,6 +6,7 @@ use crate::{Reg, Symbol, VReg};
 
 /// What is known of a virtual register.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct VRegData {
     /// What follows the `%`.
     pub name: VRegName,

@@ -9,6 +9,7 @@ const VARIABLE_KEYS: [&str; 3] =
 
 impl Function {
     /// Makes a function that llc wrote readable to llc. One that is readable stays as it is.
+    #[doc(hidden)]
     pub fn repair(&mut self) {
         self.repair_call_sites();
         self.repair_names();

@@ -48,6 +48,7 @@ pub struct Source {
 
 impl Source {
     /// `name` is what messages call the file.
+    #[doc(hidden)]
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Source {
         Source { name: name.into(), text: text.into(), line_starts: OnceLock::new() }
     }
@@ -75,6 +76,7 @@ impl Source {
     }
 
     /// The line on which `span` starts, without its line end.
+    #[doc(hidden)]
     pub fn line_of(&self, span: Span) -> Span {
         let start = self.line_starts()[self.line_index(span.start)] as usize;
         let line = self.text[start..].lines().next().unwrap_or("");
@@ -82,6 +84,7 @@ impl Source {
     }
 
     /// The line end that new lines get: that of the first line.
+    #[doc(hidden)]
     pub fn newline(&self) -> &'static str {
         match self.text.find('\n') {
             Some(at) if self.text[..at].ends_with('\r') => "\r\n",

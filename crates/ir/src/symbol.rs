@@ -53,6 +53,7 @@ impl Symbol {
 
     /// A small dense number, for caches keyed by symbol.
     #[inline]
+    #[doc(hidden)]
     pub fn index(self) -> usize {
         self.0.get() as usize - 1
     }

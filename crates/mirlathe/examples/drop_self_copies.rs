@@ -2,22 +2,11 @@
 
 use mirlathe::check::{Checker, Verdict};
 use mirlathe::ir::{Function, Module};
-use mirlathe::pass::{Change, Context, Form, Pass, PassInfo, Pipeline, Purpose, Selection, Stage};
+use mirlathe::pass::{Change, Context, Form, Pass, PassInfo, Pipeline, Purpose, Selection};
 use mirlathe::target::{Target, TargetSpec};
 use mirlathe::verify::verify_function;
 
-const INFO: PassInfo = PassInfo {
-    name: "drop-self-copies",
-    aliases: &[],
-    summary: "Remove copies of a register to itself",
-    purpose: Purpose::Optimization,
-    targets: &[],
-    stage: Stage::AfterAllocation,
-    needs: Form::Allocated,
-    leaves: Form::Allocated,
-    options: &[],
-    build: |_| Box::new(DropSelfCopies),
-};
+const INFO: PassInfo = PassInfo::new("drop-self-copies", Purpose::Optimization, Form::Allocated);
 
 struct DropSelfCopies;
 
@@ -41,7 +30,7 @@ fn main() -> anyhow::Result<()> {
     let before = Module::from_bytes(&path, std::fs::read(&path)?)?;
     let target = Target::resolve(&TargetSpec::default(), &before);
     let (mut after, mut pipeline) = (before.clone(), Pipeline::default());
-    pipeline.push(&INFO, Box::new(DropSelfCopies));
+    pipeline.push(&INFO, DropSelfCopies);
     pipeline.run(&mut after, &target, &Selection::default(), &mut ())?;
 
     for function in &after.functions {

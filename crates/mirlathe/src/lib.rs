@@ -3,17 +3,34 @@
 //! Read a file into an [`ir::Module`], find its [`target::Target`], change it with a
 //! [`pass::Pipeline`], and let [`verify`] and [`check`] judge the result.
 //! `examples/drop_self_copies.rs` does all four.
+//!
+//! The API is what these pages show. Hidden methods, and the `mirlathe-*` crates, may change in any
+//! release.
 
 #![warn(missing_docs)]
 
-/// The model of a MIR file.
+/// The model of a MIR file: reading, editing and printing it.
+///
+/// A [`Function`](ir::Function) owns its blocks, instructions, registers and tables, and is indexed
+/// by their handles. Edits of the control flow take a [`Flow`](ir::Flow), which the function's
+/// [`Subtarget`](target::Subtarget) is.
 pub mod ir {
-    pub use mirlathe_ir::*;
+    pub use mirlathe_ir::{
+        Annotation, Block, BlockAttribute, BlockData, Branch, CERTAIN, Cfi, CfiArg, Constant,
+        ConstantData, Cursor, DefUse, EditError, Entity, Flow, Function, FunctionLiveIn, Inst,
+        InstData, InstFlags, IrFunction, IrModule, IrName, JumpTable, JumpTableData, Layout,
+        LiveIn, MemAttribute, MemFlags, MemOperand, MemSize, Metadata, Module, Operand,
+        OperandKind, OperandRef, Ordering, Place, Pointer, Position, Property, ReadError, Reg,
+        RegFlags, RegOperand, Source, Span, StackKind, StackObject, StackObjectData, Successor,
+        Successors, Symbol, Type, VReg, VRegData, VRegName,
+    };
 }
 
-/// What is known of a file's target.
+/// What is known of a file's target, and of its opcodes.
 pub mod target {
-    pub use mirlathe_target::{Arch, Subtarget, Target, TargetSpec};
+    pub use mirlathe_target::{
+        Arch, Opcode, Properties, Subtarget, Target, TargetSpec, WrongGuess,
+    };
 }
 
 /// The register data-flow graph, which links the uses and definitions of physical registers.
@@ -54,15 +71,14 @@ pub mod target {
 /// # Ok::<(), mirlathe::ir::ReadError>(())
 /// ```
 pub mod rdf {
-    pub use mirlathe_analysis::rdf::{
-        DataFlowGraph, Def, DefSite, GraphOptions, Reaching, Use, UseSite,
-    };
-    pub use mirlathe_analysis::registers::{Lane, Lanes, WriteKind, refresh_liveness, statements};
+    pub use mirlathe_analysis::rdf::{DataFlowGraph, Def, DefSite, GraphOptions, Use, UseSite};
+    pub use mirlathe_analysis::registers::{Lane, Lanes, WriteKind};
 }
 
-/// Analyses of control flow.
+/// Analyses of control flow, and what brings liveness flags up to date after an edit.
 pub mod analysis {
-    pub use mirlathe_analysis::{Cfg, Dominators, Loops};
+    pub use mirlathe_analysis::registers::{refresh_liveness, statements};
+    pub use mirlathe_analysis::{Cfg, Dominators, Loops, refresh_virtual_flags};
 }
 
 /// Writing and running passes, our own among them.
@@ -71,9 +87,8 @@ pub mod analysis {
 /// [`Pipeline::push`](pass::Pipeline::push) adds a pass of yours.
 pub mod pass {
     pub use mirlathe_passes::{
-        Change, Context, Form, Observer, OptionInfo, OptionKind, Options, Outcome, PASSES, Pass,
-        PassInfo, Pipeline, Purpose, Remark, RemarkKind, Report, RunError, Selection, SpecError,
-        Stage,
+        Change, Context, Form, Observer, Outcome, Pass, PassInfo, Pipeline, Purpose, Remark,
+        RemarkKind, Report, RunError, Selection, SpecError,
     };
 }
 

@@ -32,6 +32,7 @@ pub struct Report {
 
 /// What was done at a candidate, or why not.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Remark {
     /// Which of the two.
     pub kind: RemarkKind,
@@ -45,6 +46,7 @@ pub struct Remark {
 
 /// Whether a remark tells of a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum RemarkKind {
     /// Something was changed.
     Done,

@@ -23,12 +23,16 @@ pub use pass::{Change, Pass, PassInfo, Purpose};
 pub use runner::{Observer, Outcome, Pipeline, RunError, Selection};
 pub use stage::{Form, Stage};
 
-/// All passes.
-pub const PASSES: &[&PassInfo] = &[
-    &ptrue_coalesce::INFO,
-    &rdf_opt::INFO,
-    &spill2reg::INFO,
-    &lower_control_flow::INFO,
-    &phi_elim::INFO,
-    &restore_epilog::INFO,
-];
+/// Makes a pass. The options have been checked against their rows.
+type Build = fn(&Options) -> Box<dyn Pass>;
+
+/// Lists the modules that hold a pass: its `INFO` and its `build`.
+macro_rules! table {
+    ($($pass:ident),*) => {
+        /// All passes.
+        pub const PASSES: &[&PassInfo] = &[$(&$pass::INFO),*];
+        const BUILDS: &[Build] = &[$($pass::build),*];
+    };
+}
+
+table![ptrue_coalesce, rdf_opt, spill2reg, lower_control_flow, phi_elim, restore_epilog];

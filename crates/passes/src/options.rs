@@ -1,6 +1,9 @@
 //! Lists of passes with their options, in LLVM's spelling: `a<flag;number=3>,b`.
 
-use crate::{PASSES, PassInfo};
+use crate::{BUILDS, PASSES, Pass, PassInfo};
+
+/// A pass with its options, and its row.
+pub(crate) type Built = (&'static PassInfo, Box<dyn Pass>);
 
 /// An option of a pass.
 #[derive(Debug)]
@@ -75,10 +78,7 @@ impl Options {
 
 /// The passes of `list`. `llvm_flags` are names without dashes, each with its value; an option in
 /// the list outranks them.
-pub(crate) fn parse(
-    list: &str,
-    llvm_flags: &[(&str, &str)],
-) -> Result<Vec<(&'static PassInfo, Options)>, SpecError> {
+pub(crate) fn parse(list: &str, llvm_flags: &[(&str, &str)]) -> Result<Vec<Built>, SpecError> {
     let mut depth = 0;
     let items = list.split(|character| {
         depth += i32::from(character == '<') - i32::from(character == '>');
@@ -88,22 +88,16 @@ pub(crate) fn parse(
     items.map(|item| parse_pass(item, llvm_flags)).collect()
 }
 
-fn parse_pass(
-    item: &str,
-    llvm_flags: &[(&str, &str)],
-) -> Result<(&'static PassInfo, Options), SpecError> {
+fn parse_pass(item: &str, llvm_flags: &[(&str, &str)]) -> Result<Built, SpecError> {
     let unclosed = || SpecError(format!("expected `>` at the end of `{item}`"));
     let (name, inner) = match item.split_once('<') {
         Some((name, rest)) => (name, rest.strip_suffix('>').ok_or_else(unclosed)?),
         None => (item, ""),
     };
-    let Some(&pass) = PASSES.iter().find(|pass| pass.name == name || pass.aliases.contains(&name))
-    else {
-        let names: Vec<&str> = PASSES.iter().map(|pass| pass.name).collect();
-        return Err(SpecError(format!(
-            "there is no pass `{name}`; the passes are {}",
-            names.join(", ")
-        )));
+    let is_named = |pass: &PassInfo| pass.name == name || pass.aliases.contains(&name);
+    let Some((&pass, build)) = PASSES.iter().zip(BUILDS).find(|(pass, _)| is_named(pass)) else {
+        let all = Vec::from_iter(PASSES.iter().map(|pass| pass.name)).join(", ");
+        return Err(SpecError(format!("there is no pass `{name}`; the passes are {all}")));
     };
     let mut options = Options::default();
     for &(flag, value) in llvm_flags {
@@ -112,25 +106,24 @@ fn parse_pass(
         }
     }
     for text in inner.split([';', ',']).map(str::trim).filter(|text| !text.is_empty()) {
-        let (key, value) =
-            text.split_once('=').map_or((text, None), |(key, value)| (key, Some(value)));
-        let find = |key: &str| pass.options.iter().find(|option| option.name == key);
-        let negated = key.strip_prefix("no-").and_then(find);
-        match (
-            find(key),
-            negated.filter(|option| option.kind == OptionKind::Flag && value.is_none()),
-        ) {
-            (Some(option), _) => options.set(pass, option, value)?,
-            (None, Some(option)) => options.set(pass, option, Some("0"))?,
-            (None, None) => {
-                let names: Vec<&str> = pass.options.iter().map(|option| option.name).collect();
-                let has = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-                return Err(SpecError(format!(
-                    "{} has no option `{key}`; it has {has}",
-                    pass.name
-                )));
-            }
-        }
+        let (option, value) = parse_option(pass, text)?;
+        options.set(pass, option, value)?;
     }
-    Ok((pass, options))
+    Ok((pass, build(&options)))
+}
+
+/// `NAME`, `NAME=VALUE` or `no-NAME`.
+fn parse_option<'t>(
+    pass: &PassInfo,
+    text: &'t str,
+) -> Result<(&'static OptionInfo, Option<&'t str>), SpecError> {
+    let (key, value) = text.split_once('=').map_or((text, None), |(key, value)| (key, Some(value)));
+    let find = |key: &str| pass.options.iter().find(|option| option.name == key);
+    let negated = text.strip_prefix("no-").and_then(find).filter(|it| it.kind == OptionKind::Flag);
+    let found = find(key).map(|option| (option, value));
+    found.or(negated.map(|option| (option, Some("0")))).ok_or_else(|| {
+        let names: Vec<&str> = pass.options.iter().map(|option| option.name).collect();
+        let has = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+        SpecError(format!("{} has no option `{key}`; it has {has}", pass.name))
+    })
 }

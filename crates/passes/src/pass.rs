@@ -3,7 +3,7 @@
 use mirlathe_ir::Function;
 use mirlathe_target::Arch;
 
-use crate::{Context, Form, OptionInfo, Options, Stage};
+use crate::{Context, Form, OptionInfo, Stage};
 
 /// A change to one function at a time. Functions are given to it in parallel.
 pub trait Pass: Sync + Send {
@@ -29,6 +29,7 @@ impl From<bool> for Change {
 
 /// Whether a compile can do without a pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Purpose {
     /// It can, so `optnone` functions are skipped.
     Optimization,
@@ -36,32 +37,57 @@ pub enum Purpose {
     Lowering,
 }
 
-/// A pass's row in the table.
+/// What a pass is called, and what it works on.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct PassInfo {
     /// Its name in `-p`.
     pub name: &'static str,
     /// Other names, such as LLVM's.
+    #[doc(hidden)]
     pub aliases: &'static [&'static str],
     /// One line for `--list-passes`.
+    #[doc(hidden)]
     pub summary: &'static str,
     /// Whether a compile can do without it.
     pub purpose: Purpose,
     /// The targets that it works on; with none, any, even one without tables.
     pub targets: &'static [Arch],
     /// Where it belongs in llc's pipeline.
+    #[doc(hidden)]
     pub stage: Stage,
     /// The form that a function must be in.
     pub needs: Form,
     /// The form that it leaves a function in.
     pub leaves: Form,
     /// What may stand in `<...>` after its name.
+    #[doc(hidden)]
     pub options: &'static [OptionInfo],
-    /// Makes the pass. The options have been checked against their rows.
-    pub build: fn(&Options) -> Box<dyn Pass>,
 }
 
 impl PassInfo {
+    /// A pass for any target, which leaves a function in the form that it needs.
+    pub const fn new(name: &'static str, purpose: Purpose, needs: Form) -> PassInfo {
+        let stage =
+            if matches!(needs, Form::Allocated) { Stage::AfterAllocation } else { Stage::Ssa };
+        PassInfo {
+            name,
+            aliases: &[],
+            summary: "",
+            purpose,
+            targets: &[],
+            stage,
+            needs,
+            leaves: needs,
+            options: &[],
+        }
+    }
+
+    /// The same pass for these targets only.
+    pub const fn only_for(self, targets: &'static [Arch]) -> PassInfo {
+        PassInfo { targets, ..self }
+    }
+
     /// Whether it works on `arch`.
     pub fn supports(&self, arch: Option<Arch>) -> bool {
         self.targets.is_empty() || arch.is_some_and(|arch| self.targets.contains(&arch))

@@ -8,12 +8,13 @@
 //! that suits it, or else enters the scope. No two in scope could join, and they differ only in
 //! size, finest user and class, so the scope stays small and the walk takes linear time.
 
+use mirlathe_analysis::registers::is_entered_midway;
 use mirlathe_analysis::{Cfg, Dominators};
 use mirlathe_ir::{Block, DefUse, Entity, Function, Inst, OperandRef, Reg, RegFlags, VReg};
 use mirlathe_target::aarch64::sve::{self, ElementSize};
 use mirlathe_target::{Arch, Class, Properties, Table};
 
-use crate::{Change, Context, Form, Pass, PassInfo, Purpose, Stage};
+use crate::{Change, Context, Form, Options, Pass, PassInfo, Purpose, Stage};
 
 pub(crate) const INFO: PassInfo = PassInfo {
     name: "ptrue-coalesce",
@@ -25,8 +26,11 @@ pub(crate) const INFO: PassInfo = PassInfo {
     needs: Form::Ssa,
     leaves: Form::Ssa,
     options: &[],
-    build: |_| Box::new(PtrueCoalesce),
 };
+
+pub(crate) fn build(_: &Options) -> Box<dyn Pass> {
+    Box::new(PtrueCoalesce)
+}
 
 struct PtrueCoalesce;
 
@@ -77,21 +81,16 @@ impl Pass for PtrueCoalesce {
             return Change::None;
         }
         let def_use = DefUse::new(function);
-        let mut coalescer = Coalescer {
-            function,
-            context,
-            table,
-            def_use: &def_use,
-            groups: Vec::new(),
-            scope: Vec::new(),
-        };
+        let (groups, scope) = (Vec::new(), Vec::new());
+        let mut coalescer =
+            Coalescer { function, context, table, def_use: &def_use, groups, scope };
         coalescer.walk();
         let mut groups = coalescer.groups;
         groups.retain(|group| group.members.len() > 1);
         for group in &groups {
             context.count("PTRUEs removed", group.members.len() - 1);
-            context
-                .count("PTRUEs resized", usize::from(group.merged.size != group.members[0].size));
+            let is_resized = group.merged.size != group.members[0].size;
+            context.count("PTRUEs resized", usize::from(is_resized));
             rewrite(function, table, &def_use, group);
         }
         function.forget_unused_vregs(
@@ -111,7 +110,7 @@ impl Coalescer<'_, '_> {
             marks.truncate(dominators.depth(block));
             self.scope.truncate(marks.last().copied().unwrap_or(0));
             let leaves_early =
-                cfg.successors(block).iter().any(|&next| self.function[next].has_hidden_entry());
+                cfg.successors(block).iter().any(|&next| is_entered_midway(&self.function[next]));
             marks.push(self.visit(block, leaves_early));
         }
     }
@@ -175,12 +174,8 @@ impl Coalescer<'_, '_> {
     fn joined(&self, x: &Ptrue, y: &Ptrue, size: ElementSize) -> Option<Ptrue> {
         let class = self.table.common_sub_class(x.class, y.class)?;
         let finest_user = x.finest_user.min(y.finest_user);
-        (x.could_have(size) && y.could_have(size)).then_some(Ptrue {
-            size,
-            finest_user,
-            class,
-            ..*x
-        })
+        let suits_both = x.could_have(size) && y.could_have(size);
+        suits_both.then_some(Ptrue { size, finest_user, class, ..*x })
     }
 
     fn place(&mut self, y: Ptrue) {

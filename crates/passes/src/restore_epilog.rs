@@ -4,13 +4,12 @@
 //! the top of the block. Otherwise each group keeps one of its blocks. There are no copies to move:
 //! `phi-elim` puts those that do not depend on edge code into the real predecessor.
 
-use mirlathe_analysis::Cfg;
-use mirlathe_analysis::registers::refresh_virtual_flags;
+use mirlathe_analysis::{Cfg, refresh_virtual_flags};
 use mirlathe_ir::{Block, EdgeCode, EditError, Flow, Function, InstData, Operand, Place, RegFlags};
 use mirlathe_target::Arch;
 use mirlathe_target::amdgpu::Masks;
 
-use crate::{Change, Context, Form, Pass, PassInfo, Purpose, Stage};
+use crate::{Change, Context, Form, Options, Pass, PassInfo, Purpose, Stage};
 
 pub(crate) const INFO: PassInfo = PassInfo {
     name: "si-restore-normal-epilog",
@@ -22,8 +21,11 @@ pub(crate) const INFO: PassInfo = PassInfo {
     needs: Form::WithoutPhis,
     leaves: Form::WithoutPhis,
     options: &[],
-    build: |_| Box::new(RestoreEpilog),
 };
+
+pub(crate) fn build(_: &Options) -> Box<dyn Pass> {
+    Box::new(RestoreEpilog)
+}
 
 struct RestoreEpilog;
 
@@ -60,11 +62,8 @@ impl Pass for RestoreEpilog {
                 context.count(if is_only_way { "moved to the top" } else { "blocks kept" }, 1);
                 let code = masks.leave_edge(&code);
                 if let Err(why) = gather(function, flow, &edges, (&blocks, home), code) {
-                    context.refuse(
-                        function,
-                        None,
-                        format_args!("edge code cannot be moved: {why}"),
-                    );
+                    let reason = format_args!("edge code cannot be moved: {why}");
+                    context.refuse(function, None, reason);
                 }
             }
         }

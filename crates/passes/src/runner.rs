@@ -11,11 +11,12 @@ use crate::{Change, Context, Pass, PassInfo, Purpose, Report, SpecError, Stage, 
 /// Passes with their options, ready to run.
 #[derive(Default)]
 pub struct Pipeline {
-    passes: Vec<(&'static PassInfo, Box<dyn Pass>)>,
+    passes: Vec<options::Built>,
 }
 
 /// Which functions may change. Both parts serve bisection.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Selection {
     /// Only these, unless there are none.
     pub functions: Vec<String>,
@@ -25,6 +26,7 @@ pub struct Selection {
 
 /// What one pass did to one function.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Outcome {
     /// The function's place in the module.
     pub position: usize,
@@ -66,9 +68,11 @@ impl Observer for () {
 
 /// Why a run ended early. The module may be changed in part.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum RunError {
     /// The pass is for other targets.
     #[error("{} is a pass for {}, and the target is {triple}", pass.name, targets(pass))]
+    #[non_exhaustive]
     WrongTarget {
         /// The pass.
         pass: &'static PassInfo,
@@ -77,6 +81,7 @@ pub enum RunError {
     },
     /// A function is not in the form that the pass needs.
     #[error("{} needs {}, and `{function}` {objection}", pass.name, pass.needs)]
+    #[non_exhaustive]
     WrongStage {
         /// The pass.
         pass: &'static PassInfo,
@@ -89,6 +94,7 @@ pub enum RunError {
     },
     /// A lowering cannot be done.
     #[error("{} cannot lower `{function}`: {reason}", pass.name)]
+    #[non_exhaustive]
     Refused {
         /// The pass.
         pass: &'static PassInfo,
@@ -129,18 +135,20 @@ struct Step<'a> {
 }
 
 impl Pipeline {
-    /// The passes of `list`, such as `a<flag;number=3>,b`. `llvm_flags` are the flags of LLVM's that
-    /// set options, without dashes, each with its value.
-    pub fn parse(list: &str, llvm_flags: &[(&str, &str)]) -> Result<Pipeline, SpecError> {
-        let passes = options::parse(list, llvm_flags)?.into_iter();
-        Ok(Pipeline {
-            passes: passes.map(|(info, options)| (info, (info.build)(&options))).collect(),
-        })
+    /// Our own passes, as `mirlathe opt -p` takes them: `a<flag;number=3>,b`.
+    pub fn parse(list: &str) -> Result<Pipeline, SpecError> {
+        Pipeline::parse_with_flags(list, &[])
     }
 
-    /// Adds a pass that need not be in the table.
-    pub fn push(&mut self, info: &'static PassInfo, pass: Box<dyn Pass>) {
-        self.passes.push((info, pass));
+    /// The same with the flags of LLVM's that set options, without dashes, each with its value.
+    #[doc(hidden)]
+    pub fn parse_with_flags(list: &str, flags: &[(&str, &str)]) -> Result<Pipeline, SpecError> {
+        Ok(Pipeline { passes: options::parse(list, flags)? })
+    }
+
+    /// Adds a pass at the end.
+    pub fn push(&mut self, info: &'static PassInfo, pass: impl Pass + 'static) {
+        self.passes.push((info, Box::new(pass)));
     }
 
     /// The passes in order.
@@ -156,16 +164,12 @@ impl Pipeline {
         selection: &Selection,
         observer: &mut dyn Observer,
     ) -> Result<(), RunError> {
-        self.run_some(
-            &(0..self.passes.len()).collect::<Vec<_>>(),
-            module,
-            target,
-            selection,
-            observer,
-        )
+        let all: Vec<usize> = (0..self.passes.len()).collect();
+        self.run_some(&all, module, target, selection, observer)
     }
 
     /// Runs the passes at the places `which` of the list.
+    #[doc(hidden)]
     pub fn run_some(
         &self,
         which: &[usize],
@@ -194,16 +198,8 @@ impl Pipeline {
             let outcomes: Vec<_> = work.map(|(function, slot)| step.run(function, slot)).collect();
             let mut outcomes = outcomes.into_iter().collect::<Result<Vec<Outcome>, RunError>>()?;
             outcomes.retain_mut(|outcome| {
-                let slot = &mut slots[outcome.position];
-                if outcome.change == Change::None || slot.changed {
-                    return true;
-                }
-                (slot.changed, slot.selected) = (allowance > 0, allowance > 0);
-                allowance = allowance.saturating_sub(1);
-                if let Some(before) = outcome.before.take_if(|_| !slot.changed) {
-                    module.functions[outcome.position] = before;
-                }
-                slot.changed
+                let function = &mut module.functions[outcome.position];
+                slots[outcome.position].admit(outcome, function, &mut allowance)
             });
             if info.stage == Stage::PhiElimination {
                 let mut all = module.functions.iter().zip(&slots);
@@ -215,6 +211,27 @@ impl Pipeline {
             }
         }
         Ok(())
+    }
+}
+
+impl Slot {
+    /// Whether `outcome` stands. The first change to a function needs some `allowance`; without
+    /// any, it is undone, and the function is left alone from then on.
+    fn admit(
+        &mut self,
+        outcome: &mut Outcome,
+        function: &mut Function,
+        allowance: &mut usize,
+    ) -> bool {
+        if outcome.change == Change::None || self.changed {
+            return true;
+        }
+        if let Some(rest) = allowance.checked_sub(1) {
+            (*allowance, self.changed) = (rest, true);
+        } else if let Some(before) = outcome.before.take() {
+            (*function, self.selected) = (before, false);
+        }
+        self.changed
     }
 }
 
@@ -258,12 +275,8 @@ impl Step<'_> {
         let mut report = context.report;
         if let Some((span, reason)) = report.refusal.take() {
             let span = span.unwrap_or_else(|| function.span());
-            return Err(RunError::Refused {
-                pass,
-                function: function.name().to_owned(),
-                span,
-                reason,
-            });
+            let function = function.name().to_owned();
+            return Err(RunError::Refused { pass, function, span, reason });
         }
         Ok(Outcome { position, change, before: before.filter(|_| change == Change::Made), report })
     }

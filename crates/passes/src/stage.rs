@@ -4,8 +4,8 @@ use std::fmt;
 
 use mirlathe_ir::{Function, Property, RegFlags};
 
-/// A place in llc's pipeline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A place in llc's pipeline. The earlier is the less.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// Among the optimizations on SSA form.
     Ssa,

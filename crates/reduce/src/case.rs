@@ -92,9 +92,6 @@ impl Case {
     pub fn reprinted(&self) -> Result<Case, ReadError> {
         let mut module = self.module.clone();
         self.input.target.repair(&mut module);
-        for function in &mut module.functions {
-            function.repair();
-        }
         self.with_text(
             module.print_with(Style { reprint: true, spelling: Some(&self.input.target) }),
         )

@@ -51,7 +51,7 @@ impl Edit<'_> {
         });
         let flags = RegFlags::DEF | def.flags & (RegFlags::UNDEF | RegFlags::RENAMABLE);
         let opcode = if is_generic { "G_IMPLICIT_DEF" } else { "IMPLICIT_DEF" };
-        InstData::new(opcode, [RegOperand { flags, tied_def: None, ..def }.into()])
+        InstData::new(opcode, [RegOperand::new(def.reg, flags).with_subreg(def.subreg).into()])
     }
 
     fn define_at_entry(&mut self, vreg: VReg) {

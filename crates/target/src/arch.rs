@@ -2,14 +2,16 @@
 
 use std::sync::OnceLock;
 
-use mirlathe_ir::{Block, Function, InstData, IrFunction, Symbol};
+use mirlathe_ir::{Block, Function, InstData, IrFunction, IrModule};
 
 use crate::processor::Processor;
 use crate::reserved::Exceptions;
+use crate::restart::{Loss, Subject};
 use crate::{Move, PhysReg, Reserved, Subtarget, Table};
 
 /// An architecture with an embedded table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Arch {
     /// x86, 32 and 64 bits.
     X86,
@@ -123,6 +125,12 @@ pub(crate) trait Behaviour: Sync {
         false
     }
 
+    /// What a restart of llc loses of a function, beyond what it does on all targets.
+    fn losses(&self, subject: &Subject) -> Vec<Loss>;
+
+    /// Writes into the IR what a restart of llc would lose, where IR can say it.
+    fn repair_ir(&self, _ir: &mut IrModule) {}
+
     /// Whether [`repair`](Self::repair) ever does anything.
     fn has_repairs(&self) -> bool {
         false
@@ -136,6 +144,7 @@ pub(crate) trait Behaviour: Sync {
 
 impl Arch {
     /// All of them.
+    #[doc(hidden)]
     pub const ALL: [Arch; 5] = [Arch::X86, Arch::AArch64, Arch::Hexagon, Arch::Amdgpu, Arch::RiscV];
 
     /// The architecture of a triple, or of a name that `-march` takes.
@@ -165,12 +174,14 @@ impl Arch {
     }
 
     /// The configurations that its table covers.
+    #[doc(hidden)]
     pub fn variants(self) -> &'static [Variant<'static>] {
         self.behaviour().variants()
     }
 
     /// Its embedded table, in the first variant. `None` only while the format is being changed,
     /// so that the task that writes the tables can still be built.
+    #[doc(hidden)]
     pub fn table(self) -> Option<Table> {
         static TABLES: [OnceLock<Option<Table>>; 5] = [const { OnceLock::new() }; 5];
         *TABLES[self as usize].get_or_init(|| Table::in_place(self.behaviour().embedded()).ok())
@@ -191,7 +202,7 @@ impl Arch {
 pub(crate) fn with_opposite(inst: &InstData, pairs: &[(&str, &str)]) -> Option<InstData> {
     let mut both_ways = pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
     let (_, opposite) = both_ways.find(|&(own, _)| inst.opcode == own)?;
-    Some(InstData { opcode: Symbol::new(opposite), ..inst.clone() })
+    Some(inst.with_opcode(opposite))
 }
 
 /// `inst` with the lowest bit of its condition flipped, if that is below `conditions`.

@@ -30,6 +30,11 @@ pub trait DataFlowRules: Sync {
         false
     }
 
+    /// Whether `inst`, by writing `reg`, leaves the rest of a wider register with the same units.
+    fn keeps_upper_part(&self, _inst: &InstData, _reg: &str) -> bool {
+        false
+    }
+
     /// The wider register whose rest is cleared by a write to `reg`, if it has more units.
     fn cleared_with(&self, _reg: &str) -> Option<String> {
         None
@@ -52,6 +57,7 @@ pub trait DataFlowRules: Sync {
 
 impl Subtarget {
     /// The rules for register data flow, on the targets that have them.
+    #[doc(hidden)]
     pub fn data_flow(&self) -> Option<&'static dyn DataFlowRules> {
         self.behaviour()?.data_flow()
     }
@@ -70,7 +76,7 @@ impl PostIncrement {
         base: usize,
         increment: usize,
     ) -> Option<PostIncrement> {
-        let mut plain = InstData { opcode: opcode.into(), ..inst.clone() };
+        let mut plain = inst.with_opcode(opcode);
         inst.imm(increment)?;
         plain.operands[increment] = OperandKind::Imm(0).into();
         plain.remove_operand(base);

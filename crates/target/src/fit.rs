@@ -90,6 +90,7 @@ fn unknown_names(table: Table, index: usize, operand: &Operand, misfits: &mut Ve
 
 impl Subtarget {
     /// All the ways in which `inst` departs from `opcode`.
+    #[doc(hidden)]
     pub fn misfits(&self, opcode: Opcode, inst: &InstData) -> Vec<Misfit> {
         let mut misfits = Vec::new();
         let mut explicit = 0;

@@ -19,6 +19,7 @@ impl Opcode {
 impl Subtarget {
     /// Whether `inst` is an ordinary instruction that is a terminator only so that it stays at the
     /// end of its block, as AMDGPU's `_term` writes of the exec mask are.
+    #[doc(hidden)]
     pub fn is_terminator_for_order_only(&self, inst: &InstData) -> bool {
         self.behaviour().is_some_and(|own| own.is_terminator_for_order_only(inst))
     }

@@ -15,6 +15,7 @@ mod flow;
 mod hexagon;
 mod processor;
 mod reserved;
+pub mod restart;
 mod riscv;
 mod semantics;
 mod spec;

@@ -3,7 +3,7 @@
 //! The table knows what a plain function reserves for each feature. Whether a function gets a frame
 //! or base pointer is decided by code that LLVM does not export, so those are [`Reserved::Depends`].
 
-use mirlathe_ir::{Function, IrFunction, StackKind};
+use mirlathe_ir::{Function, IrFunction, Reg, StackKind};
 
 use crate::{PhysReg, Subtarget};
 
@@ -17,6 +17,9 @@ pub enum Reserved {
     /// It is.
     Yes,
 }
+
+/// An object that needs more than this may make the function realign its stack.
+const USUAL_ALIGNMENT: u64 = 16;
 
 /// How a function departs from a plain one.
 #[derive(Clone, Debug, Default)]
@@ -37,19 +40,20 @@ impl Exceptions {
         let unusual = objects.any(|data| {
             data.kind == StackKind::VariableSized
                 || data.stack_id.is_some_and(|id| id != "sgpr-spill")
+                || data.alignment > Some(USUAL_ALIGNMENT)
         }) || says("frameInfo", "hasOpaqueSPAdjustment: true")
             || header.flag("hasEHFunclets") == Some(true)
             || ir.is_some_and(|ir| {
                 ir.has_attribute("speculative_load_hardening")
                     || ir.prefix_words().any(|word| word == "graalcc")
-            })
-            || function.stack_objects().any(|object| function[object].alignment > Some(16));
+            });
         Exceptions { unusual, ..Exceptions::default() }
     }
 }
 
 impl Subtarget {
     /// Whether the function reserves `reg`.
+    #[doc(hidden)]
     pub fn reserved(&self, reg: PhysReg) -> Reserved {
         let Some(table) = self.table() else { return Reserved::Depends };
         let (sets, exceptions) = (&self.processor.reservations, &self.exceptions);
@@ -68,7 +72,13 @@ impl Subtarget {
         named.max(own.unwrap_or(from_table))
     }
 
+    /// Whether `reg` may be a physical register that is reserved, so that liveness says nothing of it.
+    pub fn is_reserved(&self, reg: Reg) -> bool {
+        reg.as_phys().is_some() && self.physical(reg).is_none_or(|reg| self.may_be_reserved(reg))
+    }
+
     /// Whether `reg` is reserved, or may be.
+    #[doc(hidden)]
     pub fn may_be_reserved(&self, reg: PhysReg) -> bool {
         self.reserved(reg) != Reserved::No
     }

@@ -199,6 +199,7 @@ impl Semantics for Unknown {}
 
 impl Subtarget {
     /// What is known of the meaning of instructions.
+    #[doc(hidden)]
     pub fn semantics(&self) -> &'static dyn Semantics {
         self.behaviour().map_or(&Unknown, |own| own.semantics())
     }

@@ -2,6 +2,7 @@
 
 /// The values of `-mtriple`, `-march`, `-mcpu` and `-mattr`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct TargetSpec {
     /// `-mtriple`
     pub triple: Option<String>,
@@ -20,6 +21,7 @@ impl TargetSpec {
     }
 
     /// Picks the target's flags out of a command's words: one dash or two, `=` or a space.
+    #[doc(hidden)]
     pub fn from_words<'a>(words: impl IntoIterator<Item = &'a str>) -> TargetSpec {
         let mut spec = TargetSpec::default();
         let mut words = words.into_iter();
@@ -40,11 +42,13 @@ impl TargetSpec {
     }
 
     /// Whether it names an architecture.
+    #[doc(hidden)]
     pub fn names_arch(&self) -> bool {
         self.triple.is_some() || self.march.is_some()
     }
 
     /// The flags that say the same to llc.
+    #[doc(hidden)]
     pub fn flags(&self) -> Vec<String> {
         let single = [("mtriple", &self.triple), ("march", &self.march), ("mcpu", &self.cpu)];
         let single = single.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));

@@ -94,22 +94,26 @@ impl Subtarget {
 
     /// The table, in the variant that suits the function.
     #[inline]
+    #[doc(hidden)]
     pub fn table(&self) -> Option<Table> {
         self.processor.table
     }
 
     /// The table's id for `reg`, if it is a physical register that the table knows.
+    #[doc(hidden)]
     pub fn physical(&self, reg: Reg) -> Option<PhysReg> {
         self.table()?.register(reg.as_phys()?.as_str())
     }
 
     /// The registers that the function must preserve, without their sub-registers, if its convention
     /// is known. Vector arguments and attributes can make LLVM choose another list.
+    #[doc(hidden)]
     pub fn callee_saved(&self) -> Option<&[PhysReg]> {
         self.callee_saved.as_deref()
     }
 
     /// The entry for the opcode of `inst`, whether or not `inst` fits it.
+    #[doc(hidden)]
     pub fn opcode(&self, inst: &InstData) -> Option<Opcode> {
         self.table()?.opcode(inst.opcode.as_str())
     }
@@ -135,6 +139,7 @@ impl Subtarget {
 
     /// `inst` as a copy of one register: `COPY`, or a move of the target's own. Its implicit
     /// operands are the caller's to mind.
+    #[doc(hidden)]
     pub fn as_move(&self, inst: &InstData) -> Option<Move> {
         if inst.opcode == "COPY" {
             let fits = inst.reg(0)?.is_def() && inst.reg(1)?.is_use();
@@ -147,12 +152,13 @@ impl Subtarget {
     }
 
     /// `inst` as a plain load from or store to a stack object.
+    #[doc(hidden)]
     pub fn stack_access(&self, inst: &InstData) -> Option<StackAccess> {
         self.opcode(inst)?.stack_access(inst).filter(|_| self.describe(inst).is_some())
     }
 
     /// `inst` in a form that llc can read, if llc writes it in one that it cannot.
-    pub fn repair(&self, inst: &InstData) -> Option<InstData> {
+    pub(crate) fn repair(&self, inst: &InstData) -> Option<InstData> {
         self.behaviour()?.repair(self, inst)
     }
 }

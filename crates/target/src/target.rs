@@ -95,6 +95,7 @@ impl Target {
     }
 
     /// The same target with an imported table. If nothing named the target, the table does.
+    #[doc(hidden)]
     pub fn with_table(self, table: Table) -> Target {
         let triple =
             if self.origin == Origin::Host { table.triple().to_owned() } else { self.triple };
@@ -112,11 +113,13 @@ impl Target {
     }
 
     /// Where the architecture came from.
+    #[doc(hidden)]
     pub fn origin(&self) -> Origin {
         self.origin
     }
 
     /// Whether neither the flags nor the IR module named it.
+    #[doc(hidden)]
     pub fn is_guessed(&self) -> bool {
         matches!(self.origin, Origin::RunLine | Origin::Host)
     }
@@ -126,8 +129,9 @@ impl Target {
         self.table.is_some()
     }
 
-    /// Rewrites the instructions of `module` that llc writes but cannot read.
+    /// Rewrites what llc writes but cannot read. A module that it can read stays as it is.
     pub fn repair(&self, module: &mut Module) {
+        module.functions.iter_mut().for_each(Function::repair);
         if !self.arch().is_some_and(|arch| arch.behaviour().has_repairs()) {
             return;
         }
@@ -135,11 +139,8 @@ impl Target {
             let subtarget = self.subtarget(module, &module.functions[index]);
             let function = &mut module.functions[index];
             let repaired = |inst| Some((inst, subtarget.repair(&function[inst])?));
-            for (inst, data) in
-                function.layout().all_insts().filter_map(repaired).collect::<Vec<_>>()
-            {
-                function[inst] = data;
-            }
+            let edits: Vec<_> = function.layout().all_insts().filter_map(repaired).collect();
+            edits.into_iter().for_each(|(inst, data)| function[inst] = data);
         }
     }
 
@@ -173,6 +174,7 @@ impl Target {
     }
 
     /// The target as a plain function without attributes sees it.
+    #[doc(hidden)]
     pub fn plain_subtarget(&self) -> Subtarget {
         Subtarget::plain(self.processor([self.cpu.clone(), String::new(), self.features.clone()]))
     }
@@ -186,6 +188,7 @@ impl Target {
 
     /// Whether the table has two thirds of the opcodes, registers and classes that the code names.
     /// A few unknown names are just a newer LLVM.
+    #[doc(hidden)]
     pub fn fits(&self, module: &Module) -> bool {
         self.foreign_name(module).is_none()
     }

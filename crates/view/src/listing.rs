@@ -51,6 +51,7 @@ pub(crate) fn lines(function: &Function) -> Vec<Line> {
 
 /// The edits from `old` to `new`. Where the shortest list would take long to find, a longer one does.
 pub(crate) fn edits<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<DiffOp> {
-    let deadline = Instant::now() + Duration::from_secs(2);
+    const PATIENCE: Duration = Duration::from_secs(2);
+    let deadline = Instant::now() + PATIENCE;
     similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline))
 }

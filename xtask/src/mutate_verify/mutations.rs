@@ -43,6 +43,7 @@ impl Mutator<'_> {
                 let property = [Ssa, NoPhis, NoVRegs, Selected][way % 4];
                 (!self.function.has(property)).then(|| self.function.declare(property, true))
             }
+            _ => None,
         }
     }
 

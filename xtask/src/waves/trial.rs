@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use mirlathe_analysis::verify::verify_module;
 use mirlathe_check::{Checker, Verdict};
-use mirlathe_driver::handover::{HandOver, Work};
+use mirlathe_driver::handover::HandOver;
 use mirlathe_ir::{Function, Module};
 use mirlathe_passes::{Observer, Outcome, PassInfo, Pipeline, Selection};
 use mirlathe_target::{Target, TargetSpec};
@@ -75,12 +75,10 @@ impl Trial {
         machine: Machine,
         expected: HashMap<String, Expected>,
     ) -> Result<Trial> {
-        let points = Work::PhiElimination.hand_over(machine.arch());
+        let points = HandOver::for_stage(mirlathe_passes::Stage::PhiElimination, machine.arch());
         let ir = supply::ir(unit, machine, DebugInfo::Without)?;
-        let spec = TargetSpec {
-            cpu: Some(machine.to_string()),
-            ..TargetSpec::of_triple(machine.triple())
-        };
+        let mut spec = TargetSpec::of_triple(machine.triple());
+        spec.cpu = Some(machine.to_string());
         Ok(Trial {
             name: unit.name.clone(),
             machine,
@@ -127,7 +125,7 @@ impl Trial {
     }
 
     fn apply(&self, pass: &str, before: &Stage) -> Result<Stage> {
-        let (pipeline, mut module) = (Pipeline::parse(pass, &[])?, before.module.clone());
+        let (pipeline, mut module) = (Pipeline::parse(pass)?, before.module.clone());
         pipeline.run(&mut module, &self.target, &Selection::default(), &mut Silent)?;
         self.store(pass, module)
     }

@@ -5,8 +5,13 @@ use fixedbitset::FixedBitSet;
 use mirlathe_ir::{Block, Function, Inst};
 use mirlathe_target::Subtarget;
 
-use super::*;
-use crate::registers::{Access, Effects, Reader, ReservedLanes, is_entered_midway, statements};
+use super::{
+    DataFlowGraph, Def, DefSite, GraphOptions, Point, Reaching, Statement, Step, Use, UseLists,
+    UseSite,
+};
+use crate::registers::{
+    Access, Effects, Lane, Reader, ReservedLanes, WriteKind, is_entered_midway, statements,
+};
 use crate::{Cfg, Dominators, iterated_frontier};
 
 impl DataFlowGraph {
@@ -156,7 +161,7 @@ impl Builder<'_> {
             }
             open = tree.depth(block);
             self.reaching.enter();
-            self.graph.walk.push(Step::Enter(block));
+            self.graph.walk.push(Step::At(Point::Top(block)));
             for def in self.graph.top_defs(block) {
                 self.reaching.define(self.graph.lane(def), def);
             }
@@ -171,6 +176,7 @@ impl Builder<'_> {
                 }
             }
             successors.iter().for_each(|&next| self.feed_phis(next));
+            self.graph.walk.push(Step::At(Point::End(block)));
         }
     }
 
@@ -194,7 +200,7 @@ impl Builder<'_> {
         }
         let (defs, uses) = (first_def..defs.len() as u32, first_use..uses.len() as u32);
         self.graph.statements[head] = Statement { defs, uses };
-        self.graph.walk.push(Step::Statement(head));
+        self.graph.walk.push(Step::At(Point::Before(head)));
     }
 
     /// Gives each phi of `block` the value that its lane now holds.

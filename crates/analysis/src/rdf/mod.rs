@@ -25,7 +25,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use mirlathe_ir::{Block, Inst, OperandRef};
 use rustc_hash::FxHashSet;
 
-pub use self::reaching::Reaching;
+pub use self::reaching::{Point, Reaching};
 use crate::registers::{Lane, Lanes, WriteKind};
 
 /// A definition of one lane.
@@ -40,6 +40,7 @@ entity_impl!(Use, "u");
 
 /// Where a definition comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum DefSite {
     /// The lane's value when the function, or a piece of unreachable code, is entered.
     Entry,
@@ -53,6 +54,7 @@ pub enum DefSite {
 
 /// What makes a use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum UseSite {
     /// An operand.
     Operand(OperandRef),
@@ -67,6 +69,7 @@ pub enum UseSite {
 
 /// What to put in the graph.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct GraphOptions {
     /// Keep phis that reach no use. A pass that adds uses needs them, to see where values change.
     pub keep_dead_phis: bool,
@@ -77,8 +80,8 @@ pub struct GraphOptions {
 /// One step of the walk of the dominator tree.
 #[derive(Clone, Copy, Debug)]
 enum Step {
-    Enter(Block),
-    Statement(Inst),
+    At(Point),
+    /// All that the last open block dominates is done.
     Leave,
 }
 
@@ -137,6 +140,7 @@ impl DataFlowGraph {
     }
 
     /// A bound on the indices of definitions, for sizing side tables.
+    #[doc(hidden)]
     pub fn def_capacity(&self) -> usize {
         self.defs.len()
     }

@@ -1,10 +1,21 @@
 //! The definition that each lane holds, along a walk of the dominator tree.
 
 use cranelift_entity::EntityRef;
-use mirlathe_ir::Inst;
+use mirlathe_ir::{Block, Inst};
 
 use super::{DataFlowGraph, Def, Step};
 use crate::registers::Lane;
+
+/// A place in a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Point {
+    /// Behind the phis of a block.
+    Top(Block),
+    /// In front of a statement.
+    Before(Inst),
+    /// Behind the last statement of a block.
+    End(Block),
+}
 
 /// The definitions that reach one point of the function.
 #[derive(Clone, Debug)]
@@ -44,25 +55,26 @@ impl Reaching {
 }
 
 impl DataFlowGraph {
-    /// Visits each statement, after all that dominate it, with the definitions that reach it. Where
-    /// `visit` returns false the statement is taken to be gone, and its definitions reach nothing.
+    /// Visits each point with the definitions that reach it. A block comes after its predecessors,
+    /// but for those in a cycle with it. Where `visit` returns false before a statement, that is
+    /// taken to be gone, and its definitions reach nothing.
     ///
     /// Only with [`keep_dead_phis`](super::GraphOptions::keep_dead_phis) do equal definitions at
-    /// two statements mean an equal value in a lane that is not live.
-    pub fn walk(&self, mut visit: impl FnMut(Inst, &Reaching) -> bool) {
+    /// two points mean an equal value in a lane that is not live.
+    #[doc(hidden)]
+    pub fn walk(&self, mut visit: impl FnMut(Point, &Reaching) -> bool) {
         let mut reaching = Reaching::at_entry(self.lanes.len());
         for &step in &self.walk {
-            match step {
-                Step::Enter(block) => {
-                    reaching.enter();
-                    self.top_defs(block).for_each(|def| reaching.define(self.lane(def), def));
-                }
-                Step::Statement(inst) => {
-                    if visit(inst, &reaching) {
-                        self.defs(inst).for_each(|def| reaching.define(self.lane(def), def));
-                    }
-                }
-                Step::Leave => reaching.leave(),
+            let Step::At(point) = step else {
+                reaching.leave();
+                continue;
+            };
+            if let Point::Top(block) = point {
+                reaching.enter();
+                self.top_defs(block).for_each(|def| reaching.define(self.lane(def), def));
+            }
+            if let (true, Point::Before(inst)) = (visit(point, &reaching), point) {
+                self.defs(inst).for_each(|def| reaching.define(self.lane(def), def));
             }
         }
     }

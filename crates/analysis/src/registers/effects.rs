@@ -1,13 +1,14 @@
 //! Which lanes a statement reads and writes.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use mirlathe_ir::{Function, Inst, InstData, OperandKind, OperandRef, RegFlags};
+use mirlathe_ir::{Function, Inst, InstData, OperandRef, RegFlags, Symbol};
 use mirlathe_target::{Opcode, PhysReg, Properties, Subtarget};
 
 use super::{Lane, LaneSet, Lanes, ReservedLanes};
 
 /// How a statement changes a lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum WriteKind {
     /// It gives it a value.
     Full,
@@ -144,24 +145,19 @@ impl<'a> Effects<'a> {
         let data = &function[inst];
         let keeps = self.may_keep_old_values(function, (head, inst), opcode);
         let kind = |kind| if keeps { WriteKind::Keeping } else { kind };
-        let is_no_code = matches!(data.opcode.as_str(), "KILL" | "IMPLICIT_DEF" | "BUNDLE")
-            || (data.opcode == "COPY"
-                && data.reg(0).map(|it| it.reg) == data.reg(1).map(|it| it.reg));
         for operand in &data.operands {
-            let (lanes, kind) = match &operand.kind {
-                OperandKind::Reg(def)
-                    if let (true, Some(name)) = (def.is_def(), def.reg.as_phys()) =>
-                {
-                    let lanes =
-                        if is_no_code { self.lanes.of(name) } else { self.lanes.written(name) };
-                    (lanes, kind(WriteKind::Full))
-                }
-                mask @ (OperandKind::RegMask(_) | OperandKind::CustomRegMask(_)) => {
-                    (self.lanes.clobbered(mask), kind(WriteKind::Clobber))
-                }
-                _ => continue,
-            };
-            access.writes.extend(lanes.iter().map(|&lane| (lane, kind)));
+            let defined = operand.as_reg().filter(|it| it.is_def()).and_then(|it| it.reg.as_phys());
+            if let Some(name) = defined {
+                let own = self.lanes.of(name).iter().map(|&lane| (lane, kind(WriteKind::Full)));
+                access.writes.extend(own);
+                let rest =
+                    self.lanes.written(name).iter().filter(|it| !self.lanes.of(name).contains(it));
+                let above = |&lane| Some((lane, kind(self.write_above(data, opcode, name)?)));
+                access.writes.extend(rest.filter_map(above));
+            } else if operand.is_register_mask() {
+                let clobbered = self.lanes.clobbered(&operand.kind).iter();
+                access.writes.extend(clobbered.map(|&lane| (lane, kind(WriteKind::Clobber))));
+            }
         }
         if opcode.is(Properties::CALL) || data.is_inline_asm() {
             access.may_leave = true;
@@ -170,6 +166,16 @@ impl<'a> Effects<'a> {
         if opcode.is(Properties::RETURN) {
             access.reads.extend(self.needed_at_return.iter().map(|&lane| (lane, Reader::Implied)));
         }
+    }
+
+    /// What a write to `reg` does to the lanes above it, of which LLVM does not speak.
+    fn write_above(&self, data: &InstData, opcode: Opcode, reg: Symbol) -> Option<WriteKind> {
+        let register = |index| data.reg(index).map(|operand| operand.reg);
+        let is_no_code = matches!(data.opcode.as_str(), "KILL" | "IMPLICIT_DEF" | "BUNDLE")
+            || (data.opcode == "COPY" && register(0) == register(1));
+        let keeps = !opcode.is(Properties::TARGET_INDEPENDENT | Properties::CALL)
+            && self.subtarget.data_flow().is_some_and(|it| it.keeps_upper_part(data, reg.as_str()));
+        (!is_no_code).then_some(if keeps { WriteKind::Keeping } else { WriteKind::Full })
     }
 
     /// A bundle's header only sums up its members, and what follows a branch may not run.
@@ -181,9 +187,7 @@ impl<'a> Effects<'a> {
     ) -> bool {
         let data = &function[inst];
         let follows_branch = || {
-            let mut earlier =
-                std::iter::successors(Some(head), |&it| function.layout().prev_inst(it));
-            let before = earlier.find(|&it| it != head && !function[it].is_debug());
+            let before = function.layout().insts_before(head).find(|&it| !function[it].is_debug());
             before.and_then(|it| self.opcodes[it]).is_some_and(|it| it.is(Properties::TERMINATOR))
         };
         let rules = self.subtarget.data_flow();

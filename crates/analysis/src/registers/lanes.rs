@@ -132,6 +132,7 @@ impl Lanes {
     }
 
     /// An empty set with room for all lanes.
+    #[doc(hidden)]
     pub fn none(&self) -> LaneSet {
         LaneSet::with_capacity(self.len())
     }
@@ -147,6 +148,7 @@ impl Lanes {
     }
 
     /// The lanes that a call with this mask operand does not preserve.
+    #[doc(hidden)]
     pub fn clobbered(&self, mask: &OperandKind) -> &[Lane] {
         self.clobbered.get(mask).map_or(&[], |lanes| lanes)
     }
@@ -157,6 +159,7 @@ impl Lanes {
     }
 
     /// Whether the table lacks `reg`, which the function names.
+    #[doc(hidden)]
     pub fn is_foreign(&self, reg: Symbol) -> bool {
         !self.registers.contains_key(&reg)
     }
@@ -167,6 +170,7 @@ impl Lanes {
     }
 
     /// The registers that consist of `lane` and perhaps others, smallest first.
+    #[doc(hidden)]
     pub fn holders(&self, lane: Lane) -> &[Symbol] {
         &self.lanes[lane].holders
     }

@@ -10,7 +10,6 @@ mod lanes;
 mod liveness;
 mod pieces;
 mod refresh;
-mod virtuals;
 
 use mirlathe_ir::{BlockAttribute, BlockData};
 
@@ -19,7 +18,7 @@ pub use self::lanes::{Lane, LaneSet, Lanes, ReservedLanes};
 pub use self::liveness::{Liveness, statements};
 pub use self::pieces::is_full_width;
 pub use self::refresh::refresh_liveness;
-pub use self::virtuals::{LiveRange, VirtualLiveness, refresh_virtual_flags};
+pub(crate) use self::refresh::toggle_flags;
 
 /// Whether control reaches `block` from a call or from inline asm, not from the end of a block.
 pub fn is_entered_midway(block: &BlockData) -> bool {

@@ -17,21 +17,7 @@ pub fn refresh_liveness(function: &mut Function, subtarget: &Subtarget) {
     let cfg = Cfg::new(function, subtarget);
     let effects = Effects::new(function, subtarget, ReservedLanes::LeftOut, &[]);
     let liveness = Liveness::new(function, &effects, &cfg);
-    let (mut lists, mut flags) = (Vec::new(), Vec::new());
-    let has_list = |block: Block| !function[block].live_ins.is_empty();
-    if function.has(Property::TracksLiveness) || function.layout().blocks().any(has_list) {
-        let defined = defined_lanes(function, &effects, &cfg);
-        for block in function.layout().blocks().skip(1) {
-            let mut live = liveness.live_in(block).clone();
-            live.intersect_with(&defined[block]);
-            if function[block].is_landing_pad() {
-                live.extend(
-                    listed(function, block, &effects).intersection(effects.set_by_unwinder()),
-                );
-            }
-            lists.push((block, name_lanes(effects.lanes(), &live, &function[block].live_ins)));
-        }
-    }
+    let (lists, mut flags) = (live_in_lists(function, &effects, &cfg, &liveness), Vec::new());
     for block in function.layout().blocks() {
         liveness.scan(block, |head, access, live| {
             if !access.opaque {
@@ -44,11 +30,38 @@ pub fn refresh_liveness(function: &mut Function, subtarget: &Subtarget) {
             function[block].live_ins = list;
         }
     }
+    toggle_flags(function, flags);
+}
+
+pub(crate) fn toggle_flags(function: &mut Function, flags: Vec<(OperandRef, RegFlags)>) {
     for (OperandRef { inst, index }, flag) in flags {
         if let Some(operand) = function[inst].operands[index].as_reg_mut() {
             operand.flags.toggle(flag);
         }
     }
+}
+
+/// What each block but the first should list, unless the function keeps no lists.
+fn live_in_lists(
+    function: &Function,
+    effects: &Effects,
+    cfg: &Cfg,
+    liveness: &Liveness,
+) -> Vec<(Block, Vec<LiveIn>)> {
+    let has_list = |block: Block| !function[block].live_ins.is_empty();
+    if !function.has(Property::TracksLiveness) && !function.layout().blocks().any(has_list) {
+        return Vec::new();
+    }
+    let defined = defined_lanes(function, effects, cfg);
+    let list = |block: Block| {
+        let mut live = liveness.live_in(block).clone();
+        live.intersect_with(&defined[block]);
+        if function[block].is_landing_pad() {
+            live.extend(listed(function, block, effects).intersection(effects.set_by_unwinder()));
+        }
+        (block, name_lanes(effects.lanes(), &live, &function[block].live_ins))
+    };
+    function.layout().blocks().skip(1).map(list).collect()
 }
 
 /// Collects the `killed` and `dead` flags of a statement that must be toggled.

@@ -1,9 +1,10 @@
 //! The order within a block, its PHIs, and its successors.
 
-use mirlathe_ir::{Block, BlockAttribute, Branch, EdgeCode, Flow, GenericFlow, Inst, Successors};
+use mirlathe_ir::{Block, Branch, EdgeCode, Flow, GenericFlow, Inst, Operand, Successors};
 use rustc_hash::FxHashSet;
 
 use super::{Rule, Subject, Verifier};
+use crate::registers::is_entered_midway;
 
 impl Verifier<'_> {
     pub(super) fn blocks(&mut self) {
@@ -15,12 +16,8 @@ impl Verifier<'_> {
         for &inst in EdgeCode::new(self.function, self.subtarget).misplaced() {
             let detail = "it needs one predecessor, one successor and only terminators; \
                           did llc eliminate the PHIs, in place of `phi-elim`?";
-            self.report(
-                Rule::TerminatorOrder,
-                Subject::Inst(inst),
-                "edge code is in no edge block",
-                detail,
-            );
+            let summary = "edge code is in no edge block";
+            self.report(Rule::TerminatorOrder, Subject::Inst(inst), summary, detail);
         }
     }
 
@@ -29,12 +26,8 @@ impl Verifier<'_> {
         let (mut past_phis, mut terminator) = (false, None);
         for inst in function.layout().insts(block).filter(|&inst| !function[inst].bundled) {
             if function[inst].is_phi() && past_phis {
-                self.report(
-                    Rule::Phi,
-                    Subject::Inst(inst),
-                    "a PHI follows an instruction that is none",
-                    "",
-                );
+                let summary = "a PHI follows an instruction that is none";
+                self.report(Rule::Phi, Subject::Inst(inst), summary, "");
             }
             past_phis |= !function[inst].is_phi();
             let answers = || {
@@ -69,19 +62,20 @@ impl Verifier<'_> {
         let defines =
             data.reg(0).is_some_and(|result| result.is_def() && result.reg.as_virt().is_some());
         let pairs = data.operands.get(1..).unwrap_or(&[]).chunks(2);
-        let is_pair = |pair: &[mirlathe_ir::Operand]| matches!(pair, [value, from] if value.as_reg().is_some_and(|reg| reg.is_use()) && from.as_block().is_some());
+        let is_pair = |pair: &[Operand]| match pair {
+            [value, from] => {
+                value.as_reg().is_some_and(|it| it.is_use()) && from.as_block().is_some()
+            }
+            _ => false,
+        };
         if !defines || !pairs.into_iter().all(is_pair) {
             let summary = "a PHI needs a virtual result, and pairs of a register and a block";
             return self.report(Rule::Phi, Subject::Inst(phi), summary, "");
         }
         for (index, from) in data.phi_inputs() {
             if !predecessors.contains(&from) && self.function.layout().has_block(from) {
-                self.report_operand(
-                    Rule::Phi,
-                    (phi, index + 1),
-                    "a PHI's input is from no predecessor",
-                    "",
-                );
+                let summary = "a PHI's input is from no predecessor";
+                self.report_operand(Rule::Phi, (phi, index + 1), summary, "");
             }
         }
         if self.cfg.is_reachable(block) {
@@ -121,71 +115,48 @@ impl Verifier<'_> {
     }
 
     fn successors(&mut self, block: Block) {
-        let function = self.function;
-        let subject = Subject::Successors(block);
-        let mut listed = FxHashSet::default();
-        let successors = function.successors(block, self.subtarget);
-        for &successor in &successors {
+        let (mut listed, subject) = (FxHashSet::default(), Subject::Successors(block));
+        for successor in self.function.successors(block, self.subtarget) {
             if !listed.insert(successor) {
-                self.report(
-                    Rule::Successors,
-                    subject,
-                    "a successor is listed twice",
-                    self.block_name(successor),
-                );
+                self.report_edge(subject, "a successor is listed twice", successor);
             }
         }
-        let Some(branches) = self.branches(block) else { return };
-        let next = function.layout().next_block(block);
-        let last = branches.last().copied();
-        if let Some((inst, Branch::Conditional(_))) = last {
-            match next {
-                None => self.report(
-                    Rule::Successors,
-                    Subject::Inst(inst),
-                    "a conditional branch falls off the function's end",
-                    "",
-                ),
-                Some(next) if !listed.contains(&next) => {
-                    self.report(
-                        Rule::Successors,
-                        subject,
-                        "the block falls into one that is no successor",
-                        self.block_name(next),
-                    );
-                }
-                Some(_) => {}
-            }
+        if let Some(branches) = self.branches(block) {
+            self.ways_out(block, &branches, &listed);
         }
-        let mut reached =
-            Vec::from_iter(next.filter(|_| !matches!(last, Some((_, Branch::Jump(_))))));
-        for (inst, Branch::Jump(target) | Branch::Conditional(target)) in branches {
+    }
+
+    /// Compares where `branches` and the fall-through lead with the `listed` successors.
+    fn ways_out(&mut self, block: Block, branches: &[(Inst, Branch)], listed: &FxHashSet<Block>) {
+        let (function, subject) = (self.function, Subject::Successors(block));
+        let mut reached = Vec::from_iter(function.layout().next_block(block));
+        match (branches.last(), reached.first()) {
+            (Some((_, Branch::Jump(_))), _) => reached.clear(),
+            (Some(&(inst, _)), None) => {
+                let summary = "a conditional branch falls off the function's end";
+                self.report(Rule::Successors, Subject::Inst(inst), summary, "");
+            }
+            (Some(_), Some(&next)) if !listed.contains(&next) => {
+                self.report_edge(subject, "the block falls into one that is no successor", next);
+            }
+            _ => {}
+        }
+        for &(inst, Branch::Jump(target) | Branch::Conditional(target)) in branches {
             reached.push(target);
             if !listed.contains(&target) && function.layout().has_block(target) {
-                self.report(
-                    Rule::Successors,
-                    Subject::Inst(inst),
-                    "a branch goes to a block that is no successor",
-                    self.block_name(target),
-                );
+                let summary = "a branch goes to a block that is no successor";
+                self.report_edge(Subject::Inst(inst), summary, target);
             }
         }
-        let is_special = |to: Block| {
-            function[to].is_landing_pad()
-                || function[to].attributes.contains(&BlockAttribute::AsmGotoTarget)
-        };
-        let is_written = matches!(function[block].successors, Successors::Written(_));
-        for successor in
-            successors.into_iter().filter(|&to| is_written && function.layout().has_block(to))
-        {
-            if !reached.contains(&successor) && !is_special(successor) {
-                self.report(
-                    Rule::Successors,
-                    subject,
-                    "no branch or fall-through reaches a successor",
-                    self.block_name(successor),
-                );
+        let Successors::Written(written) = &function[block].successors else { return };
+        for to in written.iter().map(|it| it.block).filter(|&to| function.layout().has_block(to)) {
+            if !reached.contains(&to) && !is_entered_midway(&function[to]) {
+                self.report_edge(subject, "no branch or fall-through reaches a successor", to);
             }
         }
+    }
+
+    fn report_edge(&mut self, subject: Subject, summary: &'static str, to: Block) {
+        self.report(Rule::Successors, subject, summary, self.block_name(to));
     }
 }

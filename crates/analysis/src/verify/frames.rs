@@ -43,12 +43,8 @@ impl Verifier<'_> {
             {
                 let detail = format!("the open frame has {} bytes", open.unwrap_or(0));
                 let subject = Subject::Entity(mirlathe_ir::Entity::Block(block));
-                self.report(
-                    Rule::CallFrame,
-                    subject,
-                    "the block's `call-frame-size` is wrong",
-                    detail,
-                );
+                let summary = "the block's `call-frame-size` is wrong";
+                self.report(Rule::CallFrame, subject, summary, detail);
             }
         }
     }

@@ -23,6 +23,7 @@ macro_rules! rules {
     ($(#[doc = $doc:literal] $rule:ident $name:literal,)*) => {
         /// A family of errors.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
         pub enum Rule { $(#[doc = $doc] $rule,)* }
 
         impl Rule {
@@ -57,6 +58,7 @@ rules! {
 
 /// What a finding is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Subject {
     /// The function as a whole.
     Function,
@@ -99,6 +101,7 @@ impl Subject {
 
 /// One error.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Finding {
     /// The rule that is broken.
     pub rule: Rule,
@@ -112,6 +115,7 @@ pub struct Finding {
 
 /// What the verifier makes of a function.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Report {
     /// The errors, in the order of their lines.
     pub findings: Vec<Finding>,

@@ -93,10 +93,11 @@ impl Verifier<'_> {
         let opcode = self.opcode(inst);
         for (def, index) in opcode.into_iter().flat_map(Opcode::ties) {
             if index < data.operands.len() && data.reg(index).is_none() {
+                let summary = "a tied operand must be a register";
                 self.report_operand(
                     Rule::Tie,
                     (inst, index),
-                    "a tied operand must be a register",
+                    summary,
                     &format!("it is tied to operand {def}"),
                 );
             }
@@ -143,12 +144,8 @@ impl Verifier<'_> {
         }
         let end = data.asm_groups().last().map_or(2, |group| group.operands.end);
         if data.imm(1).is_none() || data.imm(end).is_some() {
-            self.report(
-                Rule::OperandCount,
-                Subject::Inst(inst),
-                "inline asm lacks operands that it announces",
-                "",
-            );
+            let summary = "inline asm lacks operands that it announces";
+            self.report(Rule::OperandCount, Subject::Inst(inst), summary, "");
         }
     }
 
@@ -167,12 +164,8 @@ impl Verifier<'_> {
             if let (Some(needed), Some(reg)) = (needed, self.subtarget.physical(operand.reg))
                 && !table.class_contains(needed, reg)
             {
-                self.report_operand(
-                    Rule::OperandClass,
-                    at,
-                    "the register is not in the operand's class",
-                    &needs(needed),
-                );
+                let summary = "the register is not in the operand's class";
+                self.report_operand(Rule::OperandClass, at, summary, &needs(needed));
             }
             return;
         };
@@ -194,12 +187,8 @@ impl Verifier<'_> {
         };
         if let Some(needed) = needed.filter(|_| !fits) {
             let detail = has(format!(", and {}", needs(needed)));
-            self.report_operand(
-                Rule::OperandClass,
-                at,
-                "the register's class does not suit the operand",
-                &detail,
-            );
+            let summary = "the register's class does not suit the operand";
+            self.report_operand(Rule::OperandClass, at, summary, &detail);
         }
     }
 
@@ -219,19 +208,11 @@ impl Verifier<'_> {
             return;
         }
         if let Some(needs) = needs {
-            self.report_operand(
-                Rule::OperandClass,
-                at,
-                "a generic register stands where a class is needed",
-                &needs,
-            );
+            let summary = "a generic register stands where a class is needed";
+            self.report_operand(Rule::OperandClass, at, summary, &needs);
         } else if operand.subreg.is_some() {
-            self.report_operand(
-                Rule::Type,
-                at,
-                "a generic register takes no sub-register index",
-                "",
-            );
+            let summary = "a generic register takes no sub-register index";
+            self.report_operand(Rule::Type, at, summary, "");
         } else if operand.is_use() && operand.is_undef() {
             self.report_operand(Rule::Type, at, "a generic register cannot be `undef`", "");
         }

@@ -4,11 +4,12 @@
 //! of it is, a bundle reads before it writes, and reserved registers are always live.
 
 use fixedbitset::FixedBitSet;
-use mirlathe_ir::{Block, BlockAttribute, Inst, InstData, OperandKind, Property, RegFlags};
+use mirlathe_ir::{Block, Inst, InstData, OperandKind, Property, RegFlags};
 use mirlathe_target::{PhysReg, Table};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Rule, Subject, Verifier};
+use crate::registers::is_entered_midway;
 
 struct Live {
     table: Table,
@@ -109,10 +110,8 @@ impl Verifier<'_> {
 
     /// While there are PHIs, values pass between blocks in virtual registers.
     fn early_live_ins(&mut self, table: Table, block: Block) {
-        let data = &self.function[block];
-        let is_entered =
-            data.is_landing_pad() || data.attributes.contains(&BlockAttribute::AsmGotoTarget);
-        if is_entered || self.function.layout().entry() == Some(block) {
+        if is_entered_midway(&self.function[block]) || self.function.layout().entry() == Some(block)
+        {
             return;
         }
         for reg in self.live_ins(table, block) {
@@ -146,12 +145,8 @@ impl Verifier<'_> {
                         table.register_name(reg),
                         self.block_name(block)
                     );
-                    self.report(
-                        Rule::LiveIn,
-                        Subject::LiveIns(successor),
-                        "a live-in is not live out of a predecessor",
-                        detail,
-                    );
+                    let summary = "a live-in is not live out of a predecessor";
+                    self.report(Rule::LiveIn, Subject::LiveIns(successor), summary, detail);
                 }
             }
         }
@@ -192,24 +187,16 @@ impl Verifier<'_> {
             if written
                 .any(|(_, flags, other)| flags.contains(RegFlags::DEF) && table.overlap(reg, other))
             {
-                self.report_operand(
-                    Rule::Bundle,
-                    (inst, index),
-                    "a read of what its bundle writes is not `internal`",
-                    "",
-                );
+                let summary = "a read of what its bundle writes is not `internal`";
+                self.report_operand(Rule::Bundle, (inst, index), summary, "");
             } else {
                 let why = live
                     .history
                     .get(&reg)
                     .copied()
                     .unwrap_or("it is neither live into the block nor written in it");
-                self.report_operand(
-                    Rule::Liveness,
-                    (inst, index),
-                    "a physical register is read that holds no value",
-                    why,
-                );
+                let summary = "a physical register is read that holds no value";
+                self.report_operand(Rule::Liveness, (inst, index), summary, why);
             }
         }
     }

@@ -14,23 +14,15 @@ impl Verifier<'_> {
         let mut defined = declares(Property::Ssa).then(EntitySet::new);
         for inst in function.layout().all_insts() {
             if no_phis && function[inst].is_phi() {
-                self.report(
-                    Rule::Property,
-                    Subject::Inst(inst),
-                    "a PHI is in a function with `noPhis`",
-                    "",
-                );
+                let summary = "a PHI is in a function with `noPhis`";
+                self.report(Rule::Property, Subject::Inst(inst), summary, "");
             }
             if selected
                 && self.opcode(inst).is_some_and(|op| op.is(Properties::GENERIC))
                 && !self.is_hint(inst)
             {
-                self.report(
-                    Rule::Property,
-                    Subject::Inst(inst),
-                    "a generic instruction is in a `selected` function",
-                    "",
-                );
+                let summary = "a generic instruction is in a `selected` function";
+                self.report(Rule::Property, Subject::Inst(inst), summary, "");
             }
             if let Some(defined) = &mut defined {
                 self.single_definitions(inst, defined);
@@ -38,12 +30,8 @@ impl Verifier<'_> {
         }
         if declares(Property::NoVRegs) && function.computed(Property::NoVRegs) == Some(false) {
             let subject = Subject::Key(Property::NoVRegs.key());
-            self.report(
-                Rule::Property,
-                subject,
-                "a function with `noVRegs` has virtual registers",
-                "",
-            );
+            let summary = "a function with `noVRegs` has virtual registers";
+            self.report(Rule::Property, subject, summary, "");
         }
         if selected || declares(Property::RegBankSelected) {
             self.generic_registers(selected);
@@ -54,19 +42,11 @@ impl Verifier<'_> {
         for (index, operand) in self.function[inst].regs().filter(|(_, operand)| operand.is_def()) {
             let Some(vreg) = operand.reg.as_virt() else { continue };
             if !defined.insert(vreg) {
-                self.report_operand(
-                    Rule::Ssa,
-                    (inst, index),
-                    "a register is defined again in a function with `isSSA`",
-                    "",
-                );
+                let summary = "a register is defined again in a function with `isSSA`";
+                self.report_operand(Rule::Ssa, (inst, index), summary, "");
             } else if operand.subreg.is_some() {
-                self.report_operand(
-                    Rule::Ssa,
-                    (inst, index),
-                    "a sub-register is defined in a function with `isSSA`",
-                    "",
-                );
+                let summary = "a sub-register is defined in a function with `isSSA`";
+                self.report_operand(Rule::Ssa, (inst, index), summary, "");
             }
         }
     }

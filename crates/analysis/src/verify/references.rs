@@ -1,20 +1,16 @@
 //! Whether what the function refers to exists: in itself, in the IR module, and in the table.
 
-use std::borrow::Cow;
 use std::cell::LazyCell;
 
 use cranelift_entity::EntitySet;
-use mirlathe_ir::*;
+use mirlathe_ir::{
+    Block, BlockAttribute, Entity, Function, InstData, IrFunction, IrName, MemAttribute, Metadata,
+    Node, Operand, OperandKind, Pointer, Successors, Symbol, VReg,
+};
 use mirlathe_target::Properties;
 use rustc_hash::FxHashSet;
 
 use super::{Rule, Subject, Verifier};
-
-/// The names that the function may use, each set made on first use.
-struct Scope<'a, L, M> {
-    locals: LazyCell<FxHashSet<Cow<'a, str>>, L>,
-    machine_metadata: LazyCell<FxHashSet<u32>, M>,
-}
 
 fn machine_metadata(function: &Function) -> FxHashSet<u32> {
     let nodes = function.header().get("machineMetadataNodes");
@@ -61,54 +57,46 @@ impl Verifier<'_> {
     pub(super) fn references(&mut self) {
         let (function, ir) = (self.function, self.module.ir_function(self.function));
         if self.module.ir.is_some() && ir.is_none() {
-            return self.report(
-                Rule::Reference,
-                Subject::Function,
-                "the IR module lacks the function",
-                "",
-            );
+            return self.missing(Subject::Function, "the IR module lacks the function", "");
         }
-        let scope = Scope {
-            locals: LazyCell::new(|| ir.as_ref().map(IrFunction::local_names).unwrap_or_default()),
-            machine_metadata: LazyCell::new(|| machine_metadata(function)),
-        };
+        let locals = LazyCell::new(|| ir.as_ref().map(IrFunction::local_names).unwrap_or_default());
+        let own_metadata = LazyCell::new(|| machine_metadata(function));
         // Unnamed values are not checked, since IR need not write their numbers.
         let lacks_local =
-            |name: IrName| name.number().is_none() && !scope.locals.contains(&name.decoded());
-        let mut seen = EntitySet::new();
+            |name: IrName| name.number().is_none() && !locals.contains(&name.decoded());
+        let (module_ir, mut seen) = (self.module.ir.as_ref(), EntitySet::new());
+        let lacks_metadata = |number: &u32| {
+            module_ir.is_none_or(|ir| ir.metadata(*number).is_none())
+                && !own_metadata.contains(number)
+        };
         for inst in function.layout().all_insts() {
             let (data, subject) = (&function[inst], Subject::Inst(inst));
             data.entities().for_each(|entity| self.must_exist(subject, entity));
-            for vreg in
-                data.operands.iter().filter_map(Operand::as_vreg).filter(|&vreg| seen.insert(vreg))
-            {
-                self.declaration(subject, vreg);
-            }
+            let vregs = data.operands.iter().filter_map(Operand::as_vreg);
+            vregs
+                .filter(|&vreg| seen.insert(vreg))
+                .for_each(|vreg| self.declaration(subject, vreg));
             for name in local_names(data).filter(|&name| lacks_local(name)) {
-                self.report(
-                    Rule::Reference,
+                self.missing(
                     subject,
                     "the IR function has no such value",
                     format!("%ir.{}", name.0),
                 );
             }
             global_names(data).for_each(|name| self.global(subject, name));
-            for number in metadata_numbers(data) {
-                let in_ir = self.module.ir.as_ref().is_some_and(|ir| ir.metadata(number).is_some());
-                if !in_ir && !scope.machine_metadata.contains(&number) {
-                    self.report(
-                        Rule::Reference,
-                        subject,
-                        "there is no such metadata",
-                        format!("!{number}"),
-                    );
-                }
+            for number in metadata_numbers(data).filter(lacks_metadata) {
+                self.missing(subject, "there is no such metadata", format!("!{number}"));
             }
         }
         for block in function.layout().blocks() {
             self.block_references(block, ir.is_some(), &lacks_local);
         }
         self.header_references(&lacks_local);
+        self.call_sites();
+    }
+
+    fn missing(&mut self, subject: Subject, summary: &'static str, name: impl Into<String>) {
+        self.report(Rule::Reference, subject, summary, name);
     }
 
     fn must_exist(&mut self, subject: Subject, entity: Entity) {
@@ -117,9 +105,9 @@ impl Verifier<'_> {
                 Entity::Block(_) => "there is no such block",
                 Entity::Stack(_) => "there is no such stack object",
                 Entity::Constant(_) => "there is no such constant",
-                Entity::JumpTable(_) | Entity::VReg(_) => "there is no such jump table",
+                _ => "there is no such jump table",
             };
-            self.report(Rule::Reference, subject, summary, self.function.name_of(entity));
+            self.missing(subject, summary, self.function.name_of(entity));
         }
     }
 
@@ -133,12 +121,7 @@ impl Verifier<'_> {
             }
         };
         if !exists {
-            self.report(
-                Rule::Reference,
-                subject,
-                "the IR module has no such global",
-                format!("@{}", name.0),
-            );
+            self.missing(subject, "the IR module has no such global", format!("@{}", name.0));
         }
     }
 
@@ -177,7 +160,7 @@ impl Verifier<'_> {
         if name != "noreg"
             && self.subtarget.table().is_some_and(|table| table.register(name.as_str()).is_none())
         {
-            self.report(Rule::Reference, subject, "there is no such register", format!("${name}"));
+            self.missing(subject, "there is no such register", format!("${name}"));
         }
     }
 
@@ -207,12 +190,7 @@ impl Verifier<'_> {
         });
         for name in own.into_iter().chain(others).filter(|&name| lacks_local(name)) {
             let subject = Subject::Entity(Entity::Block(block));
-            self.report(
-                Rule::Reference,
-                subject,
-                "the IR function has no such block",
-                name.0.as_str(),
-            );
+            self.missing(subject, "the IR function has no such block", name.0.as_str());
         }
     }
 
@@ -232,12 +210,7 @@ impl Verifier<'_> {
             if let Some(name) =
                 function[object].name.filter(|name| lacks_local(IrName::new(name.as_str())))
             {
-                self.report(
-                    Rule::Reference,
-                    subject,
-                    "the IR function has no such `alloca`",
-                    name.as_str(),
-                );
+                self.missing(subject, "the IR function has no such `alloca`", name.as_str());
             }
         }
         function
@@ -248,20 +221,16 @@ impl Verifier<'_> {
         for &(entity, _) in function.header_mentions().iter().filter(|_| !function.is_edited()) {
             self.must_exist(Subject::Function, entity);
         }
-        for site in function
-            .call_sites()
-            .iter()
-            .filter(|site| site.inst.is_none_or(|inst| function.is_placed(inst)))
-        {
+    }
+
+    fn call_sites(&mut self) {
+        let function = self.function;
+        let sites = function.call_sites().iter();
+        for site in sites.filter(|site| site.inst.is_none_or(|inst| function.is_placed(inst))) {
             let may_call =
                 |inst| self.opcode(inst).is_none_or(|opcode| opcode.is(Properties::CALL));
             if !site.inst.is_some_and(|inst| function.bundle(inst).any(may_call)) {
-                self.report(
-                    Rule::Reference,
-                    Subject::Key("callSites"),
-                    "a call site's row points at no call",
-                    "",
-                );
+                self.missing(Subject::Key("callSites"), "a call site's row points at no call", "");
             }
         }
     }

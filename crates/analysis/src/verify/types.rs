@@ -65,12 +65,8 @@ impl Verifier<'_> {
         let shapes = [0, 1, 2].map(|index| self.type_at(data, index).map(|ty| self.shape(ty)));
         let fault = if is_generic { fault(data, shapes) } else { self.copy_fault(data, shapes) };
         if let Some(detail) = fault {
-            self.report(
-                Rule::Type,
-                Subject::Inst(inst),
-                "the types do not suit the opcode",
-                detail,
-            );
+            let summary = "the types do not suit the opcode";
+            self.report(Rule::Type, Subject::Inst(inst), summary, detail);
         }
     }
 
@@ -80,12 +76,8 @@ impl Verifier<'_> {
         for (index, operand) in data.regs().filter(|(_, operand)| !operand.is_implicit()) {
             let number = match opcode.operand(index).map(|info| info.ty) {
                 _ if operand.reg.as_phys().is_some() && data.opcode != "COPY" => {
-                    self.report_operand(
-                        Rule::Type,
-                        (inst, index),
-                        "a generic instruction takes no physical register",
-                        "",
-                    );
+                    let summary = "a generic instruction takes no physical register";
+                    self.report_operand(Rule::Type, (inst, index), summary, "");
                     continue;
                 }
                 Some(OperandType::Generic(number)) => usize::from(number),
@@ -94,21 +86,13 @@ impl Verifier<'_> {
             };
             match (self.type_at(data, index), first[number]) {
                 (None, _) if needs_types => {
-                    self.report_operand(
-                        Rule::Type,
-                        (inst, index),
-                        "a generic instruction needs a type here",
-                        "",
-                    );
+                    let summary = "a generic instruction needs a type here";
+                    self.report_operand(Rule::Type, (inst, index), summary, "");
                 }
                 (Some(ty), Some(other)) if ty != other => {
                     let detail = format!("it is {}, and must be {}", ty.0, other.0);
-                    self.report_operand(
-                        Rule::Type,
-                        (inst, index),
-                        "the types do not agree",
-                        &detail,
-                    );
+                    let summary = "the types do not agree";
+                    self.report_operand(Rule::Type, (inst, index), summary, &detail);
                 }
                 (ty, other) => first[number] = other.or(ty),
             }

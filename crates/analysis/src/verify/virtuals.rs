@@ -79,12 +79,8 @@ impl<'a> Verifier<'a> {
             }
             let data = &self.function[at.0];
             if !summary.defined.contains(vreg) {
-                self.report_operand(
-                    Rule::Ssa,
-                    at,
-                    "a virtual register is read and never defined",
-                    "",
-                );
+                let summary = "a virtual register is read and never defined";
+                self.report_operand(Rule::Ssa, at, summary, "");
             } else if data.is_phi() {
                 let from = data.operands.get(at.1 + 1).and_then(|operand| operand.as_block());
                 summary.needs.extend(from.map(|block| Need { vreg, at, block, at_end: true }));
@@ -149,26 +145,14 @@ impl<'a> Verifier<'a> {
         }
         if let Some(block) = killed_in {
             let detail = format!("in {}", self.block_name(block));
-            self.report_operand(
-                Rule::Liveness,
-                at,
-                "a virtual register is read after it is killed",
-                &detail,
-            );
+            let summary = "a virtual register is read after it is killed";
+            self.report_operand(Rule::Liveness, at, summary, &detail);
         } else if reaches_entry && is_dead {
-            self.report_operand(
-                Rule::Liveness,
-                at,
-                "a virtual register is read whose definition is `dead`",
-                "",
-            );
+            let summary = "a virtual register is read whose definition is `dead`";
+            self.report_operand(Rule::Liveness, at, summary, "");
         } else if reaches_entry {
-            self.report_operand(
-                Rule::Ssa,
-                at,
-                "a virtual register is not defined on every path to this read",
-                "",
-            );
+            let summary = "a virtual register is not defined on every path to this read";
+            self.report_operand(Rule::Ssa, at, summary, "");
         }
     }
 }

@@ -154,7 +154,8 @@ fn reaching_definitions_are_those_of_a_naive_search() {
     for seed in 0..1500 {
         let blocks = random_blocks(&mut Rng::with_seed(seed));
         let (function, subtarget) = parse(&blocks);
-        let options = GraphOptions { keep_dead_phis: seed % 2 == 0, track_reserved: false };
+        let mut options = GraphOptions::default();
+        options.keep_dead_phis = seed % 2 == 0;
         let (graph, heads) = (DataFlowGraph::new(&function, &subtarget, options), heads(&function));
         for &(point, head) in &heads {
             let reads = quarters(blocks[point.0].statements[point.1].reads);
@@ -228,7 +229,8 @@ fn dead_phis_are_kept_only_on_request() {
     let (function, subtarget) =
         parse(&[block("NOOP", &[1, 2]), block("NOOP implicit-def $rax", &[2]), block("NOOP", &[])]);
     let phis = |keep_dead_phis| {
-        let options = GraphOptions { keep_dead_phis, track_reserved: false };
+        let mut options = GraphOptions::default();
+        options.keep_dead_phis = keep_dead_phis;
         DataFlowGraph::new(&function, &subtarget, options).dump(&function).matches("phi").count()
     };
     assert_eq!((phis(false), phis(true)), (0, 1));

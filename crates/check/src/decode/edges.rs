@@ -49,7 +49,8 @@ impl Deferred {
 
 /// `inst` without its kill flags and its place in the source.
 fn bare(inst: &InstData) -> InstData {
-    let mut bare = InstData { debug_location: None, ..inst.clone() };
+    let mut bare = inst.clone();
+    bare.debug_location = None;
     bare.regs_mut().for_each(|operand| operand.flags.remove(mirlathe_ir::RegFlags::KILLED));
     bare
 }

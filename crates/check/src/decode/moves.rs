@@ -25,7 +25,7 @@ impl Decoder<'_> {
                 let source = data
                     .reg(1)
                     .filter(|source| source.subreg.is_none())
-                    .map(|source| RegOperand { subreg, ..*source });
+                    .map(|source| source.with_subreg(subreg));
                 let Some(source) = source else { return self.doubt("this is a part of a part") };
                 self.copy(
                     &InstData::new("COPY", [data.operands[0].clone(), source.into()]),

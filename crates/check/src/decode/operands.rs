@@ -48,11 +48,9 @@ impl Decoder<'_> {
             OperandKind::Metadata(_) => fixed("metadata"),
             ref kind => kind.clone(),
         };
-        draft.shape.args.push(Arg::Fixed(Operand {
-            kind,
-            target_flags: operand.target_flags,
-            comment: None,
-        }));
+        let mut bare = Operand::from(kind);
+        bare.target_flags = operand.target_flags;
+        draft.shape.args.push(Arg::Fixed(bare));
         Ok(())
     }
 
@@ -106,7 +104,9 @@ impl Decoder<'_> {
             .waves
             .zip(operand.reg.as_phys())
             .and_then(|(waves, name)| waves.narrowed(self.subtarget, name.as_str()));
-        RegOperand { reg: part.map_or(operand.reg, Reg::phys), ..*operand }
+        let mut narrowed = *operand;
+        narrowed.reg = part.map_or(operand.reg, Reg::phys);
+        narrowed
     }
 
     fn is_among(&self, reg: Reg, mut listed: impl Iterator<Item = PhysReg>) -> bool {

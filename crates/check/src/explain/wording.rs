@@ -176,11 +176,9 @@ impl Blame<'_, '_> {
                 let register = function[site.inst].reg(index)?;
                 Some(
                     function.show_operand(
-                        &mirlathe_ir::RegOperand {
-                            subreg: register.subreg,
-                            ..mirlathe_ir::RegOperand::new(register.reg, Default::default())
-                        }
-                        .into(),
+                        &mirlathe_ir::RegOperand::new(register.reg, Default::default())
+                            .with_subreg(register.subreg)
+                            .into(),
                     ),
                 )
             });

@@ -7,31 +7,31 @@
 mod flags;
 mod jobs;
 mod run;
+mod session;
 mod stops;
 mod summary;
 mod unit;
 
+use std::env;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::{env, fmt, fs};
+use std::path::PathBuf;
 
 use mirlathe_ir::Module;
-use mirlathe_target::{Arch, Target};
+use mirlathe_passes::PassInfo;
+use mirlathe_target::Target;
 
 use self::jobs::{Command, Listing};
+use self::session::{Session, show};
 use self::summary::{Direct, Summary};
-use self::unit::{Detour, Unit};
-use crate::handover::Work;
-use crate::process::{self, Job};
-use crate::tools;
+use crate::{process, tools};
 
 /// The passes to apply. Their options, checking and reporting are the caller's business.
 pub trait Passes {
-    /// Each pass in the user's order: its name, and its work unless it is for another target.
-    fn works(&self, triple: &str) -> Vec<(&'static str, Option<Work>)>;
+    /// The passes in the user's order.
+    fn list(&self) -> Vec<&'static PassInfo>;
 
     /// Runs the passes at these places in the list, and returns the places of the functions that
     /// changed. An error is the exit status, and has been reported.
@@ -89,19 +89,18 @@ pub enum Error {
 /// clang takes the place of this process.
 pub fn compile(args: &[OsString], options: &Options, passes: &mut dyn Passes) -> Result<u8, Error> {
     let clang = tools::llvm("clang")?;
-    let scratch = tempfile::Builder::new().prefix("mirlathe-cc-").tempdir();
-    let scratch = scratch.map_err(|cause| Error::File { path: env::temp_dir(), cause })?;
-    let dry_run = |flag| Job::new(&clang).arg(flag).args(args).env("TMPDIR", scratch.path()).run();
+    let verbose = args.iter().any(|arg| arg == "-v" || arg == "--verbose");
+    let session = Session::new(options, verbose)?;
+    let driver = || session.job(&clang).env("TMPDIR", session.scratch());
+    let dry_run = |flag| driver().arg(flag).args(args).run();
     let listed = dry_run("-###")?;
     let mut listing = Listing::parse(&listed.stderr);
-    let verbose = args.iter().any(|arg| arg == "-v" || arg == "--verbose");
-    let session = Session { options, scratch: scratch.path(), verbose };
     let runs = listed.success() && !args.iter().any(|arg| arg == "-###" || arg == "-fdriver-only");
     for deferred in listing.commands.iter().filter(|command| runs && command.defers_to_linker()) {
         session.report(deferred, &Summary { direct: Some(Direct::LinkTime), ..<_>::default() })?;
     }
     if !runs || !listing.commands.iter().any(Command::generates_code) {
-        drop(scratch);
+        drop(session);
         let cause = std::process::Command::new(&clang).args(args).exec();
         return Err(Error::File { path: clang, cause });
     }
@@ -132,122 +131,4 @@ fn wants_colour(args: &[OsString]) -> bool {
         && env::var_os("TERM").is_some_and(|term| term != "dumb")
         && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
         && !args.iter().any(chosen)
-}
-
-fn show(messages: &[u8]) {
-    let _ = io::stderr().write_all(messages);
-}
-
-struct Session<'a> {
-    options: &'a Options,
-    scratch: &'a Path,
-    verbose: bool,
-}
-
-impl Session<'_> {
-    /// Like clang, goes on after a failure with all that does not depend on it.
-    fn run_all(&self, commands: &[Command], passes: &mut dyn Passes) -> Result<u8, Error> {
-        let (mut status, mut missing) = (0, Vec::<&Path>::new());
-        let offloads = commands.iter().any(|command| command.has("-fcuda-is-device"));
-        for command in commands {
-            if (offloads && status != 0) || missing.iter().any(|file| command.reads(file)) {
-                missing.extend(command.output());
-                continue;
-            }
-            let result = if command.generates_code() {
-                self.generate(command, passes)
-            } else {
-                self.run_as_it_stands(command, None)
-            };
-            if !matches!(result, Ok(0)) {
-                missing.extend(command.output());
-                command.output().into_iter().for_each(run::remove_result);
-            }
-            let own = result?;
-            status = if status == 0 { own } else { status };
-        }
-        Ok(status)
-    }
-
-    fn generate(&self, compiler: &Command, passes: &mut dyn Passes) -> Result<u8, Error> {
-        let mut stdin = None;
-        if ["-", "/dev/stdin"].map(Path::new).contains(&compiler.input()) {
-            let read = io::stdin().read_to_end(stdin.insert(Vec::new()));
-            read.map_err(|cause| Error::File { path: "standard input".into(), cause })?;
-        }
-        let mut summary = Summary::default();
-        let status = match self.through_passes(compiler, stdin.as_deref(), passes, &mut summary) {
-            Ok(printed) => {
-                show(&printed.stderr);
-                u8::from(io::stdout().write_all(&printed.stdout).is_err())
-            }
-            Err(Detour::Fatal(error)) => return Err(error),
-            Err(Detour::Direct(why)) => {
-                summary.direct = Some(why);
-                self.run_as_it_stands(compiler, stdin.as_deref())?
-            }
-            Err(Detour::Invalid) => {
-                summary.direct = Some(Direct::Unreadable("clang did not write any".to_owned()));
-                self.run_as_it_stands(compiler, stdin.as_deref())?
-            }
-        };
-        if status == 0 {
-            self.report(compiler, &summary)?;
-        }
-        Ok(status)
-    }
-
-    fn through_passes(
-        &self,
-        compiler: &Command,
-        stdin: Option<&[u8]>,
-        passes: &mut dyn Passes,
-        summary: &mut Summary,
-    ) -> Result<process::Outcome, Detour> {
-        let direct = |why| Err(Detour::Direct(why));
-        let triple = compiler.text("-triple");
-        let Some(arch) = Arch::of_triple(triple) else {
-            return direct(Direct::UnknownTarget(triple.to_owned()));
-        };
-        let (listed, mut works) = (passes.works(triple), Vec::new());
-        for (index, (name, work)) in listed.iter().enumerate() {
-            match work {
-                Some(work) => works.push((index, *work)),
-                None => self.remark(compiler, format_args!("skipped {name}: not for {triple}")),
-            }
-        }
-        if works.is_empty() && !listed.is_empty() {
-            direct(Direct::NoPass)
-        } else if let Some(all) = stops::incomplete_lowering(&listed, arch) {
-            direct(Direct::Incomplete(all))
-        } else if let Some(flag) = flags::uncarried(compiler) {
-            direct(Direct::Flag(flag.to_owned()))
-        } else if stdin.is_none() && fs::metadata(compiler.input()).is_ok_and(|it| !it.is_file()) {
-            direct(Direct::Stream)
-        } else {
-            Unit { session: self, compiler, stdin, arch, summary }.compile(passes, &works)
-        }
-    }
-
-    fn report(&self, compiler: &Command, summary: &Summary) -> Result<(), Error> {
-        // Each skipped pass has had its remark.
-        if let Some(why) = summary.direct.as_ref().filter(|why| !matches!(why, Direct::NoPass)) {
-            self.remark(compiler, format_args!("compiled directly, without the passes: {why}"));
-        }
-        let Some(path) = &self.options.summary else { return Ok(()) };
-        let appended = summary.append(compiler.input(), path);
-        appended.map_err(|cause| Error::File { path: path.clone(), cause })
-    }
-
-    fn remark(&self, compiler: &Command, text: fmt::Arguments) {
-        if !self.options.quiet {
-            show(format!("mirlathe: remark: {}: {text}\n", compiler.input().display()).as_bytes());
-        }
-    }
-
-    fn announce(&self, job: &Job) {
-        if self.verbose {
-            show(format!(" {job}\n").as_bytes());
-        }
-    }
 }

@@ -7,8 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{self, ExitStatus};
 
+use super::Error;
 use super::jobs::Command;
-use super::{Error, Session, show};
+use super::session::{Session, show};
 use crate::process::Job;
 
 impl Session<'_> {
@@ -45,7 +46,7 @@ impl Session<'_> {
     ) -> io::Result<ExitStatus> {
         let mut child = process::Command::new(&command.program);
         if let Some(bytes) = stdin {
-            let path = self.scratch.join("stdin");
+            let path = self.scratch().join("stdin");
             fs::write(&path, bytes)?;
             child.stdin(File::open(path)?);
         }
@@ -63,7 +64,7 @@ impl Session<'_> {
             }
             text.extend(b"\"\n");
         }
-        let path = self.scratch.join("arguments");
+        let path = self.scratch().join("arguments");
         fs::write(&path, text)?;
         Ok(["@".as_ref(), path.as_os_str()].join("".as_ref()))
     }

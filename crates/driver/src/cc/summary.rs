@@ -6,9 +6,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use mirlathe_target::restart::Loss;
 use serde_json::json;
-
-use crate::restart::Loss;
 
 /// Why a file is compiled with no stop.
 #[derive(Clone, Debug)]

@@ -8,16 +8,18 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use mirlathe_ir::Module;
+use mirlathe_ir::{Function, Module};
+use mirlathe_passes::Stage;
+use mirlathe_target::restart::{self, Cure};
 use mirlathe_target::{Arch, Target, TargetSpec};
 
 use super::jobs::Command;
+use super::session::{Session, show};
 use super::stops::{self, Stop, Task};
 use super::summary::{Direct, Summary};
-use super::{Error, Passes, SaveTemps, Session, flags};
-use crate::handover::{Point, Work, cure_flags};
+use super::{Error, Passes, SaveTemps, flags};
+use crate::handover::{Point, cure_flags};
 use crate::process::{Job, Limits, Outcome};
-use crate::restart::{self, Cure};
 use crate::{output, tools};
 
 /// Why a file does not get to the end of its stops.
@@ -49,9 +51,9 @@ impl Unit<'_> {
     pub(super) fn compile(
         &mut self,
         passes: &mut dyn Passes,
-        works: &[(usize, Work)],
+        stages: &[(usize, Stage)],
     ) -> Result<Outcome, Detour> {
-        let mut stops = stops::plan(works, self.arch, flags::level(self.compiler) > 0);
+        let mut stops = stops::plan(stages, self.arch, flags::level(self.compiler) > 0);
         let numbered = stops.len() > 1;
         let (mut printed, mut module) = self.front(stops[0].points.stop)?;
         if let Some(pass) = self.examine(&mut module)? {
@@ -88,7 +90,7 @@ impl Unit<'_> {
         let command = self.compiler.writing_to(&mir);
         let cures = cure_flags(self.arch).iter().map(|&flag| flag.to_owned());
         let ours = cures.chain([stop.stop_flag()]).flat_map(|flag| ["-mllvm".to_owned(), flag]);
-        let mut job = Job::new(&command.program).args(&command.args).args(ours);
+        let mut job = self.session.job(&command.program).args(&command.args).args(ours);
         job = job.limits(Limits { time: None, memory: None, ..Limits::default() });
         if let Some(stdin) = self.stdin {
             job = job.stdin(stdin);
@@ -130,15 +132,14 @@ impl Unit<'_> {
 
     fn target(&self, module: &Module) -> Target {
         let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-        Target::new(&TargetSpec {
-            cpu: given(self.compiler.text("-target-cpu")),
-            attrs: given(&flags::common_features(self.compiler, module)).into_iter().collect(),
-            ..TargetSpec::of_triple(self.compiler.text("-triple"))
-        })
+        let mut spec = TargetSpec::of_triple(self.compiler.text("-triple"));
+        spec.cpu = given(self.compiler.text("-target-cpu"));
+        spec.attrs.extend(given(&flags::common_features(self.compiler, module)));
+        Target::new(&spec)
     }
 
     fn llc(&self, flags: &[OsString], start: Point) -> Result<Job, Detour> {
-        let job = Job::new(tools::llvm("llc")?).args(flags).args(cure_flags(self.arch));
+        let job = self.session.job(tools::llvm("llc")?).args(flags).args(cure_flags(self.arch));
         Ok(job.arg(start.start_flag()))
     }
 
@@ -156,11 +157,8 @@ impl Unit<'_> {
         let llc = llc.arg(format!("-filetype={kind}"));
         self.summary.llc = Some(llc.to_string());
         // Not to a scratch file, whose name llc would record in a COFF object.
-        let code = self.restart(
-            llc.limits(Limits { output: usize::MAX, ..Limits::default() }),
-            mir,
-            Path::new("-"),
-        )?;
+        let llc = llc.limits(Limits { output: usize::MAX, ..Limits::default() });
+        let code = self.restart(llc, mir, Path::new("-"))?;
         match self.compiler.output().filter(|&path| path != "-") {
             // The compiler knows best how to put it if the file cannot be written.
             Some(path) => output::write(path, code).map(|()| Vec::new()).or(Err(Detour::Invalid)),
@@ -183,7 +181,7 @@ impl Unit<'_> {
         if outcome.stderr_text().contains("warning: ") {
             return Err(Detour::Direct(Direct::LateWarning));
         }
-        super::show(&outcome.stderr);
+        show(&outcome.stderr);
         Ok(outcome.stdout)
     }
 
@@ -193,22 +191,19 @@ impl Unit<'_> {
         let name = format!("MIR of {}", self.compiler.input().display());
         let module = Module::parse(name, text);
         let mut module = module.map_err(|error| unreadable(error.to_string()))?;
-        for function in &mut module.functions {
-            function.trust_call_site_numbers();
-            function.repair();
-        }
+        module.functions.iter_mut().for_each(Function::trust_call_site_numbers);
         Ok(module)
     }
 
     fn scratch(&self, name: &str) -> PathBuf {
-        self.session.scratch.join(name)
+        self.session.scratch().join(name)
     }
 
     /// Where `--save-temps` keeps the MIR of a stop.
     fn kept_path(&self, number: Option<usize>, when: &str) -> Option<PathBuf> {
         let beside_output = self.compiler.output().and_then(Path::parent);
         let dir = match self.session.options.save_temps? {
-            SaveTemps::BesideOutput => beside_output.filter(|&dir| dir != self.session.scratch),
+            SaveTemps::BesideOutput => beside_output.filter(|&dir| dir != self.session.scratch()),
             SaveTemps::Here => None,
         };
         let mut name = self.compiler.input().file_stem()?.to_owned();

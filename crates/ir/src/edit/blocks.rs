@@ -28,6 +28,7 @@ impl Function {
 
     /// Takes `block` and its instructions out of the layout. All that refers to it is the caller's
     /// to mend.
+    #[doc(hidden)]
     pub fn detach_block(&mut self, block: Block) {
         self.edited = true;
         self.layout.unplace_block(block);

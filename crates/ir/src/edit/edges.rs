@@ -32,6 +32,7 @@ impl Function {
 
     /// Makes the inputs that the PHIs of `block` have from `old` come from `new`; with `None`,
     /// removes them.
+    #[doc(hidden)]
     pub fn move_phi_inputs(&mut self, block: Block, old: Block, new: Option<Block>) {
         for phi in self.phis(block).collect::<Vec<_>>() {
             let inputs = self[phi].phi_inputs().filter(|&(_, from)| from == old);
@@ -49,10 +50,8 @@ impl Function {
         if !successors.contains(&to) {
             return Err(EditError::NoSuchEdge);
         }
-        let first = self.first_terminator(from, flow);
-        let terminators = || std::iter::successors(first, |&inst| self.layout.next_inst(inst));
-        let branches = terminators().filter(|&inst| self[inst].blocks().any(|block| block == to));
-        let branches = branches.collect();
+        let names_it = |&inst: &Inst| self[inst].blocks().any(|block| block == to);
+        let branches = self.terminators(from, flow).filter(names_it).collect();
         let indirect = |inst: Inst| {
             self[inst].blocks().next().is_none() && flow.is_barrier(&self[inst]) != Some(false)
         };
@@ -181,6 +180,7 @@ impl Function {
 
     /// Removes `middle` with all that it holds, and sends its only predecessor `from` on to `to`,
     /// which must have no PHIs. A jump is added only if a fall-through is lost.
+    #[doc(hidden)]
     pub fn bypass_block(
         &mut self,
         from: Block,

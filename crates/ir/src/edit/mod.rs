@@ -23,6 +23,7 @@ pub enum Place {
 
 /// Why an edit of the control flow was refused. The function then means what it did before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum EditError {
     /// There is no such edge, or the blocks are not joined as the edit needs.
     #[error("the blocks are not joined as the edit needs")]

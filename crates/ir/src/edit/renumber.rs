@@ -19,6 +19,7 @@ impl Function {
 
     /// Numbers the virtual registers from 0: first those of `order`, named ones included, and then
     /// the rest. A pinned register keeps its name.
+    #[doc(hidden)]
     pub fn renumber_vregs_in(&mut self, order: impl IntoIterator<Item = VReg>) {
         let mut done: FxHashSet<VReg> =
             self.vregs().filter(|&vreg| self.is_pinned(Entity::VReg(vreg))).collect();
@@ -43,6 +44,7 @@ impl Function {
 
     /// Numbers the blocks from 0: first those of `order`, and then the rest. The layout stays as it
     /// is. A pinned block keeps its number.
+    #[doc(hidden)]
     pub fn renumber_blocks_in(&mut self, order: impl IntoIterator<Item = Block>) {
         let mut done: FxHashSet<Block> =
             self.blocks.keys().filter(|&block| self.is_pinned(Entity::Block(block))).collect();

@@ -67,11 +67,13 @@ impl<'a> IrFunction<'a> {
     }
 
     /// The words between `define` and the name: linkage, calling convention and return type.
+    #[doc(hidden)]
     pub fn prefix_words(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         ir_tokens(self.before_name).map(|(_, token)| token).skip(1)
     }
 
     /// The parameters with their parentheses.
+    #[doc(hidden)]
     pub fn parameters(&self) -> &'a str {
         self.parameters
     }
@@ -82,12 +84,14 @@ impl<'a> IrFunction<'a> {
     }
 
     /// The text from the opening brace on; `None` for a declaration.
+    #[doc(hidden)]
     pub fn body(&self) -> Option<&'a str> {
         self.body
     }
 
     /// The names of the values and blocks that its text mentions, without sigils and quotes.
     /// Unnamed ones may be missing, since IR need not write their numbers.
+    #[doc(hidden)]
     pub fn local_names(&self) -> FxHashSet<Cow<'a, str>> {
         let tokens = ir_tokens(self.parameters).chain(ir_tokens(self.body.unwrap_or("")));
         let mut previous = "";

@@ -85,11 +85,13 @@ impl IrModule {
     }
 
     /// The top-level items in order.
+    #[doc(hidden)]
     pub fn items(&self) -> &[IrItem] {
         &self.index().items
     }
 
     /// The item that `token` (`@f`, `@"a b"`, `!7`, `#0`, `%struct.s`) refers to.
+    #[doc(hidden)]
     pub fn item(&self, token: &str) -> Option<&IrItem> {
         let index = self.index();
         let found = match metadata_number(token) {
@@ -100,12 +102,14 @@ impl IrModule {
     }
 
     /// The function, variable or alias called `name`, which has no sigil and no quotes.
+    #[doc(hidden)]
     pub fn global(&self, name: &str) -> Option<&IrItem> {
         let index = self.index();
         index.named.get(&format!("@{name}")).map(|&at| &index.items[at])
     }
 
     /// The node `!number`.
+    #[doc(hidden)]
     pub fn metadata(&self, number: u32) -> Option<&IrItem> {
         let index = self.index();
         index.metadata.get(&number).map(|&at| &index.items[at])

@@ -46,6 +46,7 @@ impl Module {
     }
 
     /// The file's text.
+    #[doc(hidden)]
     pub fn print_with(&self, style: Style) -> String {
         let mut text = String::with_capacity(self.source.text().len());
         let Ok(()) = self.pieces::<std::convert::Infallible>(style, &mut |piece| {
@@ -56,6 +57,7 @@ impl Module {
     }
 
     /// Writes the file's text, without holding all of it in memory.
+    #[doc(hidden)]
     pub fn write(&self, style: Style, out: &mut dyn io::Write) -> io::Result<()> {
         self.pieces(style, &mut |piece| out.write_all(piece.as_bytes()))
     }
@@ -115,6 +117,7 @@ impl Function {
     }
 
     /// The function's YAML document.
+    #[doc(hidden)]
     pub fn print_with(&self, style: Style) -> Cow<'_, str> {
         let whole = self.source.slice(self.origin.whole);
         if !self.edited && !style.reprint {
@@ -172,6 +175,7 @@ impl Function {
     }
 
     /// Whether a block or a stack object has a name that llc writes but cannot read.
+    #[doc(hidden)]
     pub fn has_unreadable_names(&self) -> bool {
         let blocks = self.layout.blocks().map(|block| self[block].name);
         let objects = self.stack_objects().map(|object| self[object].name);
@@ -179,6 +183,7 @@ impl Function {
     }
 
     /// From now on prints such names so that llc can read them. Returns whether there are any.
+    #[doc(hidden)]
     pub fn repair_names(&mut self) -> bool {
         self.repair_names = self.has_unreadable_names();
         self.edited |= self.repair_names;

@@ -105,11 +105,9 @@ fn tables_follow_the_code() {
         function.remove_inst(calls[1]);
         let first = function.stack_objects().next().unwrap();
         function[first].declared = false;
-        function.new_stack_object(StackObjectData {
-            size: 2,
-            kind: StackKind::SpillSlot,
-            ..Default::default()
-        });
+        let mut slot = StackObjectData::default();
+        (slot.size, slot.kind) = (2, StackKind::SpillSlot);
+        function.new_stack_object(slot);
     });
     let expected = "stack:\n- { id: 1, size: 8 }\n- { id: 2, type: spill-slot, offset: 0, size: 2 }\ncallSites:\n- { bb: 0, offset: 1 }\nbb.0:\nA\nCALL2";
     assert_eq!(text, expected);

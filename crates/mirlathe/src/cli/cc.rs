@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser};
 use mirlathe_driver::cc::{self, Options, Passes, SaveTemps};
-use mirlathe_driver::handover::Work;
 use mirlathe_ir::Module;
-use mirlathe_target::{Arch, Target};
+use mirlathe_passes::PassInfo;
+use mirlathe_target::Target;
 
-use super::pipeline::{PassFlags, Runner};
+use super::pass_flags::PassFlags;
+use super::pipeline::Runner;
 use super::{Status, files, report};
 
 #[derive(clap::Args)]
@@ -89,12 +90,8 @@ fn divide(all: &[OsString]) -> (Vec<OsString>, Vec<OsString>) {
 }
 
 impl Passes for Runner<'_> {
-    fn works(&self, triple: &str) -> Vec<(&'static str, Option<Work>)> {
-        let arch = Arch::of_triple(triple);
-        self.pipeline
-            .passes()
-            .map(|pass| (pass.name, pass.supports(arch).then(|| pass.stage.into())))
-            .collect()
+    fn list(&self) -> Vec<&'static PassInfo> {
+        self.pipeline.passes().collect()
     }
 
     fn apply(

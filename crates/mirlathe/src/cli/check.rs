@@ -98,7 +98,7 @@ pub(super) fn message<'a>(functions: Functions<'a>, verdict: &Verdict) -> Option
     match verdict {
         Verdict::Equivalent => None,
         Verdict::Differs(difference) => Some(difference_message(functions, name, difference)),
-        Verdict::Undecided(Doubt { reason, insts }) => {
+        Verdict::Undecided(Doubt { reason, insts, .. }) => {
             let message =
                 Message::new(Severity::Warning, format!("`{name}` is undecided: {reason}"));
             Some(Side::BOTH.into_iter().fold(message, |message, side| {

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mirlathe_ir::{Function, Style};
-use mirlathe_target::Target;
+use mirlathe_ir::Style;
 
 use super::target_flags::TargetFlags;
 use super::{Status, files};
@@ -26,11 +25,10 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Result<Status> {
     let mut module = files::read_module(&args.input)?;
-    let target = args.target.with_table(Target::resolve(&args.target.spec(), &module))?;
+    let target = args.target.guess(&module)?;
     files::keep_functions(std::slice::from_mut(&mut module), &args.functions)?;
     mirlathe_reduce::prune_ir(&mut module);
     target.repair(&mut module);
-    module.functions.iter_mut().for_each(Function::repair);
     let style = Style { reprint: false, spelling: Some(&target) };
     files::write(&args.output, |out| module.write(style, out))?;
     Ok(Status::Success)

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::{Arg, Command};
 
-/// `args` with a second dash on each long flag that the chosen command knows. The values of flags,
+/// `args` with a second dash on each long flag of the chosen command. The values of flags,
 /// and all behind `--`, stay as they are. So do the arguments of a command that passes them on.
 pub(super) fn with_two_dashes(root: &Command, mut args: Vec<OsString>) -> Vec<OsString> {
     let mut command = root;
@@ -31,7 +31,10 @@ pub(super) fn with_two_dashes(root: &Command, mut args: Vec<OsString>) -> Vec<Os
                 .find(|known| known.get_short().map(String::from).as_deref() == Some(flag))
         };
         is_value = !has_value && long.or_else(short).is_some_and(takes_next);
-        if word == flag && (long.is_some() || matches!(word, "help" | "version")) {
+        // A flag that is not known is then named whole in the error, not by its first letter.
+        let mut shorts = command.get_arguments().filter_map(Arg::get_short);
+        let is_word = word.len() > 1 && word.starts_with(char::is_alphabetic);
+        if word == flag && (long.is_some() || is_word && !shorts.any(|it| word.starts_with(it))) {
             let mut dashed = OsString::from("-");
             dashed.push(&arg);
             *arg = dashed;

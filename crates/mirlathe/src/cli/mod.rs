@@ -9,6 +9,7 @@ mod files;
 mod flags;
 mod manuals;
 mod opt;
+mod pass_flags;
 mod pipeline;
 mod reduce;
 mod report;

@@ -4,13 +4,14 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mirlathe_driver::restart;
+use clap::builder::BoolishValueParser;
 use mirlathe_ir::{Module, Style};
 use mirlathe_passes::{OptionKind, PASSES};
-use mirlathe_target::Target;
+use mirlathe_target::{Target, restart};
 use mirlathe_view::History;
 
-use super::pipeline::{PassFlags, Runner, stop_flag};
+use super::pass_flags::PassFlags;
+use super::pipeline::{Runner, stop_flag};
 use super::report::{Message, Severity};
 use super::target_flags::TargetFlags;
 use super::{Status, files, show};
@@ -32,25 +33,40 @@ pub(super) struct Args {
     /// List the passes and their options
     #[arg(long)]
     list_passes: bool,
-    /// Taken for the sake of RUN lines that were written for llc
-    #[arg(short = 'x', value_parser = ["mir"], hide = true)]
-    language: Option<String>,
+    #[command(flatten)]
+    llc: LlcFlags,
     #[command(flatten)]
     passes: PassFlags,
     #[command(flatten)]
     target: TargetFlags,
 }
 
+// Taken for the sake of RUN lines that were written for llc. Only the first has an effect.
+#[derive(clap::Args)]
+struct LlcFlags {
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide = true)]
+    verify_machineinstrs: Option<bool>,
+    #[arg(short = 'x', value_parser = ["mir"], hide = true)]
+    language: Option<String>,
+    #[arg(short = 'O', value_parser = ["0", "1", "2", "3"], hide = true)]
+    level: Option<String>,
+    #[arg(long, hide = true)]
+    simplify_mir: bool,
+}
+
 pub(super) fn run(args: &Args) -> Result<Status> {
     let Some(input) = args.input.as_ref().filter(|_| !args.list_passes) else {
         return files::print(&list_passes()?).map(|()| Status::Success);
     };
-    let runner = Runner::new(&args.passes)?;
+    let mut flags = args.passes.clone();
+    flags.verify_each |= args.llc.verify_machineinstrs == Some(true);
+    let runner = Runner::new(&flags)?;
     let mut module = files::read_module(input)?;
     // Syntax needs no target, so only real work minds a wrong guess.
     let target = match runner.has_work() {
         true => args.target.resolve(&module)?,
-        false => args.target.with_table(Target::resolve(&args.target.spec(), &module))?,
+        false => args.target.guess(&module)?,
     };
     let all: Vec<usize> = (0..runner.pipeline.passes().len()).collect();
     if !all.is_empty() {
@@ -66,7 +82,6 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     }
     if args.reprint || !all.is_empty() {
         target.repair(&mut module);
-        module.functions.iter_mut().for_each(mirlathe_ir::Function::repair);
     }
     let style = Style { reprint: args.reprint, spelling: Some(&target) };
     files::write(&args.output, |out| module.write(style, out))?;

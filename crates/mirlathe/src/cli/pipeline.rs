@@ -1,97 +1,23 @@
-//! What `opt` and `cc` share: the flags around a list of passes, and running it with reports.
+//! Runs a list of passes for `opt` and `cc`, and reports on it.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use anyhow::{Result, bail};
-use clap::{Arg, ArgMatches};
 use mirlathe_analysis::verify::verify_function;
 use mirlathe_check::{Checker, Side, Subject};
-use mirlathe_driver::handover::Work;
+use mirlathe_driver::handover::HandOver;
 use mirlathe_ir::{Function, Module, Source};
 use mirlathe_passes::{
-    Change, Observer, OptionKind, Outcome, PASSES, PassInfo, Pipeline, Remark, RemarkKind,
-    RunError, Selection,
+    Change, Observer, Outcome, PassInfo, Pipeline, Remark, RemarkKind, RunError, Selection,
 };
 use mirlathe_target::{Arch, Target};
 use mirlathe_view::{History, Note};
 use rayon::prelude::*;
 
+use super::pass_flags::{CheckMode, PassFlags};
 use super::report::{self, Message, Severity};
 use super::{Status, check, verify};
-
-#[derive(clap::Args, Clone, Debug, Default)]
-pub(super) struct PassFlags {
-    /// The passes, in order: `a,b<flag;number=3>`, or `none`
-    #[arg(short, long, visible_alias = "run-pass", value_name = "PASS[,PASS...]")]
-    passes: Vec<String>,
-    /// Verify the code before the first pass and after each
-    #[arg(long, visible_alias = "verify-machineinstrs")]
-    verify_each: bool,
-    /// Check each pass, and write nothing if one differs; with `strict`, nor if one is undecided
-    #[arg(long, value_name = "MODE", num_args = 0..=1, require_equals = true, default_missing_value = "warn")]
-    check: Option<CheckMode>,
-    /// Count what each pass changed
-    #[arg(long)]
-    stats: bool,
-    /// Say at each candidate what was done, or why not
-    #[arg(long)]
-    remarks: bool,
-    /// Change only this function (may be repeated)
-    #[arg(long = "function", value_name = "NAME")]
-    functions: Vec<String>,
-    /// Change at most N functions: the first in the file that a pass would change
-    #[arg(long, value_name = "N")]
-    limit: Option<usize>,
-    #[command(flatten)]
-    llvm: LlvmFlags,
-}
-
-/// What an undecided check does to a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-enum CheckMode {
-    Warn,
-    Strict,
-}
-
-/// The flags of LLVM's that set options of passes. The table of passes says which there are.
-#[derive(Clone, Debug, Default)]
-struct LlvmFlags(Vec<(&'static str, String)>);
-
-fn llvm_flags() -> impl Iterator<Item = (&'static str, OptionKind)> {
-    let options = PASSES.iter().flat_map(|pass| pass.options);
-    options.filter_map(|option| Some((option.llvm_flag?, option.kind)))
-}
-
-impl clap::Args for LlvmFlags {
-    fn augment_args(command: clap::Command) -> clap::Command {
-        command.args(llvm_flags().map(|(name, kind)| {
-            let arg = Arg::new(name).long(name).hide(true).overrides_with(name);
-            match kind {
-                OptionKind::Flag => {
-                    arg.num_args(0..=1).require_equals(true).default_missing_value("true")
-                }
-                OptionKind::Number(..) => arg.allow_negative_numbers(true),
-            }
-        }))
-    }
-
-    fn augment_args_for_update(command: clap::Command) -> clap::Command {
-        Self::augment_args(command)
-    }
-}
-
-impl clap::FromArgMatches for LlvmFlags {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given = llvm_flags()
-            .filter_map(|(name, _)| Some((name, matches.get_one::<String>(name)?.clone())));
-        Ok(LlvmFlags(given.collect()))
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|flags| *self = flags)
-    }
-}
 
 /// Runs passes and tells the user what they did.
 pub(super) struct Runner<'a> {
@@ -120,13 +46,7 @@ pub(super) struct Run {
 
 impl<'a> Runner<'a> {
     pub(super) fn new(flags: &'a PassFlags) -> Result<Runner<'a>> {
-        let llvm: Vec<(&str, &str)> =
-            flags.llvm.0.iter().map(|(name, value)| (*name, &**value)).collect();
-        Ok(Runner {
-            flags,
-            functions_may_be_absent: false,
-            pipeline: Pipeline::parse(&flags.passes.join(","), &llvm)?,
-        })
+        Ok(Runner { flags, functions_may_be_absent: false, pipeline: flags.pipeline()? })
     }
 
     /// Whether it does anything that needs the right target.
@@ -148,7 +68,8 @@ impl<'a> Runner<'a> {
         mut history: Option<&mut History>,
     ) -> Result<Run> {
         let flags = self.flags;
-        let mut selection = Selection { functions: flags.functions.clone(), limit: flags.limit };
+        let mut selection = Selection::default();
+        (selection.functions, selection.limit) = (flags.functions.clone(), flags.limit);
         if self.functions_may_be_absent && !flags.functions.is_empty() {
             selection.functions.retain(|name| module.function(name).is_some());
             if selection.functions.is_empty() {
@@ -180,7 +101,7 @@ impl<'a> Runner<'a> {
 pub(super) fn stop_flag(pass: &PassInfo, triple: &str) -> String {
     let arch = Arch::of_triple(triple).filter(|&arch| pass.supports(Some(arch)));
     let arch = arch.or(pass.targets.first().copied()).unwrap_or(Arch::X86);
-    Work::from(pass.stage).hand_over(arch).stop.stop_flag()
+    HandOver::for_stage(pass.stage, arch).stop.stop_flag()
 }
 
 fn explain(error: &RunError, source: &Source, target: &Target) -> Result<Status> {
@@ -201,7 +122,7 @@ fn explain(error: &RunError, source: &Source, target: &Target) -> Result<Status>
                 .emit();
         }
         RunError::Refused { span, .. } => message.at(source, Some(span), "").emit(),
-        RunError::NoSuchFunction(_) | RunError::Stopped => bail!("{}: {error}", source.name()),
+        _ => bail!("{}: {error}", source.name()),
     }
     Ok(Status::Unusable)
 }

@@ -94,7 +94,7 @@ pub(super) fn line(text: &str) {
 
 /// Reports an error that ends a command, or its work on one file.
 pub(super) fn failure(error: &anyhow::Error) -> Status {
-    let Some(ReadError { file, span, message, help }) = error.downcast_ref() else {
+    let Some(ReadError { file, span, message, help, .. }) = error.downcast_ref() else {
         Message::new(Severity::Error, format!("{error:#}")).emit();
         return Status::Unusable;
     };

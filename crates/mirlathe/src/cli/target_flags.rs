@@ -31,7 +31,9 @@ pub(super) struct TargetFlags {
 impl TargetFlags {
     pub(super) fn spec(&self) -> TargetSpec {
         let TargetFlags { mtriple, march, mcpu, mattr, .. } = self.clone();
-        TargetSpec { triple: mtriple, march, cpu: mcpu, attrs: mattr }
+        let mut spec = TargetSpec::default();
+        (spec.triple, spec.march, spec.cpu, spec.attrs) = (mtriple, march, mcpu, mattr);
+        spec
     }
 
     pub(super) fn has_table(&self) -> bool {
@@ -62,9 +64,14 @@ impl TargetFlags {
         Ok([self.resolve(modules[source(0)])?, self.resolve(modules[source(1)])?])
     }
 
+    /// The target of `module`, whether or not the code fits it.
+    pub(super) fn guess(&self, module: &Module) -> Result<Target> {
+        self.with_table(Target::resolve(&self.spec(), module))
+    }
+
     /// The target of `module`. A guess that does not fit the code is an error.
     pub(super) fn resolve(&self, module: &Module) -> Result<Target> {
-        let target = self.with_table(Target::resolve(&self.spec(), module))?;
+        let target = self.guess(module)?;
         target.check_fit(module).with_context(|| module.source().name().to_owned())?;
         Ok(target)
     }

@@ -58,7 +58,8 @@ fn unreadable(path: &Path, error: &anyhow::Error) -> Value {
         Some(error) => (error.message.clone(), error.span.map(|span| error.file.position(span))),
         None => (format!("{error:#}"), None),
     };
-    let error = json!({ "message": message, "line": at.map(|at| at.line), "column": at.map(|at| at.column) });
+    let (line, column) = at.map(|at| (at.line, at.column)).unzip();
+    let error = json!({ "message": message, "line": line, "column": column });
     json!({ "file": files::name(path), "error": error })
 }
 
@@ -107,7 +108,8 @@ impl Verified {
         let were = if opaque == 1 { "instruction was" } else { "instructions were" };
         let text = if !self.target.has_table() {
             format!(
-                "there is no table for {triple}, so only the rules that need none were applied; {opaque} {were} opaque"
+                "there is no table for {triple}, so only the rules that need none were applied; \
+                 {opaque} {were} opaque"
             )
         } else if opaque > 0 {
             let names: BTreeSet<Symbol> = self.opaque().collect();

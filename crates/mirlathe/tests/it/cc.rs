@@ -1,6 +1,8 @@
 //! `mirlathe cc` against clang itself, and the programs that a bare restart of llc miscompiles.
 
 use std::fs;
+use std::io::Write;
+use std::process::{Command, Stdio};
 
 use mirlathe_driver::process::{Ending, Job, Outcome};
 use mirlathe_driver::{testing, tools};
@@ -62,6 +64,23 @@ fn builds_several_sources_and_assembly_from_a_response_file() {
     project.runs("program");
     assert_eq!(project.read("two words.before.mir"), project.read("two words.after.mir"));
     assert_eq!(project.read("summary").matches("\"direct\":null").count(), 2);
+}
+
+#[test]
+fn a_killed_compile_leaves_no_temporary_folder() {
+    let Some(project) = Project::new(&[]) else { return };
+    let is_empty = || fs::read_dir(project.0.path()).unwrap().next().is_none();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_mirlathe"));
+    command.args("cc --passes=none -x c -c - -o /dev/null".split(' '));
+    // It waits for its source for ever.
+    let mut child = command.env("TMPDIR", project.0.path()).stdin(Stdio::piped()).spawn().unwrap();
+    let mut source = child.stdin.take().unwrap();
+    // More than a pipe holds, so that this returns only once the compile has begun.
+    source.write_all(&[b' '; 1 << 21]).unwrap();
+    assert!(!is_empty());
+    child.kill().unwrap();
+    child.wait().unwrap();
+    crate::reduce::wait_until(is_empty);
 }
 
 #[test]

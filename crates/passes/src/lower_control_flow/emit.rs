@@ -1,7 +1,7 @@
 //! Replaces the pseudos as planned.
 
-use mirlathe_analysis::Cfg;
-use mirlathe_analysis::registers::{refresh_liveness, refresh_virtual_flags};
+use mirlathe_analysis::registers::refresh_liveness;
+use mirlathe_analysis::{Cfg, refresh_virtual_flags};
 use mirlathe_ir::{Block, Branch, Flow, Function, Inst, InstData, Operand, Place, VReg};
 use mirlathe_target::Subtarget;
 use mirlathe_target::amdgpu::{MaskOp, Masks};
@@ -124,9 +124,8 @@ impl Emitter<'_> {
     fn branch(&mut self, branch: InstData) {
         let function = &*self.function;
         let goes_on = |&next: &Inst| self.subtarget.is_terminator_for_order_only(&function[next]);
-        let next = |&inst: &Inst| function.layout().next_inst(inst).filter(goes_on);
-        let last = std::iter::successors(Some(self.pseudo), next).last().unwrap_or(self.pseudo);
-        self.put(Place::After(last), branch);
+        let last = function.layout().insts_after(self.pseudo).take_while(goes_on).last();
+        self.put(Place::After(last.unwrap_or(self.pseudo)), branch);
     }
 
     fn lower(&mut self, site: &Site) {

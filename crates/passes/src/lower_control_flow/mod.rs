@@ -12,7 +12,7 @@ use mirlathe_ir::{Function, Inst};
 use mirlathe_target::Arch;
 use mirlathe_target::amdgpu::{Masks, Pseudo};
 
-use crate::{Change, Context, Form, Pass, PassInfo, Purpose, Stage};
+use crate::{Change, Context, Form, Options, Pass, PassInfo, Purpose, Stage};
 
 pub(crate) const INFO: PassInfo = PassInfo {
     name: "si-lower-control-flow",
@@ -24,8 +24,11 @@ pub(crate) const INFO: PassInfo = PassInfo {
     needs: Form::Ssa,
     leaves: Form::Ssa,
     options: &[],
-    build: |_| Box::new(LowerControlFlow),
 };
+
+pub(crate) fn build(_: &Options) -> Box<dyn Pass> {
+    Box::new(LowerControlFlow)
+}
 
 struct LowerControlFlow;
 

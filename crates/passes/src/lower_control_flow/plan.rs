@@ -85,13 +85,11 @@ pub(super) fn plan(
 
 impl Planner<'_> {
     fn before(&self, inst: Inst) -> impl Iterator<Item = Inst> {
-        let previous = |&inst: &Inst| self.function.layout().prev_inst(inst);
-        std::iter::successors(previous(&inst), previous)
+        self.function.layout().insts_before(inst)
     }
 
     fn after(&self, inst: Inst) -> impl Iterator<Item = Inst> {
-        let next = |&inst: &Inst| self.function.layout().next_inst(inst);
-        std::iter::successors(next(&inst), next)
+        self.function.layout().insts_after(inst)
     }
 
     fn vreg(&self, inst: Inst, index: usize) -> Option<VReg> {

@@ -1,11 +1,11 @@
 //! Splits the edges on which a copy needs a block of its own, or is cheaper there.
 
-use mirlathe_analysis::registers::{LiveRange, VirtualLiveness};
-use mirlathe_analysis::{Cfg, Dominators};
-use mirlathe_ir::{Block, DefUse, Flow, Function, VReg};
+use cranelift_entity::EntitySet;
+use mirlathe_analysis::{Cfg, Dominators, LiveVirtuals};
+use mirlathe_ir::{Block, DefUse, Flow, Function, Inst, VReg};
 use mirlathe_target::Subtarget;
 use mirlathe_target::amdgpu::Masks;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::is_among_terminators;
 
@@ -25,35 +25,37 @@ pub(super) fn split_edges(
 /// keep loops tight, and so are the edges of a divergent branch, on which other lanes are active.
 fn wanted(function: &Function, subtarget: &Subtarget, masks: Option<Masks>) -> Vec<(Block, Block)> {
     let (cfg, def_use) = (Cfg::new(function, subtarget), DefUse::new(function));
-    let (dominators, liveness) = (Dominators::new(&cfg), VirtualLiveness::new(function, &cfg));
-    let only_branches = |block: Block| {
-        let first = function.first_terminator(block, subtarget);
-        let mut terminators = std::iter::successors(first, |&it| function.layout().next_inst(it));
-        terminators.all(|it| function[it].is_debug() || subtarget.branch(&function[it]).is_some())
-    };
-    let mut ranges: FxHashMap<VReg, LiveRange> = FxHashMap::default();
-    let mut wants = |input: VReg, from: Block, to: Block| {
+    let (dominators, inputs) = (Dominators::new(&cfg), inputs(function));
+    let mut registers = EntitySet::new();
+    registers.extend(inputs.iter().map(|&(input, ..)| input));
+    let liveness = LiveVirtuals::among(function, &cfg, |vreg| registers.contains(vreg));
+    let is_branch = |it: Inst| function[it].is_debug() || subtarget.branch(&function[it]).is_some();
+    let wants = |&(input, from, to): &(VReg, Block, Block)| {
         let def = def_use.def(input).map(|def| def.inst);
         let def = def.filter(|&def| function.layout().block_of(def) == Some(from));
         if def.is_some_and(|def| is_among_terminators(function, subtarget, def)) {
             return masks.is_none();
         }
-        let others = cfg.successors(from);
-        others.len() > 1 && !dominators.dominates(to, from) && only_branches(from) && {
-            let live_in = &ranges.entry(input).or_insert_with(|| liveness.range(input)).live_in;
-            !live_in.contains(&to) && others.iter().any(|other| live_in.contains(other))
-        }
+        let enters = |&block: &Block| liveness.live_in(block).binary_search(&input).is_ok();
+        !dominators.dominates(to, from)
+            && function.terminators(from, subtarget).all(is_branch)
+            && !enters(&to)
+            && cfg.successors(from).iter().any(enters)
     };
-    let (mut edges, mut seen) = (Vec::new(), FxHashSet::default());
+    let mut seen = FxHashSet::default();
+    let edges = inputs.into_iter().filter(wants).map(|(_, from, to)| (from, to));
+    edges.filter(|&edge| seen.insert(edge)).collect()
+}
+
+/// Each register that a PHI reads, with the two ends of its edge.
+fn inputs(function: &Function) -> Vec<(VReg, Block, Block)> {
+    let mut inputs = Vec::new();
     for to in function.layout().blocks() {
         for phi in function.phis(to).map(|phi| &function[phi]) {
-            for (index, from) in phi.phi_inputs() {
-                let input = phi.reg(index).filter(|it| it.reads()).and_then(|it| it.reg.as_virt());
-                if input.is_some_and(|input| wants(input, from, to)) && seen.insert((from, to)) {
-                    edges.push((from, to));
-                }
-            }
+            inputs.extend(phi.phi_inputs().filter_map(|(index, from)| {
+                Some((phi.reg(index).filter(|it| it.reads())?.reg.as_virt()?, from, to))
+            }));
         }
     }
-    edges
+    inputs
 }

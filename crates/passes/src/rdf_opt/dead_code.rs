@@ -9,7 +9,7 @@ use mirlathe_analysis::registers::statements;
 use mirlathe_ir::{Function, Inst, InstData, InstFlags, OperandRef};
 use mirlathe_target::{PostIncrement, Properties, Subtarget};
 
-use super::Edit;
+use super::edit::Edit;
 
 /// The edits that remove dead code, and mend the debug values that would see its absence.
 pub(super) fn find(function: &Function, subtarget: &Subtarget, graph: &DataFlowGraph) -> Vec<Edit> {
@@ -59,7 +59,7 @@ impl Marks {
     fn need(&mut self, graph: &DataFlowGraph, inst: Inst, pending: &mut Vec<Def>) {
         if self.statements.insert(inst) {
             let reads = graph.uses(inst).filter(|&used| {
-                matches!(graph.use_site(used), UseSite::Operand(_) | UseSite::Implied(_))
+                !matches!(graph.use_site(used), UseSite::Debug(_) | UseSite::Input(_))
             });
             pending.extend(reads.map(|used| graph.reaching_def(used)));
         }
@@ -133,7 +133,7 @@ fn orphaned_debug_operands(graph: &DataFlowGraph, mut vanished: Vec<Def>) -> Vec
             match graph.use_site(used) {
                 UseSite::Input(next) => vanished.push(next),
                 UseSite::Debug(operand) => orphans.push(operand),
-                UseSite::Operand(_) | UseSite::Implied(_) => {}
+                _ => {}
             }
         }
     }

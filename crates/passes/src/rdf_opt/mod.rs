@@ -4,19 +4,20 @@
 //! a dead definition can leave a source intact for longer, so the steps repeat a few times. Each
 //! takes time linear in the function. At the end, liveness is recomputed if anything changed.
 //!
-//! A copy is not followed through a phi, even if every input is the same copy. Bundles, frame code
-//! and opaque instructions are left as they are.
+//! Bundles, frame code and opaque instructions are left as they are.
 
 mod copies;
 mod dead_code;
+mod edit;
 mod legality;
+mod origins;
 
 use mirlathe_analysis::rdf::{DataFlowGraph, GraphOptions};
 use mirlathe_analysis::registers::refresh_liveness;
-use mirlathe_ir::{Function, Inst, InstData, OperandRef, Reg, RegFlags, Symbol};
+use mirlathe_ir::Function;
 use mirlathe_target::Arch;
 
-use self::copies::Propagation;
+use self::edit::Edit;
 use self::legality::Legality;
 use crate::{
     Change, Context, Form, OptionInfo, OptionKind, Options, Pass, PassInfo, Purpose, Stage,
@@ -63,8 +64,11 @@ pub(crate) const INFO: PassInfo = PassInfo {
             llvm_flag: Some("hexagon-rdf-dump"),
         },
     ],
-    build: |options| Box::new(RdfOpt::new(options)),
 };
+
+pub(crate) fn build(options: &Options) -> Box<dyn Pass> {
+    Box::new(RdfOpt::new(options))
+}
 
 /// Real code settles in two rounds; the bound keeps the time linear on any other.
 const MOST_ROUNDS: usize = 4;
@@ -82,23 +86,6 @@ struct RdfOpt {
 struct Round {
     propagated: bool,
     removed: bool,
-}
-
-#[derive(Debug)]
-enum Edit {
-    /// A use reads another register that holds the same value.
-    Forward {
-        at: OperandRef,
-        reg: Symbol,
-        renamable: bool,
-    },
-    /// A copy into a register that holds the value already.
-    RemoveRedundant(Inst),
-    RemoveDead(Inst),
-    /// A post-increment access becomes this plain one.
-    DropIncrement(Inst, Box<InstData>),
-    /// A debug operand no longer holds its variable.
-    ForgetLocation(OperandRef),
 }
 
 impl Pass for RdfOpt {
@@ -147,14 +134,14 @@ impl RdfOpt {
 
     fn round(&self, function: &mut Function, context: &mut Context) -> Round {
         let subtarget = context.subtarget;
-        let options = GraphOptions { keep_dead_phis: true, track_reserved: self.track_reserved };
+        let mut options = GraphOptions::default();
+        (options.keep_dead_phis, options.track_reserved) = (true, self.track_reserved);
         let mut graph = DataFlowGraph::new(function, subtarget, options);
         let Some(legality) = Legality::new(subtarget, graph.lanes(), self.track_reserved) else {
             return Round::default();
         };
         self.log_step(context, "copy propagation", function, &graph);
-        let edits =
-            Propagation { function, graph: &graph, legality, aggressive: self.aggressive }.find();
+        let edits = copies::find(function, &graph, &legality, self.aggressive);
         let propagated = self.apply(edits, function, context);
         if propagated {
             drop(graph);
@@ -204,53 +191,4 @@ fn listing(function: &Function) -> String {
     let body = text.rsplit_once("\nbody:").map_or("", |(_, body)| body);
     let lines = body.lines().skip(1).filter(|line| !matches!(line.trim(), "" | "..."));
     lines.fold(format!("{}:\n", function.name()), |all, line| all + line + "\n")
-}
-
-impl Edit {
-    /// The instruction, and what the edit counts as.
-    fn subject(&self, function: &Function) -> (Inst, &'static str) {
-        match *self {
-            Edit::Forward { at, .. } if function[at.inst].is_debug() => {
-                (at.inst, "debug values moved")
-            }
-            Edit::Forward { at, .. } => (at.inst, "uses rewritten"),
-            Edit::RemoveRedundant(inst) => (inst, "redundant copies removed"),
-            Edit::RemoveDead(inst) => (inst, "dead instructions removed"),
-            Edit::DropIncrement(inst, _) => (inst, "dead post-increments removed"),
-            Edit::ForgetLocation(at) => (at.inst, "debug values dropped"),
-        }
-    }
-
-    fn describe(&self, function: &Function) -> String {
-        let old = |at: &OperandRef| {
-            let name = function[at.inst].reg(at.index).and_then(|operand| operand.reg.as_phys());
-            name.map_or("noreg", Symbol::as_str)
-        };
-        match self {
-            Edit::Forward { at, reg, .. } => format!("replaced ${} with ${reg}", old(at)),
-            Edit::RemoveRedundant(_) => "removed a copy that changes nothing".to_owned(),
-            Edit::RemoveDead(_) => "removed a dead instruction".to_owned(),
-            Edit::DropIncrement(_, plain) => {
-                format!("the new base is dead, so this is now {}", plain.opcode)
-            }
-            Edit::ForgetLocation(at) => format!("${} no longer holds the variable", old(at)),
-        }
-    }
-
-    fn apply(self, function: &mut Function) {
-        match self {
-            Edit::Forward { at, reg, renamable } => {
-                if let Some(operand) = function[at.inst].operands[at.index].as_reg_mut() {
-                    operand.reg = Reg::Phys(reg);
-                    operand.flags.remove(RegFlags::KILLED);
-                    if !renamable {
-                        operand.flags.remove(RegFlags::RENAMABLE);
-                    }
-                }
-            }
-            Edit::RemoveRedundant(inst) | Edit::RemoveDead(inst) => function.remove_inst(inst),
-            Edit::DropIncrement(inst, plain) => function[inst] = *plain,
-            Edit::ForgetLocation(at) => crate::debug_values::forget_location(function, at),
-        }
-    }
 }

@@ -62,8 +62,11 @@ pub(crate) const INFO: PassInfo = PassInfo {
             llvm_flag: Some("spill2reg-exploration-distance"),
         },
     ],
-    build: |options| Box::new(Spill2Reg::new(options)),
 };
+
+pub(crate) fn build(options: &Options) -> Box<dyn Pass> {
+    Box::new(Spill2Reg::new(options))
+}
 
 struct Spill2Reg {
     /// `None` when forced.
@@ -91,7 +94,7 @@ impl Pass for Spill2Reg {
         for of_slot in verdicts.chunk_by(|a, b| a.slot == b.slot) {
             let slot = &slots[&of_slot[0].slot];
             let mut rewriter = Rewriter { function, timeline, encoding, slot, verdicts: of_slot };
-            rewriter.report(context);
+            of_slot.iter().for_each(|verdict| rewriter.report(verdict, context));
             rewriter.apply(context);
         }
         let changed = verdicts.iter().any(|verdict| verdict.outcome.is_ok());
@@ -104,14 +107,14 @@ impl Pass for Spill2Reg {
 
 impl Spill2Reg {
     fn new(options: &Options) -> Spill2Reg {
-        let given =
+        let given @ [memory, vector, distance] =
             ["mem-instrs", "vec-instrs", "exploration-distance"].map(|it| options.number(it));
+        let (default, force) = (Thresholds::DEFAULT, options.flag("force"));
         let thresholds = Thresholds {
-            memory_percent: given[0].unwrap_or(80),
-            vector_limit: given[1].unwrap_or(1),
-            distance: given[2].unwrap_or(4).try_into().unwrap_or(usize::MAX),
+            memory_percent: memory.unwrap_or(default.memory_percent),
+            vector_limit: vector.unwrap_or(default.vector_limit),
+            distance: distance.map_or(default.distance, |it| it.try_into().unwrap_or(usize::MAX)),
         };
-        let force = options.flag("force");
         let asks_cpu = !force && given.iter().all(Option::is_none);
         Spill2Reg { thresholds: (!force).then_some(thresholds), asks_cpu }
     }

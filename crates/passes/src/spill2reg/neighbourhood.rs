@@ -21,6 +21,9 @@ pub(super) struct Thresholds {
 }
 
 impl Thresholds {
+    pub(super) const DEFAULT: Thresholds =
+        Thresholds { memory_percent: 80, vector_limit: 1, distance: 4 };
+
     /// The objection, if any, to each instruction of `function` as an access.
     pub(super) fn judge(self, function: &Function) -> SecondaryMap<Inst, Option<Obstacle>> {
         let mut objections = SecondaryMap::new();

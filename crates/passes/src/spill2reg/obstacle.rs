@@ -18,16 +18,16 @@ pub(super) enum Obstacle {
     NoRegister,
 }
 
-const PREFIX: &str = "spills and reloads left: ";
+/// The name of a count, which must be static.
+macro_rules! left {
+    ($reason:literal) => {
+        concat!("spills and reloads left: ", $reason)
+    };
+}
 
 impl Obstacle {
     /// The name of the count of plain spills and reloads that it keeps.
     pub(super) fn count(self) -> &'static str {
-        macro_rules! left {
-            ($reason:literal) => {
-                concat!("spills and reloads left: ", $reason)
-            };
-        }
         match self {
             Obstacle::AddressTaken => left!("the slot's address is taken"),
             Obstacle::SideEntry => left!("live into a landing pad or an asm label"),
@@ -47,6 +47,6 @@ impl Obstacle {
 
     /// The reason alone.
     pub(super) fn reason(self) -> &'static str {
-        self.count().trim_start_matches(PREFIX)
+        self.count().trim_start_matches(left!(""))
     }
 }

@@ -12,7 +12,7 @@ use mirlathe_target::{PhysReg, Properties, Subtarget, Table};
 use super::neighbourhood::Thresholds;
 use super::obstacle::Obstacle;
 use super::slots::{Access, Slot};
-use super::timeline::{Timeline, Vector};
+use super::timeline::{Position, Timeline, Vector};
 use super::values::{Splitter, Value};
 
 /// How many edges may be walked: for each access of a slot, and then, by the slots for which that is
@@ -97,18 +97,14 @@ impl Planner<'_> {
     }
 
     /// The positions of the calls, in order.
-    fn calls(&self) -> Vec<u32> {
+    fn calls(&self) -> Vec<Position> {
         let is_call = |&inst: &Inst| {
             let data = &self.function[inst];
             spills::hides_call(data)
                 || self.subtarget.opcode(data).is_some_and(|it| it.is(Properties::CALL))
         };
-        self.function
-            .layout()
-            .all_insts()
-            .filter(is_call)
-            .map(|it| self.timeline.of_inst(it))
-            .collect()
+        let calls = self.function.layout().all_insts().filter(is_call);
+        calls.map(|it| self.timeline.of_inst(it)).collect()
     }
 
     /// The narrow reloads after which other bits of the 32-bit register are, or may be, in use.
@@ -117,7 +113,7 @@ impl Planner<'_> {
         let mut narrow = SecondaryMap::<Inst, Option<(Symbol, Symbol)>>::new();
         let mut blocks = Vec::new();
         for access in self.accesses() {
-            if let Some(spill) = access.spill.filter(|spill| spill.is_reload && spill.bytes < 4) {
+            if let Some(spill) = access.spill.filter(|spill| spill.is_reload && spill.is_narrow()) {
                 narrow[access.inst] = spill.carrier(self.encoding).map(|wide| (spill.reg, wide));
                 blocks.push(access.block);
             }
@@ -155,10 +151,8 @@ impl Planner<'_> {
                 splitter.split(&slot.accesses, &mut budget)
             };
             shared = shared.min(budget);
-            let survives = |values: &Vec<Value>| values.iter().any(|value| value.spans_any(&calls));
-            match split.and_then(|values| {
-                if survives(&values) { Err(Obstacle::ReturnsTwice) } else { Ok(values) }
-            }) {
+            let survives = split.iter().flatten().any(|value| value.spans_any(&calls));
+            match if survives { Err(Obstacle::ReturnsTwice) } else { split } {
                 Ok(values) => all.extend(values.into_iter().map(|value| (object, value, None))),
                 Err(obstacle) => {
                     let whole =

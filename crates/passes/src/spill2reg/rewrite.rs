@@ -29,45 +29,27 @@ impl<'a> Rewriter<'a> {
         verdict.value.accesses.iter().map(|&index| &slot.accesses[index])
     }
 
-    pub(super) fn report(&self, context: &mut Context) {
-        for verdict in self.verdicts {
-            let kind = |wanted| {
-                self.accesses(verdict)
-                    .filter(|it| it.spill.map(|it| it.is_reload) == wanted)
-                    .count()
-            };
-            let (spills, reloads, others) = (kind(Some(false)), kind(Some(true)), kind(None));
-            let counts = match verdict.outcome {
-                Ok(_) => [("spills converted", spills), ("reloads converted", reloads)],
-                Err(why) => {
-                    [(why.count(), spills + reloads), ("other accesses to spill slots", others)]
-                }
-            };
-            counts
-                .into_iter()
-                .filter(|it| it.1 > 0)
-                .for_each(|(name, count)| context.count(name, count));
-            if context.wants_remarks() {
-                let (function, first) =
-                    (&*self.function, self.accesses(verdict).next().map(|it| it.inst));
-                let name = function.name_of(Entity::Stack(verdict.slot));
-                let counts =
-                    format!("spills: {spills}, reloads: {reloads}, other accesses: {others}");
-                match verdict.outcome {
-                    Ok(xmm) => context.done(
-                        function,
-                        first,
-                        format_args!("{name} ({counts}) moved to ${xmm}"),
-                    ),
-                    Err(why) => {
-                        context.missed(
-                            function,
-                            first,
-                            format_args!("{name} ({counts}) stays: {}", why.reason()),
-                        );
-                    }
-                }
+    pub(super) fn report(&self, verdict: &'a Verdict, context: &mut Context) {
+        let kinds = || self.accesses(verdict).map(|it| it.spill.map(|spill| spill.is_reload));
+        let [spills, reloads, others] =
+            [Some(false), Some(true), None].map(|kind| kinds().filter(|&it| it == kind).count());
+        let counts = match verdict.outcome {
+            Ok(_) => [("spills converted", spills), ("reloads converted", reloads)],
+            Err(why) => {
+                [(why.count(), spills + reloads), ("other accesses to spill slots", others)]
             }
+        };
+        counts.into_iter().for_each(|(name, count)| context.count(name, count));
+        if !context.wants_remarks() {
+            return;
+        }
+        let (function, first) = (&*self.function, self.accesses(verdict).next().map(|it| it.inst));
+        let slot = function.name_of(Entity::Stack(verdict.slot));
+        let value =
+            format!("{slot} (spills: {spills}, reloads: {reloads}, other accesses: {others})");
+        match verdict.outcome {
+            Ok(xmm) => context.done(function, first, format!("{value} moved to ${xmm}")),
+            Err(why) => context.missed(function, first, format!("{value} stays: {}", why.reason())),
         }
     }
 

@@ -6,6 +6,7 @@ use mirlathe_ir::{
     Block, Entity, Function, Inst, InstData, OperandKind, OperandRef, StackKind, StackObject,
 };
 use mirlathe_target::x86::spills::{self, Spill};
+use mirlathe_target::x86::stack_address;
 use mirlathe_target::{Properties, Subtarget};
 
 use super::timeline::{Position, Timeline};
@@ -83,12 +84,8 @@ pub(super) fn find(
             if let OperandKind::Stack(object) = operand.kind
                 && is_slot(&object)
             {
-                slots.entry(object).or_default().add(
-                    function,
-                    subtarget,
-                    timeline,
-                    OperandRef { inst, index },
-                );
+                let at = OperandRef { inst, index };
+                slots.entry(object).or_default().add(function, subtarget, timeline, at);
             }
         }
     }
@@ -106,7 +103,7 @@ pub(super) fn find(
 fn effect(subtarget: &Subtarget, inst: &InstData, index: usize) -> Option<Effect> {
     let opcode = subtarget.describe(inst).filter(|it| !it.is(Properties::TARGET_INDEPENDENT))?;
     let (loads, stores) = (opcode.is(Properties::MAY_LOAD), opcode.is(Properties::MAY_STORE));
-    let (_, displacement) = spills::stack_address(inst, index).filter(|_| loads || stores)?;
+    let (_, displacement) = stack_address(inst, index).filter(|_| loads || stores)?;
     let stated = match &inst.memory[..] {
         [only] => only.bytes().filter(|_| displacement == 0),
         _ => None,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use mirlathe_analysis::registers::{Lane, Lanes, Liveness, statements};
+use mirlathe_analysis::registers::{Lane, LaneSet, Lanes, Liveness, statements};
 use mirlathe_ir::{Block, Function, Inst, Symbol};
 use mirlathe_target::x86::spills;
 
@@ -59,47 +59,33 @@ impl Vector {
         timeline: &Timeline,
         names: &[Symbol],
     ) -> Vec<Vector> {
-        // A move into the register destroys all of it, but a value there needs only the XMM part.
-        let parts: Vec<(&[Lane], &[Lane])> =
-            names.iter().map(|&name| (lanes.written(name), lanes.of(name))).collect();
-        let mut taken = vec![Vec::<(Position, Position)>::new(); names.len()];
-        let (mut written, mut here) = (vec![false; names.len()], lanes.none());
-        let mut take = |index: usize, first: Position, last: Position| match taken[index].last_mut()
-        {
-            Some(later) if later.0 <= last + 1 => later.0 = first,
-            _ => taken[index].push((first, last)),
-        };
+        let mut surveys: Vec<Survey> = names.iter().map(|&name| Survey::new(name, lanes)).collect();
+        let mut written = lanes.none();
         for block in function.layout().blocks().rev() {
-            let mut until = *timeline.of_block(block).end();
+            let (top, mut until) = timeline.of_block(block).into_inner();
             liveness.scan(block, |head, access, live| {
                 let at = timeline.of_inst(head);
                 let hides_call = function.bundle(head).any(|i| spills::hides_call(&function[i]));
-                here.clear();
-                here.extend(access.writes.iter().map(|(lane, _)| lane.index()));
-                for (index, (whole, low)) in parts.iter().enumerate() {
-                    let writes = low.iter().any(|lane| here.contains(lane.index()));
-                    written[index] |= writes;
-                    if whole.iter().any(|lane| live.contains(lane.index())) {
-                        take(index, at + 1, until);
-                    }
+                written.clear();
+                written.extend(access.writes.iter().map(|(lane, _)| lane.index()));
+                for survey in &mut surveys {
+                    survey.take_if_live(live, at + 1, until);
+                    let writes = survey.low.iter().any(|lane| written.contains(lane.index()));
+                    survey.is_written |= writes;
                     if writes || hides_call {
-                        take(index, at, at);
+                        survey.take(at, at);
                     }
                 }
                 until = at - 1;
             });
-            for (index, (whole, _)) in parts.iter().enumerate() {
-                if whole.iter().any(|lane| liveness.live_in(block).contains(lane.index())) {
-                    take(index, *timeline.of_block(block).start(), until);
-                }
-            }
+            surveys.iter_mut().for_each(|it| it.take_if_live(liveness.live_in(block), top, until));
         }
-        let vector = |((&name, is_written), taken): ((_, _), Vec<_>)| Vector {
+        let vector = |Survey { name, is_written, taken, .. }| Vector {
             name,
             is_written,
             taken: taken.into_iter().collect(),
         };
-        names.iter().zip(written).zip(taken).map(vector).collect()
+        surveys.into_iter().map(vector).collect()
     }
 
     pub(super) fn is_free(&self, ranges: &[RangeInclusive<Position>]) -> bool {
@@ -111,5 +97,36 @@ impl Vector {
 
     pub(super) fn take(&mut self, ranges: &[RangeInclusive<Position>]) {
         self.taken.extend(ranges.iter().map(|range| (*range.start(), *range.end())));
+    }
+}
+
+/// A [`Vector`] in the making, from the end of the function to its start.
+struct Survey<'a> {
+    name: Symbol,
+    /// A move into the register destroys all of it.
+    whole: &'a [Lane],
+    /// A value there needs only the XMM part.
+    low: &'a [Lane],
+    is_written: bool,
+    taken: Vec<(Position, Position)>,
+}
+
+impl<'a> Survey<'a> {
+    fn new(name: Symbol, lanes: &'a Lanes) -> Survey<'a> {
+        let (whole, low) = (lanes.written(name), lanes.of(name));
+        Survey { name, whole, low, is_written: false, taken: Vec::new() }
+    }
+
+    fn take(&mut self, first: Position, last: Position) {
+        match self.taken.last_mut() {
+            Some(later) if later.0 <= last + 1 => later.0 = first,
+            _ => self.taken.push((first, last)),
+        }
+    }
+
+    fn take_if_live(&mut self, live: &LaneSet, first: Position, last: Position) {
+        if self.whole.iter().any(|lane| live.contains(lane.index())) {
+            self.take(first, last);
+        }
     }
 }

@@ -66,7 +66,8 @@ impl Edit<'_> {
         } else if let Some((last, target)) = conditional.filter(|_| !goes_on)
             && let Some(jump) = flow.jump(self.function, target)
         {
-            self.function[last] = InstData { bundled: self.function[last].bundled, ..jump };
+            let old = std::mem::replace(&mut self.function[last], jump);
+            self.function[last].bundled = old.bundled;
         }
         let function = &*self.function;
         let named: FxHashSet<Block> =

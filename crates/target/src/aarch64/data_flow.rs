@@ -41,7 +41,7 @@ impl DataFlowRules for Rules {
             .iter()
             .rposition(|operand| operand.as_reg().is_none_or(|register| !register.is_implicit()))?;
         if let Some(plain) = opcode.strip_suffix("_POST") {
-            let mut plain = InstData { opcode: plain.into(), ..inst.clone() };
+            let mut plain = inst.with_opcode(plain);
             plain.remove_operand(increment);
             plain.remove_operand(0);
             return Some(PostIncrement { base: 0, plain });

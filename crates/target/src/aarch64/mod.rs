@@ -1,14 +1,17 @@
 //! AArch64.
 
 mod data_flow;
+mod restart;
 mod semantics;
 pub mod sve;
 
-use mirlathe_ir::InstData;
+use mirlathe_ir::{InstData, IrModule};
 
-use crate::Variant;
 use crate::arch::{Behaviour, with_flipped, with_opposite};
 use crate::processor::Processor;
+use crate::reserved::Exceptions;
+use crate::restart::{Loss, Subject};
+use crate::{Move, PhysReg, Reserved, Table, Variant};
 
 pub(crate) struct AArch64;
 
@@ -20,6 +23,8 @@ const VARIANTS: &[Variant] = &[
     Variant::plain("windows", "aarch64-pc-windows-msvc", "generic"),
     Variant::plain("arm64ec", "arm64ec-pc-windows-msvc", "generic"),
 ];
+
+const APPLE_SYSTEMS: &[&str] = &["darwin", "macos", "ios", "tvos", "watchos", "xros", "driverkit"];
 
 const OPPOSITES: &[(&str, &str)] =
     &[("CBZW", "CBNZW"), ("CBZX", "CBNZX"), ("TBZW", "TBNZW"), ("TBZX", "TBNZX")];
@@ -38,15 +43,7 @@ impl Behaviour for AArch64 {
             "arm64ec"
         } else if processor.is_windows() {
             "windows"
-        } else if processor.runs_on(&[
-            "darwin",
-            "macos",
-            "ios",
-            "tvos",
-            "watchos",
-            "xros",
-            "driverkit",
-        ]) {
+        } else if processor.runs_on(APPLE_SYSTEMS) {
             "darwin"
         } else if processor.runs_on(&["android", "fuchsia", "ohos"]) {
             "android"
@@ -66,16 +63,11 @@ impl Behaviour for AArch64 {
     }
 
     /// The table shows X29 as always reserved, but a leaf function may allocate it.
-    fn reserved(
-        &self,
-        table: crate::Table,
-        reg: crate::PhysReg,
-        _: &crate::reserved::Exceptions,
-    ) -> Option<crate::Reserved> {
-        table.overlap(reg, table.register("fp")?).then_some(crate::Reserved::Depends)
+    fn reserved(&self, table: Table, reg: PhysReg, _: &Exceptions) -> Option<Reserved> {
+        table.overlap(reg, table.register("fp")?).then_some(Reserved::Depends)
     }
 
-    fn other_move(&self, inst: &InstData) -> Option<crate::Move> {
+    fn other_move(&self, inst: &InstData) -> Option<Move> {
         let register = |index| inst.reg(index).map(|operand| operand.reg);
         let moves = match inst.opcode.as_str() {
             "ADDWri" | "ADDXri" => inst.imm(2) == Some(0),
@@ -83,7 +75,7 @@ impl Behaviour for AArch64 {
             "FMOVHr" | "FMOVSr" | "FMOVDr" => true,
             _ => false,
         };
-        (moves && register(1).is_some()).then_some(crate::Move { to: 0, from: 1 })
+        (moves && register(1).is_some()).then_some(Move { to: 0, from: 1 })
     }
 
     fn has_32_bit_pointers(&self, triple: &str) -> bool {
@@ -92,6 +84,14 @@ impl Behaviour for AArch64 {
 
     fn semantics(&self) -> &'static dyn crate::Semantics {
         &semantics::Rules
+    }
+
+    fn losses(&self, subject: &Subject) -> Vec<Loss> {
+        restart::losses(subject)
+    }
+
+    fn repair_ir(&self, ir: &mut IrModule) {
+        restart::declare_sve_convention(ir);
     }
 
     fn jump(&self) -> &'static str {

@@ -19,7 +19,7 @@ impl Semantics for Rules {
             .strip_suffix("rr")
             .filter(|stem| matches!(*stem, "ORRW" | "ORRX"))?;
         inst.reg(1)?.reg.as_phys().filter(|name| self.is_zero(name.as_str()))?;
-        let mut shifted = InstData { opcode: format!("{stem}rs").as_str().into(), ..inst.clone() };
+        let mut shifted = inst.with_opcode(format!("{stem}rs").as_str());
         shifted.operands.insert(3, Operand::imm(0));
         Some(shifted)
     }

@@ -51,7 +51,8 @@ pub fn ptrue_size(inst: &InstData) -> Option<ElementSize> {
 
 /// Whether the PTRUE `inst` makes every element active, whatever the vector length.
 pub fn is_all_active(inst: &InstData) -> bool {
-    inst.imm(1) == Some(31)
+    const ALL: i64 = 31;
+    inst.imm(1) == Some(ALL)
 }
 
 /// Why a PTRUE may not give the same predicate everywhere in `function`, if it may not.

@@ -3,6 +3,7 @@
 
 use mirlathe_ir::{Function, Inst, InstData, Operand, Reg, RegFlags, RegOperand, VReg};
 
+use super::{exec_name, is_compare, is_vector, lanes};
 use crate::{Arch, Subtarget, Table};
 
 /// A pseudo of divergent control flow.
@@ -83,7 +84,7 @@ impl Masks {
     /// Those of `subtarget`, if it is AMDGPU and its table has all that is needed.
     pub fn new(subtarget: &Subtarget) -> Option<Masks> {
         let table = subtarget.table().filter(|_| subtarget.arch() == Some(Arch::Amdgpu))?;
-        Some(Masks { table, lanes: if subtarget.has_feature("wavefrontsize32") { 32 } else { 64 } })
+        Some(Masks { table, lanes: lanes(&subtarget.processor) })
     }
 
     /// The number of lanes in a wave.
@@ -93,7 +94,7 @@ impl Masks {
 
     /// The mask of active lanes.
     pub fn exec(self) -> Reg {
-        Reg::phys(if self.lanes == 32 { "exec_lo" } else { "exec" })
+        Reg::phys(exec_name(self.lanes))
     }
 
     /// The flag that all arithmetic on masks overwrites.
@@ -173,8 +174,7 @@ impl Masks {
     pub fn leave_edge(self, code: &[InstData]) -> Vec<InstData> {
         let mut plain: Vec<InstData> = Vec::new();
         for inst in code {
-            let mut next = inst.clone();
-            next.opcode = inst.opcode.as_str().trim_end_matches("_term").into();
+            let mut next = inst.with_opcode(inst.opcode.as_str().trim_end_matches("_term"));
             if marks_edge_code(inst) {
                 next.operands.pop();
                 let saves = |last: &mut InstData| {
@@ -184,8 +184,8 @@ impl Masks {
                 };
                 if let (Some(waiting), Some(save)) = (next.operands.get(2), plain.pop_if(saves)) {
                     let operands = [save.operands[0].clone(), waiting.clone()];
-                    let fused = self.plain(MaskOp::SaveAndOr, operands);
-                    next = InstData { debug_location: inst.debug_location, ..fused };
+                    next = self.plain(MaskOp::SaveAndOr, operands);
+                    next.debug_location = inst.debug_location;
                 }
             } else if self.is(MaskOp::Move, inst) && inst.reg(1).is_some() {
                 next.opcode = "COPY".into();
@@ -198,9 +198,10 @@ impl Masks {
     /// Where code for the lanes that came into a block must end: in front of the arithmetic that
     /// prepares the mask write `terminator`, which llc fuses only if it stays together.
     pub fn start_of_mask_write(self, function: &Function, terminator: Inst) -> Inst {
-        let previous = |&inst: &Inst| function.layout().prev_inst(inst);
-        let earlier = std::iter::successors(previous(&terminator), previous);
-        let mut earlier = earlier.take_while(|&inst| !function[inst].bundled).take(3);
+        /// A save, an AND and an XOR.
+        const LONGEST: usize = 3;
+        let earlier = function.layout().insts_before(terminator);
+        let mut earlier = earlier.take_while(|&inst| !function[inst].bundled).take(LONGEST);
         let is = |op, inst: Inst| self.is(op, &function[inst]);
         let start = if is(MaskOp::Xor, terminator) {
             earlier.next().filter(|&inst| is(MaskOp::And, inst))
@@ -254,7 +255,7 @@ impl Masks {
 
     /// Whether `inst` is a compare whose result is 0 in the lanes that are not active.
     pub fn is_masked_compare(self, inst: &InstData) -> bool {
-        inst.opcode.as_str().starts_with("V_CMP_")
+        is_compare(inst)
     }
 
     /// Whether `inst` can take lanes away for good.
@@ -281,10 +282,6 @@ impl Masks {
         };
         is_scalar && !inst.regs().any(|(_, operand)| is_exec(operand))
     }
-}
-
-fn is_vector(register: &str) -> bool {
-    register.starts_with("vgpr") || register.starts_with("agpr")
 }
 
 fn is_exec(operand: &RegOperand) -> bool {

@@ -1,6 +1,7 @@
 //! AMDGPU's GCN and later.
 
 mod masks;
+mod restart;
 mod semantics;
 
 use mirlathe_ir::{Function, InstData, IrFunction, Reg};
@@ -9,6 +10,7 @@ pub use self::masks::{MaskOp, Masks, Pseudo};
 use crate::arch::{Behaviour, with_opposite};
 use crate::processor::Processor;
 use crate::reserved::Exceptions;
+use crate::restart::{Loss, Subject};
 use crate::{PhysReg, Reserved, Subtarget, Table, Variant};
 
 pub(crate) struct Amdgpu;
@@ -43,6 +45,26 @@ const RESERVING_KEYS: [&str; 7] = [
     "longBranchReservedReg",
 ];
 
+/// The number of lanes in a wave.
+fn lanes(processor: &Processor) -> u32 {
+    if processor.has("wavefrontsize32") { 32 } else { 64 }
+}
+
+/// The register that holds the mask of active lanes.
+fn exec_name(lanes: u32) -> &'static str {
+    if lanes == 32 { "exec_lo" } else { "exec" }
+}
+
+/// Whether the register has a value for each lane.
+fn is_vector(register: &str) -> bool {
+    register.starts_with("vgpr") || register.starts_with("agpr")
+}
+
+/// Whether the result of `inst` is a mask that is clear for the lanes that are not active.
+fn is_compare(inst: &InstData) -> bool {
+    inst.opcode.as_str().starts_with("V_CMP_")
+}
+
 /// The kind and number of the last numbered register in `name`, such as `sgpr4_sgpr5`.
 fn last_numbered(name: &str) -> Option<(&str, u32)> {
     name.rsplit('_').find_map(|part| {
@@ -62,7 +84,7 @@ impl Behaviour for Amdgpu {
 
     fn variant(&self, processor: &Processor) -> &'static str {
         let aligned = ["gfx90a-insts", "gfx1250-insts"].iter().any(|name| processor.has(name));
-        match (processor.has("wavefrontsize32"), aligned) {
+        match (lanes(processor) == 32, aligned) {
             (false, false) => "wave64",
             (false, true) => "wave64-aligned",
             (true, false) => "wave32",
@@ -85,6 +107,10 @@ impl Behaviour for Amdgpu {
 
     fn semantics(&self) -> &'static dyn crate::Semantics {
         &semantics::Rules
+    }
+
+    fn losses(&self, subject: &Subject) -> Vec<Loss> {
+        restart::losses(subject)
     }
 
     fn jump(&self) -> &'static str {
@@ -129,7 +155,7 @@ impl Behaviour for Amdgpu {
     }
 
     fn stands_for(&self, processor: &Processor, written: &str, listed: &str) -> bool {
-        (written, listed) == ("vcc_lo", "vcc") && processor.has("wavefrontsize32")
+        (written, listed) == ("vcc_lo", "vcc") && lanes(processor) == 32
     }
 
     fn is_terminator_for_order_only(&self, inst: &InstData) -> bool {
@@ -152,18 +178,14 @@ impl Behaviour for Amdgpu {
         let opcode = subtarget.describe(inst)?;
         let vcc = opcode.table().register("vcc")?;
         let mut repaired = inst.clone();
-        for is_def in [false, true] {
-            let mut listed = if is_def {
-                opcode.implicit_defs().collect::<Vec<_>>()
-            } else {
-                opcode.implicit_uses().collect()
-            }
-            .into_iter();
+        let in_uses = opcode.implicit_uses().any(|reg| reg == vcc);
+        let in_defs = opcode.implicit_defs().any(|reg| reg == vcc);
+        for (is_def, is_listed) in [(false, in_uses), (true, in_defs)] {
             let written = |reg| {
                 inst.regs()
                     .find(|(_, op)| op.is_implicit() && op.is_def() == is_def && op.reg == reg)
             };
-            if listed.any(|reg| reg == vcc) && written(wide).is_none() {
+            if is_listed && written(wide).is_none() {
                 repaired.operands[written(narrow)?.0].as_reg_mut()?.reg = wide;
             }
         }

@@ -2,6 +2,7 @@
 
 use mirlathe_ir::{InstData, Operand};
 
+use super::{Pseudo, exec_name, is_compare, is_vector, lanes};
 use crate::Mask::{Active, Operand as Op, Scratch};
 use crate::{
     Formula, LaneSpill, Lanes, Logic, Mask, MaskProgram, MaskStep, Semantics, Subtarget, Waves,
@@ -61,10 +62,10 @@ impl Semantics for Rules {
         let moves =
             matches!(name.trim_end_matches("_term"), "S_MOV_B32" | "S_MOV_B64" | "V_MOV_B32_e32");
         if moves && inst.reg(1).is_some() {
-            return Some(InstData { opcode: "COPY".into(), ..inst.clone() });
+            return Some(inst.with_opcode("COPY"));
         }
         if let Some(plain) = name.strip_suffix("_term") {
-            return Some(InstData { opcode: plain.into(), ..inst.clone() });
+            return Some(inst.with_opcode(plain));
         }
         let opcode = match name.rsplit_once('_')?.0 {
             "V_FMAC_F32" | "V_FMAAK" | "V_FMAMK" if name.contains("_F32") => "V_FMA_F32_e64",
@@ -72,7 +73,7 @@ impl Semantics for Rules {
             "V_MAC_F32" | "V_MADAK" | "V_MADMK" if name.contains("_F32") => "V_MAD_F32_e64",
             _ => return None,
         };
-        let mut usual = InstData { opcode: opcode.into(), ..inst.clone() };
+        let mut usual = inst.with_opcode(opcode);
         usual.regs_mut().for_each(|operand| operand.tied_def = None);
         if !name.ends_with("_e64") {
             // No modifier on any source, no clamp and no output modifier.
@@ -103,10 +104,10 @@ fn copy(to: Mask, from: Mask) -> MaskStep {
 }
 
 /// The five pseudos of structured control flow.
-fn pseudo(name: &str) -> Option<MaskProgram> {
+fn pseudo(pseudo: Pseudo) -> MaskProgram {
     use Logic::*;
-    let (at_top, steps, branch) = match name {
-        "SI_IF" => {
+    let (at_top, steps, branch) = match pseudo {
+        Pseudo::If => {
             let enter = step(Scratch, And, Active, Op(1));
             (
                 vec![],
@@ -114,32 +115,33 @@ fn pseudo(name: &str) -> Option<MaskProgram> {
                 Some("S_CBRANCH_EXECZ"),
             )
         }
-        "SI_ELSE" => (
+        Pseudo::Else => (
             vec![copy(Scratch, Active), step(Active, Or, Op(1), Active)],
             vec![step(Op(0), And, Active, Scratch), step(Active, Xor, Active, Op(0))],
             Some("S_CBRANCH_EXECZ"),
         ),
-        "SI_IF_BREAK" => {
+        Pseudo::IfBreak => {
             (vec![], vec![step(Scratch, And, Active, Op(1)), step(Op(0), Or, Scratch, Op(2))], None)
         }
-        "SI_LOOP" => (vec![], vec![step(Active, AndNot, Active, Op(0))], Some("S_CBRANCH_EXECNZ")),
-        "SI_END_CF" => (vec![step(Active, Or, Active, Op(0))], vec![], None),
-        _ => return None,
+        Pseudo::Loop => {
+            (vec![], vec![step(Active, AndNot, Active, Op(0))], Some("S_CBRANCH_EXECNZ"))
+        }
+        Pseudo::EndCf => (vec![step(Active, Or, Active, Op(0))], vec![], None),
     };
-    Some(MaskProgram { at_top, steps, branch, is_pseudo: true })
+    MaskProgram { at_top, steps, branch, is_pseudo: true }
 }
 
 impl Waves for Rules {
     fn active_mask(&self, subtarget: &Subtarget) -> &'static str {
-        if subtarget.has_feature("wavefrontsize32") { "exec_lo" } else { "exec" }
+        exec_name(lanes(&subtarget.processor))
     }
 
     fn narrowed(&self, subtarget: &Subtarget, reg: &str) -> Option<&'static str> {
-        (reg == "vcc" && subtarget.has_feature("wavefrontsize32")).then_some("vcc_lo")
+        (reg == "vcc" && lanes(&subtarget.processor) == 32).then_some("vcc_lo")
     }
 
     fn is_per_lane(&self, reg: &str) -> bool {
-        reg.starts_with("vgpr") || reg.starts_with("agpr")
+        is_vector(reg)
     }
 
     fn lanes(&self, inst: &InstData) -> Lanes {
@@ -177,14 +179,14 @@ impl Waves for Rules {
     }
 
     fn is_compare(&self, inst: &InstData) -> bool {
-        inst.opcode.as_str().starts_with("V_CMP_")
+        is_compare(inst)
     }
 
     fn mask_program(&self, subtarget: &Subtarget, inst: &InstData) -> Option<MaskProgram> {
         let name = inst.opcode.as_str();
-        let width = if subtarget.has_feature("wavefrontsize32") { "_B32" } else { "_B64" };
+        let width = if lanes(&subtarget.processor) == 32 { "_B32" } else { "_B64" };
         let Some(word) = name.strip_prefix("S_").and_then(|name| name.strip_suffix(width)) else {
-            return pseudo(name);
+            return Pseudo::of(inst).map(pseudo);
         };
         let saves = word.ends_with("_SAVEEXEC");
         let logic = match word.trim_end_matches("_SAVEEXEC") {

@@ -1,12 +1,14 @@
 //! Hexagon.
 
 mod data_flow;
+mod restart;
 mod semantics;
 
 use mirlathe_ir::{InstData, Operand, Reg, RegFlags};
 
 use crate::arch::{Behaviour, with_opposite};
 use crate::processor::Processor;
+use crate::restart::{Loss, Subject};
 use crate::{Move, Subtarget, Variant};
 
 pub(crate) struct Hexagon;
@@ -50,6 +52,10 @@ impl Behaviour for Hexagon {
 
     fn semantics(&self) -> &'static dyn crate::Semantics {
         &semantics::Rules
+    }
+
+    fn losses(&self, subject: &Subject) -> Vec<Loss> {
+        restart::losses(subject)
     }
 
     fn jump(&self) -> &'static str {

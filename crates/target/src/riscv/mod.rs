@@ -1,6 +1,7 @@
 //! RISC-V, 32 and 64 bits.
 
 mod data_flow;
+mod restart;
 mod semantics;
 
 use mirlathe_ir::InstData;
@@ -8,6 +9,7 @@ use mirlathe_ir::InstData;
 use crate::Variant;
 use crate::arch::{Behaviour, with_opposite};
 use crate::processor::Processor;
+use crate::restart::{Loss, Subject};
 
 pub(crate) struct RiscV;
 
@@ -60,6 +62,10 @@ impl Behaviour for RiscV {
 
     fn semantics(&self) -> &'static dyn crate::Semantics {
         &semantics::Rules
+    }
+
+    fn losses(&self, subject: &Subject) -> Vec<Loss> {
+        restart::losses(subject)
     }
 
     fn jump(&self) -> &'static str {

@@ -157,11 +157,13 @@ impl Opcode {
     }
 
     /// The ways to commute it.
+    #[doc(hidden)]
     pub fn commutes(self) -> impl Iterator<Item = Commute> {
         self.rewrites(Kind::Commute).map(|(a, b, rewrite)| Commute { operands: (a, b), rewrite })
     }
 
     /// The ways to fold a spill slot into it. Some of them commute it as well.
+    #[doc(hidden)]
     pub fn folds(self) -> impl Iterator<Item = Fold> {
         self.rewrites(Kind::Fold).map(move |(operand, last, rewrite)| Fold {
             operand,
@@ -173,16 +175,19 @@ impl Opcode {
     }
 
     /// Whether some of its instructions are plain stack accesses.
+    #[doc(hidden)]
     pub fn can_access_stack_plainly(self) -> bool {
         self.facts(Kind::StackLoad).chain(self.facts(Kind::StackStore)).next().is_some()
     }
 
     /// Whether some of its instructions are moves.
+    #[doc(hidden)]
     pub fn can_move(self) -> bool {
         self.facts(Kind::Move).next().is_some()
     }
 
     /// `inst`, which has this opcode, as a plain stack access.
+    #[doc(hidden)]
     pub fn stack_access(self, inst: &InstData) -> Option<StackAccess> {
         let mut records = self.facts(Kind::StackLoad).chain(self.facts(Kind::StackStore));
         let record = records.find(|record| matches(self.table, record, inst))?;

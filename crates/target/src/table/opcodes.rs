@@ -128,11 +128,13 @@ impl Table {
 
 impl Opcode {
     /// The table that it is from.
+    #[doc(hidden)]
     pub fn table(self) -> Table {
         self.table
     }
 
     /// LLVM's number for it, for side tables.
+    #[doc(hidden)]
     pub fn index(self) -> usize {
         usize::from(self.id)
     }
@@ -143,6 +145,7 @@ impl Opcode {
     }
 
     /// Its name, for an instruction.
+    #[doc(hidden)]
     pub fn symbol(self) -> Symbol {
         Symbol::new(self.name())
     }
@@ -160,6 +163,7 @@ impl Opcode {
     }
 
     /// LLVM's `TSFlags`, whose meaning is the target's and changes between releases.
+    #[doc(hidden)]
     pub fn target_flags(self) -> u64 {
         self.record.target_flags.get()
     }
@@ -195,11 +199,13 @@ impl Opcode {
     }
 
     /// The explicit operands that it lists, definitions first.
+    #[doc(hidden)]
     pub fn operands(self) -> impl ExactSizeIterator<Item = OperandInfo> {
         self.operand_rows().iter().map(move |&row| self.decode(row))
     }
 
     /// Explicit operand `index`, if it lists so many.
+    #[doc(hidden)]
     pub fn operand(self, index: usize) -> Option<OperandInfo> {
         self.operand_rows().get(index).map(|&row| self.decode(row))
     }
@@ -210,11 +216,13 @@ impl Opcode {
     }
 
     /// The registers that it always reads.
+    #[doc(hidden)]
     pub fn implicit_uses(self) -> impl ExactSizeIterator<Item = PhysReg> {
         items(self.table.data.list(self.record.uses), PhysReg)
     }
 
     /// The registers that it always writes.
+    #[doc(hidden)]
     pub fn implicit_defs(self) -> impl ExactSizeIterator<Item = PhysReg> {
         items(self.table.data.list(self.record.defs), PhysReg)
     }

@@ -21,6 +21,11 @@ impl DataFlowRules for Rules {
         inst.opcode == "VZEROUPPER"
     }
 
+    /// Legacy SSE keeps the upper part of a YMM register, and VEX and EVEX clear it.
+    fn keeps_upper_part(&self, inst: &InstData, reg: &str) -> bool {
+        reg.starts_with("xmm") && !has_vex(inst)
+    }
+
     fn unwinder_registers(&self) -> &'static [&'static str] {
         &["rax", "rdx", "eax", "edx"]
     }
@@ -29,6 +34,11 @@ impl DataFlowRules for Rules {
         let mut names = inst.regs().filter_map(|(_, operand)| operand.reg.as_phys());
         !names.any(|name| is_high_byte(name.as_str()))
     }
+}
+
+/// Whether the vector instruction `inst` has a VEX or an EVEX prefix.
+pub(super) fn has_vex(inst: &InstData) -> bool {
+    inst.opcode.as_str().starts_with('V')
 }
 
 pub(super) fn is_high_byte(name: &str) -> bool {

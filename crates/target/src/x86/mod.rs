@@ -1,14 +1,18 @@
 //! x86, 32 and 64 bits.
 
+mod address;
 mod data_flow;
+mod restart;
 mod semantics;
 pub mod spills;
 
 use mirlathe_ir::InstData;
 
+pub use self::address::stack_address;
 use crate::Variant;
 use crate::arch::{Behaviour, with_flipped};
 use crate::processor::Processor;
+use crate::restart::{Loss, Subject};
 
 pub(crate) struct X86;
 
@@ -69,6 +73,10 @@ impl Behaviour for X86 {
 
     fn semantics(&self) -> &'static dyn crate::Semantics {
         &semantics::Rules
+    }
+
+    fn losses(&self, subject: &Subject) -> Vec<Loss> {
+        restart::losses(subject)
     }
 
     fn jump(&self) -> &'static str {

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use mirlathe_ir::{InstData, Reg};
+use mirlathe_ir::InstData;
 use smallvec::smallvec;
 
-use crate::{Address, Formula, Opcode, OperandType, Semantics};
+use super::address;
+use super::data_flow::has_vex;
+use crate::{Address, Formula, Opcode, Semantics};
 
 pub(crate) struct Rules;
 
@@ -14,17 +16,6 @@ fn parts(name: &str) -> Option<(&str, u32, &str)> {
     let (mnemonic, rest) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
     let (bits, form) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
     Some((mnemonic, bits.parse().ok()?, form))
-}
-
-fn is_absent(inst: &InstData, index: usize) -> bool {
-    inst.reg(index).is_some_and(|operand| operand.reg == Reg::None)
-}
-
-fn effective_address(inst: &InstData) -> Option<Formula> {
-    let is_relative = inst.reg(1)?.reg.as_phys().is_some_and(|name| name == "rip" || name == "eip");
-    let terms =
-        [(1, 1), (3, inst.imm(2)?)].into_iter().filter(|&(index, _)| !is_absent(inst, index));
-    (is_absent(inst, 5) && !is_relative).then_some(Formula::Sum(terms.collect(), inst.imm(4)?))
 }
 
 impl Semantics for Rules {
@@ -46,22 +37,22 @@ impl Semantics for Rules {
             ("MOV", "r_1") => constant(-1),
             ("MOV", "ri" | "ri64") => constant(inst.imm(1)?),
             ("MOV", "ri32") => constant(i64::from(inst.imm(1)? as i32)),
-            ("MOV", "mi") => constant(inst.imm(5)?),
-            ("MOV", "mi32") => constant(i64::from(inst.imm(5)? as i32)),
+            ("MOV", "mi") => constant(inst.imm(address::OPERANDS)?),
+            ("MOV", "mi32") => constant(i64::from(inst.imm(address::OPERANDS)? as i32)),
             ("ADD", "rr") => Some(Formula::Sum(smallvec![(1, 1), (2, 1)], 0)),
             ("ADD", "ri" | "ri8" | "ri32") => first(1, inst.imm(2)?),
             ("SUB", "ri" | "ri8" | "ri32") => first(1, inst.imm(2)?.wrapping_neg()),
             ("INC", "r") => first(1, 1),
             ("DEC", "r") => first(1, -1),
             ("SHL", "ri") => first(1 << inst.imm(2).filter(|count| (0..8).contains(count))?, 0),
-            ("LEA", "r" | "_32r") => effective_address(inst),
+            ("LEA", "r" | "_32r") => address::as_sum(inst, 1),
             _ => None,
         }
     }
 
     /// Legacy SSE keeps the upper half of a YMM register, and VEX and EVEX clear it.
     fn clears_above(&self, inst: &InstData, bits: u32) -> bool {
-        bits == 32 || bits >= 128 && inst.opcode.as_str().starts_with('V')
+        bits == 32 || bits >= 128 && has_vex(inst)
     }
 
     fn clears_from(&self, inst: &InstData) -> Option<u32> {
@@ -69,27 +60,13 @@ impl Semantics for Rules {
     }
 
     fn folded_address(&self, inst: &InstData, opcode: Opcode) -> Option<Range<usize>> {
-        let table = opcode.table();
-        let is_segment = |index: &usize| {
-            opcode
-                .operand(*index)
-                .and_then(|info| info.class)
-                .is_some_and(|class| table.class_name(class) == "segment_reg")
-        };
-        let last = (4..opcode.operands().len()).find(is_segment)?;
-        let has_scale =
-            opcode.operand(last - 3)?.ty == OperandType::Memory && inst.imm(last - 3).is_some();
-        has_scale.then(|| last - 4..last + 1)
+        address::find(inst, opcode)
     }
 
     fn address(&self, inst: &InstData, opcode: Opcode, _: u64) -> Option<Address> {
-        let operands = self.folded_address(inst, opcode)?;
-        let displacement = operands.start + 3;
-        let offset = inst.imm(displacement);
-        let operands = operands.filter(|&index| index != displacement || offset.is_none());
+        let base = address::find(inst, opcode)?.start;
         // A bit test reaches beyond its address.
-        let reaches = inst.opcode.as_str().starts_with("BT");
-        (!reaches).then(|| Address { operands: operands.collect(), offset: offset.unwrap_or(0) })
+        (!inst.opcode.as_str().starts_with("BT")).then(|| address::with_offset(inst, base))
     }
 
     fn spares_memory(&self, inst: &InstData) -> bool {

@@ -1,21 +1,11 @@
 //! Spills of general registers, and the moves that can take their place.
 
-use mirlathe_ir::{InstData, Operand, OperandKind, Reg, StackObject, Symbol};
+use mirlathe_ir::{InstData, Operand, Reg, Symbol};
 
+use super::address::{self, stack_address};
 use super::data_flow::{is_extended, is_high_byte};
 use crate::Subtarget;
 use crate::data_flow::number_after;
-
-/// An address is a base, a scale, an index, a displacement and a segment.
-const ADDRESS_OPERANDS: usize = 5;
-
-/// The stack object and the displacement of the address that starts at operand `first`, unless it
-/// has an index or a segment.
-pub fn stack_address(inst: &InstData, first: usize) -> Option<(StackObject, i64)> {
-    let OperandKind::Stack(object) = inst.operands.get(first)?.kind else { return None };
-    let is_absent = |index| inst.reg(first + index).is_some_and(|it| it.reg == Reg::None);
-    (is_absent(2) && is_absent(4)).then_some((object, inst.imm(first + 3)?))
-}
 
 /// Whether `inst`, which stores and does not load, writes every byte that its memory operand names.
 pub fn stores_unmasked(inst: &InstData) -> bool {
@@ -76,14 +66,19 @@ impl Spill {
     pub fn of(inst: &InstData) -> Option<Spill> {
         let form = inst.opcode.as_str().strip_prefix("MOV")?.trim_end_matches("_NOREX");
         let (bits, direction) = form.split_at_checked(form.len().checked_sub(2)?)?;
-        let (is_reload, address, value) = match direction {
+        let (is_reload, base, value) = match direction {
             "rm" => (true, 1, 0),
-            "mr" => (false, 0, ADDRESS_OPERANDS),
+            "mr" => (false, 0, address::OPERANDS),
             _ => return None,
         };
-        stack_address(inst, address).filter(|&(_, displacement)| displacement == 0)?;
+        stack_address(inst, base).filter(|&(_, displacement)| displacement == 0)?;
         let bytes = bits.parse::<u64>().ok()? / 8;
         Some(Spill { is_reload, bytes, reg: inst.reg(value)?.reg.as_phys()? })
+    }
+
+    /// Whether it is of 8 or 16 bits, which no move between the register files has.
+    pub fn is_narrow(self) -> bool {
+        self.bytes < 4
     }
 
     /// The register of 32 or 64 bits that the value goes through, if there is one.
@@ -114,17 +109,17 @@ impl Spill {
             Encoding::Vex => format!("V{stem}rr"),
             Encoding::Evex => format!("V{stem}Zrr"),
         };
-        let mut general = *inst.reg(if self.is_reload { 0 } else { ADDRESS_OPERANDS })?;
+        let mut general = *inst.reg(if self.is_reload { 0 } else { address::OPERANDS })?;
         general.reg = Reg::Phys(self.carrier(encoding)?);
         let explicit = match self.is_reload {
             true => [general.into(), Operand::using(Reg::Phys(xmm))],
             false => [Operand::def(Reg::Phys(xmm)), general.into()],
         };
-        let implicit = inst.operands.iter().skip(ADDRESS_OPERANDS + 1).cloned();
-        let operands = explicit.into_iter().chain(implicit).collect();
-        let mut moved = InstData { opcode: Symbol::new(&opcode), operands, ..inst.clone() };
+        let implicit = inst.operands.iter().skip(address::OPERANDS + 1).cloned();
+        let mut moved = inst.with_opcode(&*opcode);
+        moved.operands = explicit.into_iter().chain(implicit).collect();
         moved.memory.clear();
-        if !self.is_reload || self.bytes < 4 {
+        if !self.is_reload || self.is_narrow() {
             // A debug reference to the old result would be to another size, or to memory.
             moved.annotations.retain(|annotation| annotation.key != "debug-instr-number");
         }

@@ -16,6 +16,8 @@ use similar::DiffTag;
 use crate::listing::{self, Shown};
 use crate::paint::Paint::{Bold, Cyan, Green, Plain, Red};
 
+const CONTEXT_LINES: usize = 3;
+
 /// What counts as a difference, beyond the code.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -128,13 +130,14 @@ fn hunks(title: &str, [old, new]: &[Vec<String>; 2]) -> String {
     if old == new {
         return String::new();
     }
+    let labels = Vec::from_iter((0..old.len()).filter(|&at| old[at].starts_with("bb.")));
     let mut lines = Vec::new();
-    for hunk in similar::group_diff_ops(listing::edits(old, new), 3) {
-        let above = old.iter().take(hunk.first().map_or(0, |edit| edit.old_range().end));
-        let label = above.rev().find(|line| line.starts_with("bb."));
-        let block = label.and_then(|it| it.split([':', ' ']).next());
-        lines
-            .push(Cyan.on(format!("@@ {} @@", Vec::from_iter(once(title).chain(block)).join(" "))));
+    for hunk in similar::group_diff_ops(listing::edits(old, new), CONTEXT_LINES) {
+        let first_change = hunk.first().map_or(0, |edit| edit.old_range().end);
+        let above = &labels[..labels.partition_point(|&at| at < first_change)];
+        let block = above.last().and_then(|&at| old[at].split([':', ' ']).next());
+        let heading = Vec::from_iter(once(title).chain(block)).join(" ");
+        lines.push(Cyan.on(format!("@@ {heading} @@")));
         for (tag, gone, come) in hunk.iter().map(|edit| edit.as_tag_tuple()) {
             if tag == DiffTag::Equal {
                 lines.extend(old[gone].iter().map(|line| Plain.on(format!(" {line}"))));

@@ -83,8 +83,9 @@ fn list() -> Result<()> {
 fn named(flags: &TargetFlags, name: Option<&String>) -> Target {
     let listed = Arch::ALL.into_iter().find(|arch| name.is_some_and(|name| name == arch.name()));
     let triple = listed.map(|arch| arch.variants()[0].triple.to_owned()).or(name.cloned());
-    let spec = flags.spec();
-    Target::new(&TargetSpec { triple: triple.or(spec.triple.clone()), ..spec })
+    let mut spec = flags.spec();
+    spec.triple = triple.or(spec.triple);
+    Target::new(&spec)
 }
 
 fn show(args: &Show) -> Result<()> {

@@ -6,12 +6,22 @@
 //! in [`Loss`].
 
 mod detect;
-mod repair;
 
 use std::fmt;
 
-pub use detect::losses;
-pub use repair::repair;
+use mirlathe_ir::Module;
+
+pub use self::detect::losses;
+pub(crate) use self::detect::{Subject, passes_scalable, those};
+use crate::Target;
+
+/// Mends what llc cannot read back, and the losses whose cure is [`Cure::Repair`] as far as it can.
+pub fn repair(module: &mut Module, target: &Target) {
+    target.repair(module);
+    if let Some((arch, ir)) = target.arch().zip(module.ir.as_mut()) {
+        arch.behaviour().repair_ir(ir);
+    }
+}
 
 /// State of a function that MIR does not carry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +48,7 @@ pub enum Loss {
     JumpTableSize,
     /// RISC-V: that the function takes or returns vectors.
     VectorConvention,
-    /// Hexagon with musl: the save area of a variadic function.
+    /// Hexagon with musl, and AArch64 on Windows: the save area of a variadic function.
     VariadicSaveArea,
     /// AMDGPU: the padded count of user SGPRs.
     UserSgprCount,
@@ -47,7 +57,7 @@ pub enum Loss {
 /// How to get right code in spite of a [`Loss`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cure {
-    /// Give the first llc [`cure_flags`](crate::handover::cure_flags).
+    /// Give the first llc a flag that keeps it from making that state.
     Flags,
     /// Edit the MIR with [`repair`].
     Repair,

@@ -1,0 +1,55 @@
+//! The five operands of an address: a base, a scale, an index, a displacement and a segment.
+
+use std::ops::Range;
+
+use mirlathe_ir::{InstData, OperandKind, Reg, StackObject};
+
+use crate::{Address, Formula, Opcode, OperandType};
+
+const SCALE: usize = 1;
+const INDEX: usize = 2;
+const DISPLACEMENT: usize = 3;
+const SEGMENT: usize = 4;
+pub(super) const OPERANDS: usize = 5;
+
+fn is_absent(inst: &InstData, index: usize) -> bool {
+    inst.reg(index).is_some_and(|operand| operand.reg == Reg::None)
+}
+
+/// The operands of `inst` that form an address.
+pub(super) fn find(inst: &InstData, opcode: Opcode) -> Option<Range<usize>> {
+    let is_segment = |&index: &usize| {
+        let class = opcode.operand(index).and_then(|info| info.class);
+        class.is_some_and(|class| opcode.table().class_name(class) == "segment_reg")
+    };
+    let base = (SEGMENT..opcode.operands().len()).find(is_segment)? - SEGMENT;
+    let has_scale =
+        opcode.operand(base + SCALE)?.ty == OperandType::Memory && inst.imm(base + SCALE).is_some();
+    has_scale.then(|| base..base + OPERANDS)
+}
+
+/// The address that starts at operand `base`, with a displacement that is a number taken out.
+pub(super) fn with_offset(inst: &InstData, base: usize) -> Address {
+    let offset = inst.imm(base + DISPLACEMENT);
+    let rest = (0..OPERANDS).filter(|&part| part != DISPLACEMENT || offset.is_none());
+    Address { operands: rest.map(|part| base + part).collect(), offset: offset.unwrap_or(0) }
+}
+
+/// The same as a number, if it depends on nothing but general registers.
+pub(super) fn as_sum(inst: &InstData, base: usize) -> Option<Formula> {
+    let name = inst.reg(base)?.reg.as_phys();
+    if name.is_some_and(|name| name == "rip" || name == "eip") || !is_absent(inst, base + SEGMENT) {
+        return None;
+    }
+    let terms = [(base, 1), (base + INDEX, inst.imm(base + SCALE)?)];
+    let terms = terms.into_iter().filter(|&(index, _)| !is_absent(inst, index));
+    Some(Formula::Sum(terms.collect(), inst.imm(base + DISPLACEMENT)?))
+}
+
+/// The stack object and the displacement of the address that starts at operand `base`, unless it
+/// has an index or a segment.
+pub fn stack_address(inst: &InstData, base: usize) -> Option<(StackObject, i64)> {
+    let OperandKind::Stack(object) = inst.operands.get(base)?.kind else { return None };
+    let is_direct = is_absent(inst, base + INDEX) && is_absent(inst, base + SEGMENT);
+    is_direct.then_some((object, inst.imm(base + DISPLACEMENT)?))
+}

@@ -1,0 +1,16 @@
+//! What a restart of llc loses on x86.
+
+use crate::restart::{Loss, Subject, those};
+
+pub(super) fn losses(subject: &Subject) -> Vec<Loss> {
+    let has = |feature| subject.subtarget.has_feature(feature);
+    let retpolines = has("retpoline-indirect-calls") || has("retpoline-indirect-branches");
+    let pushes = |opcode: &str| opcode.starts_with("PUSH32") || opcode.starts_with("PUSH64");
+    let in_calls = subject.has_opcode(|opcode| opcode.starts_with("ADJCALLSTACKDOWN"));
+    let rebases = subject.has_opcode(|opcode| matches!(opcode, "PLEA32r" | "PLEA64r"));
+    those([
+        ((retpolines && !has("retpoline-external-thunk")) || has("lvi-cfi"), Loss::Thunks),
+        (in_calls && subject.has_opcode(pushes), Loss::PushedArguments),
+        (rebases, Loss::FrameState("inline asm that clobbers the base pointer")),
+    ])
+}
