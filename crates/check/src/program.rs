@@ -213,11 +213,19 @@ impl Kind {
 
 pub(crate) type Summands = SmallVec<[(usize, i64); 2]>;
 
-/// The address of an access: some of its arguments, and a range of bytes from there.
+/// The address of an access: some of its arguments, and a number of bytes from there.
 #[derive(Clone, Debug)]
 pub(crate) struct Extent {
     pub(crate) args: SmallVec<[Arg; 2]>,
-    pub(crate) bytes: Range<i64>,
+    pub(crate) start: i64,
+    /// `None` unless memory operands tell it.
+    pub(crate) size: Option<u64>,
+}
+
+impl Extent {
+    pub(crate) fn bytes(&self) -> Option<Range<i64>> {
+        Some(self.start..self.start.checked_add_unsigned(self.size?)?)
+    }
 }
 
 #[derive(Clone, Debug)]

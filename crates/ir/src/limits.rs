@@ -9,6 +9,9 @@ pub const MAX_NESTING: usize = 64;
 /// The most operands of one instruction. A PHI has two for each predecessor.
 pub const MAX_OPERANDS: usize = 1 << 20;
 
+/// The most flags that are not known on one instruction, register or memory operand.
+pub const MAX_UNKNOWN_FLAGS: usize = 64;
+
 /// The largest number of a register, a block or a row. The rest is left for new ones.
 pub const MAX_NUMBER: u32 = (1 << 31) - 1;
 

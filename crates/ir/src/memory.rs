@@ -171,6 +171,14 @@ impl MemOperand {
         }
     }
 
+    /// The node of the metadata `kind`, such as `tbaa`.
+    pub fn metadata(&self, kind: &str) -> Option<Metadata> {
+        self.attributes.iter().find_map(|attribute| match *attribute {
+            MemAttribute::Metadata(own, node) if own == kind => Some(node),
+            _ => None,
+        })
+    }
+
     /// The stack object that is accessed, if the operand names one.
     pub fn object(&self) -> Option<StackObject> {
         if let Some(Pointer::Object(object)) = self.pointer { Some(object) } else { None }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::Subject;
 
 /// How many definitions are followed for one pointer.
-const MOST_STEPS: usize = 64;
+pub(super) const MOST_STEPS: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Root {
@@ -55,16 +55,24 @@ impl Root {
 /// The definitions of a function's IR values.
 pub(super) struct Pointers<'a> {
     ir: Option<&'a IrModule>,
-    definitions: FxHashMap<&'a str, &'a str>,
-    arguments: FxHashMap<&'a str, bool>,
+    pub(super) definitions: FxHashMap<&'a str, &'a str>,
+    pub(super) arguments: FxHashMap<&'a str, Promises>,
 }
 
-fn tokens(text: &str) -> impl Iterator<Item = &str> {
+/// What the attributes of an argument say of what it points to.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Promises {
+    pub(super) noalias: bool,
+    /// That it has some size, or is a copy.
+    pub(super) others: bool,
+}
+
+pub(super) fn tokens(text: &str) -> impl Iterator<Item = &str> {
     ir_tokens(text).map(|(_, token)| token)
 }
 
 /// The base of a `getelementptr`, and its offset if that is one index into an integer type.
-fn element_pointer<'t>(words: &[&'t str]) -> Option<(&'t str, Option<i64>)> {
+pub(super) fn element_pointer<'t>(words: &[&'t str]) -> Option<(&'t str, Option<i64>)> {
     let base = words.windows(2).position(|pair| pair == [",", "ptr"])?;
     let at = base
         + words[base..]
@@ -88,11 +96,12 @@ impl<'a> Pointers<'a> {
         let function = subject.ir.and_then(|ir| ir.function(subject.function.name()));
         let lines = function.as_ref().and_then(|function| function.body()).unwrap_or("").lines();
         let definitions = lines.filter_map(|line| line.trim_start().split_once(" = ")).collect();
-        let (mut arguments, mut noalias) = (FxHashMap::default(), false);
+        let (mut arguments, mut promises) = (FxHashMap::default(), Promises::default());
         for token in tokens(function.as_ref().map_or("", |function| function.parameters())) {
-            noalias |= token == "noalias";
+            promises.noalias |= token == "noalias";
+            promises.others |= token.starts_with("dereferenceable") || token == "byval";
             if token.starts_with('%') {
-                arguments.insert(token, std::mem::take(&mut noalias));
+                arguments.insert(token, std::mem::take(&mut promises));
             }
         }
         Pointers { ir: subject.ir, definitions, arguments }
@@ -130,7 +139,7 @@ impl<'a> Pointers<'a> {
                 line.is_none_or(|line| tokens(line).take(12).any(|word| word == "alias"));
             return if is_alias { stop } else { (Root::Global(name.to_owned()), Some(0)) };
         }
-        if let Some(&noalias) = self.arguments.get(name) {
+        if let Some(&Promises { noalias, .. }) = self.arguments.get(name) {
             return (Root::Argument { name: name.to_owned(), noalias }, Some(0));
         }
         let Some(text) = self

@@ -4,7 +4,7 @@
 //! and an offset; a scalar has its parent as its one field. Two accesses can alias only if, walking
 //! down from the base of one, the base of the other is met at the same offset.
 
-use mirlathe_ir::{IrModule, MemAttribute, MemOperand, Metadata, ir_tokens};
+use mirlathe_ir::{IrModule, MemOperand, Metadata, ir_tokens};
 
 /// How deep types are followed.
 const MOST_DEPTH: usize = 64;
@@ -19,10 +19,7 @@ fn fields(ir: &IrModule, number: u32) -> Option<(Vec<u32>, Vec<u64>)> {
 
 /// The types that an access lies in, outermost first, each with its offset there.
 fn path(ir: &IrModule, access: &MemOperand) -> Option<Vec<(u32, u64)>> {
-    let tag = access.attributes.iter().find_map(|attribute| match *attribute {
-        MemAttribute::Metadata(kind, Metadata::Numbered(tag)) if kind == "tbaa" => Some(tag),
-        _ => None,
-    })?;
+    let Metadata::Numbered(tag) = access.metadata("tbaa")? else { return None };
     let (types, numbers) = fields(ir, tag)?;
     // The newer format gives sizes too, and is left alone.
     let (&[base, _], &[offset]) = (&types[..], &numbers[..]) else { return None };
@@ -37,6 +34,12 @@ fn path(ir: &IrModule, access: &MemOperand) -> Option<Vec<(u32, u64)>> {
         path.push((member, offset - start));
     }
     None
+}
+
+/// Whether the tags are known not to keep the accesses apart.
+pub(super) fn can_meet(ir: &IrModule, accesses: [&MemOperand; 2]) -> bool {
+    accesses.iter().any(|access| access.metadata("tbaa").is_none())
+        || accesses.iter().all(|access| path(ir, access).is_some()) && !are_apart(ir, accesses)
 }
 
 pub(super) fn are_apart(ir: &IrModule, accesses: [&MemOperand; 2]) -> bool {

@@ -124,18 +124,16 @@ impl Decoder<'_> {
         args: &[Arg],
         first: usize,
     ) -> Option<Extent> {
-        let bytes = data
-            .memory
-            .iter()
-            .filter(|access| access.flags == data.memory[0].flags)
-            .map(MemOperand::bytes)
-            .sum::<Option<u64>>()?;
-        let address = self.semantics.address(data, opcode, bytes).filter(|_| bytes > 0)?;
+        let is_access = opcode.is(Properties::MAY_LOAD | Properties::MAY_STORE);
+        let address = self.semantics.address(data, opcode, 0).filter(|_| is_access)?;
+        let alike = data.memory.iter().filter(|access| access.flags == data.memory[0].flags);
+        let size = alike.map(MemOperand::bytes).try_fold(0u64, |sum, size| sum.checked_add(size?));
         let args =
             address.operands.iter().map(|&index| args.get(index.checked_sub(first)?).cloned());
         Some(Extent {
             args: args.collect::<Option<_>>()?,
-            bytes: address.offset..address.offset.checked_add_unsigned(bytes)?,
+            start: address.offset,
+            size: size.filter(|&size| size > 0),
         })
     }
 

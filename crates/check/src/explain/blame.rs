@@ -107,12 +107,11 @@ impl<'p, 'a> Blame<'p, 'a> {
             Claim::Register { role, reg, sites, .. } => {
                 Use { sites, role: Some((role, reg)), ..Use::default() }
             }
-            Claim::Independent(effects)
-                if super::order(self.prover, effects) == Relation::Overlapping =>
-            {
-                return Ok(Some(self.swapped(effects, trail)));
-            }
-            Claim::Independent([_, effect]) => {
+            Claim::Independent(effects @ [_, effect]) => {
+                let relation = super::order(self.prover, effects);
+                if relation > Relation::Unknown {
+                    return Ok(Some(self.swapped(effects, relation, trail)));
+                }
                 let (before, after) = self.prover.trace.effects[effect];
                 let user = self.user([before, after.unwrap_or(before)]);
                 return self.doubt(
@@ -332,8 +331,10 @@ impl<'p, 'a> Blame<'p, 'a> {
         };
         match flaw {
             Some(Flaw::Unknown(reason)) => self.doubt(reason, &user),
-            Some(Flaw::Order { effect, is_certain: true }) if wrong == 0 => {
-                Ok(Some(self.moved_load(&user, effect, lead.trail)))
+            Some(Flaw::Order { effect, relation })
+                if wrong == 0 && relation > Relation::Unknown =>
+            {
+                Ok(Some(self.moved_load(&user, effect, relation, lead.trail)))
             }
             Some(Flaw::Order { .. }) if wrong == 0 => {
                 self.doubt("this load has moved past something that may write what it reads", &user)

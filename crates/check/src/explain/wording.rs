@@ -4,6 +4,7 @@ use mirlathe_ir::{Block, Operand};
 use mirlathe_target::PhysReg;
 
 use super::blame::{Blame, Lead};
+use crate::alias::Relation;
 use crate::product::Content;
 use crate::program::{Kind, Lack, Output};
 use crate::run::{Claim, Duty, Role};
@@ -246,7 +247,13 @@ impl Blame<'_, '_> {
         )
     }
 
-    fn reordered(&self, user: &Use, other: [Option<Site>; 2], trail: usize) -> Difference {
+    fn reordered(
+        &self,
+        user: &Use,
+        other: [Option<Site>; 2],
+        relation: Relation,
+        trail: usize,
+    ) -> Difference {
         let programs = self.prover.programs;
         let origins = Side::BOTH.map(|side| {
             let layout = programs.subjects[side].function.layout();
@@ -257,22 +264,39 @@ impl Blame<'_, '_> {
             let place = if later.any(|inst| Some(inst) == own) { "after" } else { "before" };
             plain(format!("{place} the {}", self.opcode(other[side])), other[side])
         });
+        let why = match relation {
+            Relation::Overlapping => " that touches the same memory",
+            Relation::Ordered => ", though both are volatile or atomic",
+            _ => " that can touch the same memory",
+        };
         let summary = format!(
-            "{} has changed places with a {} that touches the same memory",
+            "{} has changed places with a {}{why}",
             self.opcode(user.sites[Side::After]),
             self.opcode(other[Side::After])
         );
         self.difference(DifferenceKind::Order, summary, user, origins, trail)
     }
 
-    pub(super) fn moved_load(&self, user: &Use, effect: EffectId, trail: usize) -> Difference {
-        self.reordered(user, self.effect_sites(effect), trail)
+    pub(super) fn moved_load(
+        &self,
+        user: &Use,
+        effect: EffectId,
+        relation: Relation,
+        trail: usize,
+    ) -> Difference {
+        self.reordered(user, self.effect_sites(effect), relation, trail)
     }
 
-    pub(super) fn swapped(&self, [first, second]: [EffectId; 2], trail: usize) -> Difference {
+    pub(super) fn swapped(
+        &self,
+        [first, second]: [EffectId; 2],
+        relation: Relation,
+        trail: usize,
+    ) -> Difference {
         self.reordered(
             &Use { sites: self.effect_sites(first), ..Use::default() },
             self.effect_sites(second),
+            relation,
             trail,
         )
     }

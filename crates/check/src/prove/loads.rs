@@ -62,9 +62,7 @@ impl Prover<'_> {
             .map(|effect| (self.relation(&applied[0], effect, Side::Before, same_round), effect));
         match relations.max() {
             None | Some((Relation::Apart, _)) => Ok(()),
-            Some((relation, effect)) => {
-                Err(Flaw::Order { effect, is_certain: relation == Relation::Overlapping })
-            }
+            Some((relation, effect)) => Err(Flaw::Order { effect, relation }),
         }
     }
 

@@ -6,6 +6,7 @@ use mirlathe_target::{Lanes, Logic};
 
 use super::{Care, Goal, Pardon, Prover};
 use crate::Side;
+use crate::alias::Relation;
 use crate::align::Alignment;
 use crate::guard::Guard;
 use crate::product::{Content, Node};
@@ -41,7 +42,7 @@ pub(crate) enum Flaw {
     /// A load is on the other side of this effect, which may or does write what it reads.
     Order {
         effect: EffectId,
-        is_certain: bool,
+        relation: Relation,
     },
     Unknown(&'static str),
 }

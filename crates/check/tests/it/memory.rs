@@ -1,4 +1,7 @@
-use crate::check;
+use mirlathe_check::Checker;
+use mirlathe_ir::Module;
+
+use crate::{check, verdict};
 
 const RISCV: &str = "-mtriple=riscv64";
 
@@ -14,9 +17,79 @@ fn a_load_may_pass_a_store_only_if_they_are_apart() {
     };
     let [before, after] = pair("$x10, 4");
     check(RISCV, "", &before, &after, &[("SW $x11, $x10, 0 :: (store (s32))", "", "differs")]);
-    for (load, expected) in [("$x10, 2", "differs"), ("$x13, 4", "undecided")] {
+    // Another argument can point anywhere. What points into the stack is not known.
+    for (load, expected) in
+        [("$x10, 2", "differs"), ("$x13, 4", "differs"), ("$x2, 4", "undecided")]
+    {
         let [before, after] = pair(load);
         check(RISCV, "", &before, &before, &[(&before, &after, expected)]);
+    }
+}
+
+#[test]
+fn accesses_keep_their_order_if_they_are_volatile_or_have_no_memory_operands() {
+    for (first, second, expected) in [
+        (
+            "$x12 = LW $x2, 0 :: (volatile load (s32))",
+            "$x13 = LH $x2, 8 :: (volatile load (s16))",
+            "differs",
+        ),
+        ("SW $x11, $x10, 0", "$x12 = LW $x10, 0", "differs"),
+        ("SW $x11, $x10, 0", "$x12 = LW $x14, 0", "differs"),
+        ("SW $x11, $x10, 0", "$x12 = LW $x10, 8", "undecided"),
+        ("$x13 = LH $x10, 0", "$x12 = LW $x14, 0", "undecided"),
+        (
+            "PseudoCALL &g, csr_ilp32_lp64, implicit-def $x1",
+            "$x9 = LW $x18, 0 :: (load (s32))",
+            "differs",
+        ),
+    ] {
+        let [before, after] = [[first, second], [second, first]]
+            .map(|[a, b]| format!("{a}; {b}; PseudoRET implicit $x12, implicit $x9"));
+        check(RISCV, "", &before, &before, &[(&before, &after, expected)]);
+    }
+}
+
+#[test]
+fn the_ir_tells_whether_a_store_and_a_load_can_meet() {
+    let ir = "--- |
+  @g = global i32 0
+  define void @f(ptr %p, ptr %q, ptr noalias %own, i64 %i, i64 %j) {
+    %loaded = load ptr, ptr %q
+    %beyond = getelementptr inbounds i8, ptr %q, i64 8
+    %pi = getelementptr i32, ptr %p, i64 %i
+    %pj = getelementptr i32, ptr %p, i64 %j
+    %k = xor i64 %i, 1
+    %pk = getelementptr i32, ptr %p, i64 %k
+    ret void
+  }
+  !0 = !{!1}
+...
+---
+name: f
+body: |
+  bb.0:
+";
+    for (to, from, expected) in [
+        ("%ir.p", "%ir.q", "differs"),
+        ("%ir.p", "%ir.loaded", "differs"),
+        ("@g", "%ir.q", "differs"),
+        ("%ir.pi", "%ir.pj", "differs"),
+        ("%ir.p", "%ir.own", "equivalent"),
+        // LLVM can tell these apart, and we cannot.
+        ("@g", "%ir.beyond", "undecided"),
+        ("%ir.pi", "%ir.pk", "undecided"),
+        ("%ir.own", "%ir.loaded", "undecided"),
+        ("%ir.p, !alias.scope !0", "%ir.q, !noalias !0", "undecided"),
+    ] {
+        let store = format!("SW $x11, $x10, 0 :: (store (s32) into {to})");
+        let load = format!("$x12 = LW $x13, 0 :: (load (s32) from {from})");
+        let [before, after] = [[&store, &load], [&load, &store]].map(|[a, b]| {
+            let text = format!("{ir}    {a}\n    {b}\n    PseudoRET implicit $x12\n");
+            Module::parse("test.mir", text).unwrap()
+        });
+        let found = verdict(&Checker::default(), RISCV, &before, &after);
+        assert_eq!(found.word(), expected, "{to} and {from}: {found:?}");
     }
 }
 
@@ -42,7 +115,7 @@ fn a_load_may_sink_but_not_rise_above_its_guard() {
 fn what_follows_from_a_doubt_is_no_fault() {
     let (store, load) = (
         "S2_storeri_io $r1, 0, $r2 :: (store (s32));",
-        "$r3 = L2_loadri_io $r4, 0 :: (load (s32));",
+        "$r3 = L2_loadri_io $r29, 0 :: (load (s32));",
     );
     let rest = "$r0 = A2_not $r3; $r0 = A2_tfrf $p0, $r3, implicit $r0; PS_jmpret $r31, implicit-def $pc, implicit $r0";
     let before = format!("{store}{load}{rest}");

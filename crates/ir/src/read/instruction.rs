@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
-use super::operand::{add_word, is_keyword, reg_flag};
+use super::operand::{is_keyword, reg_flag};
 use super::scanner::{Scanner, in_name};
 use super::{Parsed, Reader, error};
 use crate::inst::INST_FLAG_WORDS;
@@ -106,7 +106,7 @@ impl Reader<'_> {
             match INST_FLAG_WORDS.iter().find(|(name, _)| keyword && *name == word) {
                 Some(&(_, flag)) => flags |= flag,
                 None if keyword && self.scan.at_flagged_opcode() => {
-                    add_word(&mut other_flags, word)
+                    self.scan.add_word(&mut other_flags, word)?
                 }
                 None => return Ok(InstData { flags, other_flags, ..InstData::new(word, []) }),
             }
@@ -151,14 +151,18 @@ impl Reader<'_> {
 
     /// Unknown text of the form `keyword value` behind the last operand is no operand.
     fn take_unknown_annotations(&mut self, data: &mut InstData) {
+        let mut found = Vec::new();
         while let Some(Operand { kind: OperandKind::Other(text), .. }) = self.operands.last()
             && let Some((key, value)) = text.as_str().split_once(' ')
             && is_keyword(key)
             && data.opcode != "CFI_INSTRUCTION"
         {
             let value = OperandKind::Other(value.trim().into());
-            data.annotations.insert(0, Annotation { key: key.into(), value });
+            found.push(Annotation { key: key.into(), value });
             self.operands.pop();
+        }
+        if !found.is_empty() {
+            data.annotations.splice(..0, found.into_iter().rev());
         }
     }
 

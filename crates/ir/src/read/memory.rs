@@ -1,6 +1,6 @@
 //! Reads memory operands.
 
-use super::operand::{add_word, is_keyword};
+use super::operand::is_keyword;
 use super::{Parsed, Reader};
 use crate::memory::{MEM_FLAG_WORDS, ORDERING_WORDS};
 use crate::*;
@@ -52,7 +52,7 @@ impl Reader<'_> {
                     return Ok(());
                 }
                 None if word.starts_with('"') || is_keyword(word) => {
-                    add_word(&mut access.other_flags, word);
+                    self.scan.add_word(&mut access.other_flags, word)?;
                 }
                 None => return before.expected("`load` or `store`"),
             }

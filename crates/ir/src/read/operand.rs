@@ -2,6 +2,7 @@
 
 use super::scanner::Scanner;
 use super::{Parsed, Reader, error};
+use crate::limits::MAX_UNKNOWN_FLAGS;
 use crate::operand::{REG_FLAG_WORDS, is_name_byte};
 use crate::*;
 
@@ -15,12 +16,18 @@ pub(super) fn is_keyword(word: &str) -> bool {
         && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
 }
 
-/// Adds `word` to a list of unknown flags.
-pub(super) fn add_word(words: &mut Option<Symbol>, word: &str) {
-    *words = Some(words.map_or_else(|| word.into(), |old| Symbol::new(&format!("{old} {word}"))));
-}
-
 impl Scanner<'_> {
+    /// Adds `word`, which has just been read, to a list of unknown flags.
+    pub(super) fn add_word(&self, words: &mut Option<Symbol>, word: &str) -> Parsed<()> {
+        let list = words.map_or_else(|| word.to_owned(), |old| format!("{old} {word}"));
+        if list.split(' ').count() > MAX_UNKNOWN_FLAGS {
+            let span = Span::new(self.at - word.len(), self.at);
+            return error(span, format!("more than {MAX_UNKNOWN_FLAGS} unknown flags in a row"));
+        }
+        *words = Some(Symbol::new(&list));
+        Ok(())
+    }
+
     /// Whether a register follows, behind any number of flags, known or not.
     fn at_flagged_register(mut self) -> bool {
         while is_keyword(self.peek_word()) {
@@ -207,7 +214,9 @@ impl Reader<'_> {
                 word => {
                     match reg_flag(word) {
                         Some(flag) => operand.flags |= flag,
-                        None if is_keyword(word) => add_word(&mut operand.other_flags, word),
+                        None if is_keyword(word) => {
+                            self.scan.add_word(&mut operand.other_flags, word)?
+                        }
                         None => return before.expected("a register"),
                     }
                     continue;

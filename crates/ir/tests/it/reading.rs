@@ -155,6 +155,14 @@ fn deep_nesting_is_refused() {
 }
 
 #[test]
+fn endless_unknown_flags_are_refused() {
+    let flags = "new ".repeat(100_000);
+    for code in [format!("{flags}A"), format!("A {flags}$r0"), format!("A :: ({flags}load 4)")] {
+        assert!(error(&file("", &format!("bb.0:\n  {code}"))).contains("unknown flags in a row"));
+    }
+}
+
+#[test]
 fn damaged_files_are_refused_or_survive_a_round_trip() {
     let mut random = fastrand::Rng::with_seed(7);
     let original: Vec<char> = EVERYTHING.chars().collect();

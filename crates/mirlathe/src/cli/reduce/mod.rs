@@ -11,7 +11,7 @@ use mirlathe_driver::reduce::{Command, Error, Goal, Runner, Stop, Test, locate};
 use mirlathe_ir::Module;
 use mirlathe_reduce::{Case, REDUCTIONS, Size, reduce, without_comments};
 use mirlathe_target::{Arch, Target, TargetSpec};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub(super) use self::args::Args;
 use self::args::Language;
@@ -28,7 +28,8 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         return files::print(&lines.collect::<String>()).map(|()| Status::Success);
     };
     let stop = Arc::new(Stop::default());
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    // A hang-up is left to the watchdog, since a handler would undo `nohup`.
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
     let goal = args.goal()?;
     let is_ir = input.extension().is_some_and(|extension| extension == "ll" || extension == "bc");
     let is_ir = args.language.map_or(is_ir, |language| language == Language::Ir);
