@@ -3,37 +3,52 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use mirlathe_check::{Checker, Verdict};
 use mirlathe_driver::audit::{self, Compile, Error, Finding, Observer, Step};
 use mirlathe_driver::tools;
 use mirlathe_ir::Module;
 use mirlathe_target::{Target, TargetSpec};
-use xtask::supply::{self, DebugInfo, Machine, Unit};
+use xtask::supply::{self, DebugInfo, Machine, Unit, cache};
 
-struct Alarms(Machine);
+struct Alarms {
+    machine: Machine,
+    /// Whether to list the undecided functions of the passes that can be blamed.
+    verbose: bool,
+}
 
 impl Observer for Alarms {
     fn target(&mut self, module: &Module) -> Result<Target, Error> {
-        Ok(Target::resolve(&TargetSpec::from_words(self.0.llc_flags().iter().copied()), module))
+        Ok(Target::resolve(
+            &TargetSpec::from_words(self.machine.llc_flags().iter().copied()),
+            module,
+        ))
     }
 
     fn progress(&mut self, _: usize, _: usize, _: &str) {}
 
     fn step(&mut self, step: &Step) -> Result<(), Error> {
+        let Some(pass) = step.passes.last().filter(|_| step.is_within_reach) else { return Ok(()) };
         for outcome in &step.verdicts {
-            if let (Verdict::Differs(difference), Some(pass)) =
-                (&outcome.verdict, step.passes.last())
-            {
-                let reach = if step.is_within_reach { "ALARM" } else { "beyond reach" };
-                println!("{reach}: {} {pass} {}: {}", self.0, outcome.name(), difference.summary);
-            }
+            let reason = match &outcome.verdict {
+                Verdict::Differs(difference) => &difference.summary,
+                Verdict::Undecided(doubt) if self.verbose => &doubt.reason,
+                _ => continue,
+            };
+            let keep = |module: &Module| {
+                let kept = cache::text("audit/step.mir", module.source().text());
+                kept.map_or_else(|error| error.to_string(), |path| path.display().to_string())
+            };
+            let ([before, after], name) = (step.modules.map(keep), outcome.name());
+            let (word, machine) = (outcome.verdict.word(), self.machine);
+            println!("{word} {pass} {machine}: {reason} :: {before} {after} --function {name}");
         }
         Ok(())
     }
 }
 
-pub(crate) fn run(units: &[Unit], machine: Machine) -> Result<()> {
+/// Returns how many functions were said to differ.
+pub(crate) fn run(units: &[Unit], machine: Machine, verbose: bool) -> Result<usize> {
     let checker = Checker::default();
     let mut totals: BTreeMap<String, [usize; 3]> = BTreeMap::new();
     for unit in units {
@@ -43,7 +58,7 @@ pub(crate) fn run(units: &[Unit], machine: Machine) -> Result<()> {
             input: supply::ir(unit, machine, DebugInfo::Without)?,
             time_limit: Duration::from_secs(600),
         };
-        for (pass, finding) in audit::run(&compile, &checker, &mut Alarms(machine))? {
+        for (pass, finding) in audit::run(&compile, &checker, &mut Alarms { machine, verbose })? {
             if let Finding::Checked(counts) = finding {
                 totals
                     .entry(pass.name)
@@ -61,10 +76,11 @@ pub(crate) fn run(units: &[Unit], machine: Machine) -> Result<()> {
         let names: Vec<String> = totals
             .iter()
             .filter(|(_, counts)| fits(counts))
-            .map(|(name, _)| format!("`{name}`"))
+            .map(|(name, [proved, undecided, _])| {
+                format!("`{name}` {proved}/{}", proved + undecided)
+            })
             .collect();
         println!("{machine}, {title}: {}", names.join(", "));
     }
-    ensure!(totals.values().all(|&[_, _, differing]| differing == 0), "a pass was blamed");
-    Ok(())
+    Ok(totals.values().map(|&[_, _, differing]| differing).sum())
 }

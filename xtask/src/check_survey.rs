@@ -162,21 +162,21 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let spans = if args.spans.is_empty() { Span::value_variants() } else { &args.spans };
     let machines =
         if args.machines.is_empty() { Machine::value_variants() } else { &args.machines };
+    if args.audit {
+        let audit =
+            |&machine| crate::audit_survey::run(&units(args, machine)?, machine, args.verbose);
+        let alarms = machines.iter().map(audit).sum::<Result<usize>>()?;
+        ensure!(alarms == 0, "{alarms} functions were said to differ");
+        return Ok(());
+    }
     let checker = Checker::default();
     let mut tallies = BTreeMap::new();
     for &machine in machines {
         let units = units(args, machine)?;
-        if args.audit {
-            crate::audit_survey::run(&units, machine)?;
-            continue;
-        }
         for &span in spans {
             let each = units.par_iter().map(|unit| survey(args, &checker, span, machine, unit));
             tallies.insert((span, machine.to_string()), each.collect::<Result<Vec<Tally>>>()?);
         }
-    }
-    if args.audit {
-        return Ok(());
     }
     let mut alarms = 0;
     println!("span       machine   functions changed undecided differs  proved");

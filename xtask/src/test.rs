@@ -24,7 +24,7 @@ pub(crate) fn run() -> Result<()> {
     tables::run(&tables::Args { check: true })?;
     step(cargo().args(["test", "--locked", "--workspace"]))?;
     // With no arguments, each campaign runs a small slice.
-    step(cargo().args(["xtask", "difftest", "--cc-flag=--check=strict"]))?;
+    step(cargo().args(["xtask", "difftest"]))?;
     step(cargo().args(["xtask", "mutate-check"]))
 }
 

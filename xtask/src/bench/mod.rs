@@ -1,9 +1,11 @@
 //! Benchmarks. Each figure is a ratio to LLVM, or to a smaller input, in the same run.
 
+mod campaigns;
+mod check;
 mod rdf;
 mod reading;
 mod reduce;
-mod scale;
+mod sizes;
 mod spill2reg;
 
 use std::fmt;
@@ -14,13 +16,15 @@ use anyhow::Result;
 use mirlathe_driver::process::Job;
 use xtask::supply::{self, Profile};
 
+use self::campaigns::CAMPAIGNS;
+
 /// A benchmark takes the release build of `mirlathe`.
 type Benchmark = fn(&Path) -> Result<()>;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("reading", reading::run),
-    ("check", scale::checking),
-    ("sizes", scale::sizes),
+    ("check", check::run),
+    ("sizes", sizes::run),
     ("reduce", reduce::run),
     ("rdf-opt", rdf::scaling),
     ("cc", rdf::building),
@@ -30,18 +34,31 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The benchmarks to run; all by default.
-    #[arg(value_parser = clap::builder::PossibleValuesParser::new(BENCHMARKS.iter().map(|row| row.0)))]
+    /// The benchmarks and campaigns to run; by default the benchmarks.
+    #[arg(value_parser = clap::builder::PossibleValuesParser::new(names()))]
     names: Vec<String>,
+    /// Run the campaigns too, and so give every figure of the docs. That takes hours.
+    #[arg(long, conflicts_with = "names")]
+    all: bool,
+}
+
+/// All that can be run by name.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    BENCHMARKS.iter().map(|row| row.0).chain(CAMPAIGNS.iter().map(|row| row.0))
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let mirlathe = supply::mirlathe(Profile::Release)?;
-    for (name, benchmark) in BENCHMARKS {
-        if args.names.is_empty() || args.names.iter().any(|wanted| wanted == name) {
-            println!("## {name}");
-            benchmark(&mirlathe)?;
-        }
+    let is_named = |name: &str| args.names.iter().any(|wanted| wanted == name);
+    for (name, benchmark) in
+        BENCHMARKS.iter().filter(|row| args.names.is_empty() || is_named(row.0))
+    {
+        println!("## {name}");
+        benchmark(&mirlathe)?;
+    }
+    for (name, tasks) in CAMPAIGNS.iter().filter(|row| args.all || is_named(row.0)) {
+        println!("## {name}");
+        campaigns::run(&mirlathe, tasks)?;
     }
     Ok(())
 }

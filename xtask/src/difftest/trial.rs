@@ -109,7 +109,10 @@ fn compile(
 ) -> Result<Built> {
     let [object, summary] = ["o", "json"].map(|kind| dir.join(format!("{}.{kind}", unit.name)));
     let job = Job::new(&campaign.mirlathe).arg("cc").arg(format!("--passes={passes}"));
-    let job = job.arg("--save-temps=obj").arg(format!("--summary={}", summary.display()));
+    let job = job
+        .arg("--check=strict")
+        .arg("--save-temps=obj")
+        .arg(format!("--summary={}", summary.display()));
     let job = job.args(&campaign.args.cc_flags).args(case.machine.clang_flags()?).args(&unit.flags);
     let outcome = job.arg("-c").arg(&unit.path).arg("-o").arg(&object).check()?;
     let summary = serde_json::from_slice(&fs::read(&summary)?).context("reading cc's summary")?;

@@ -21,7 +21,7 @@ pub(crate) enum Fault {
     Immediate,
     /// A branch has the opposite condition.
     Condition,
-    /// A store moves past a load of what it writes.
+    /// A store moves past a load.
     Order,
     /// A callee-saved register is overwritten before a return.
     CalleeSaved,
@@ -172,12 +172,11 @@ impl Mutator<'_> {
         Some(())
     }
 
-    /// Moves a store down past a load of the same place, or up above one, as far as registers allow.
+    /// Moves a store down past a load, or up above one, as far as registers allow.
     fn reorder(&mut self) -> Option<()> {
         let store = self.pick(|own, data| {
-            let is_plain = own.has(data, Properties::MAY_STORE)
-                && !own.has(data, Properties::CALL | Properties::MAY_LOAD);
-            is_plain && data.memory.first().is_some_and(|access| access.pointer.is_some())
+            own.has(data, Properties::MAY_STORE)
+                && !own.has(data, Properties::CALL | Properties::MAY_LOAD)
         })?;
         let (function, table, down) =
             (&*self.function, self.subtarget.table()?, self.random.bool());
@@ -195,19 +194,16 @@ impl Mutator<'_> {
                 .filter_map(|(_, def)| self.subtarget.physical(def.reg));
             defs.any(|def| inputs.iter().any(|&input| table.overlap(def, input)))
         };
-        let place =
-            |data: &InstData| data.memory.first().map(|access| (access.pointer, access.offset));
-        let mut passed = std::iter::successors(step(&store), step).take_while(|&inst| {
+        let passed = std::iter::successors(step(&store), step).take_while(|&inst| {
             !writes_input(&function[inst])
                 && !self.has(
                     &function[inst],
                     Properties::CALL | Properties::TERMINATOR | Properties::SIDE_EFFECTS,
                 )
         });
-        let load = passed.find(|&inst| {
-            self.has(&function[inst], Properties::MAY_LOAD)
-                && place(&function[inst]) == place(&function[store])
-        })?;
+        let loads = passed.filter(|&inst| self.has(&function[inst], Properties::MAY_LOAD));
+        let loads: Vec<Inst> = loads.take(3).collect();
+        let load = self.random.choice(loads)?;
         self.function.move_inst(store, if down { Place::After(load) } else { Place::Before(load) });
         Some(())
     }

@@ -11,6 +11,7 @@ use clap::ValueEnum;
 use mirlathe_analysis::verify::verify_function;
 use mirlathe_check::{Checker, Subject, Verdict};
 use mirlathe_driver::handover::{Point, last_rewriter};
+use mirlathe_driver::process::{Ending, Job, Outcome};
 use mirlathe_ir::Module;
 use mirlathe_target::Target;
 use rayon::prelude::*;
@@ -100,6 +101,19 @@ fn original(fault: Fault, seed: u64) -> Result<Option<Original>> {
     }))
 }
 
+/// A program hangs if it has had a second of the processor, however long that took on a busy machine.
+fn run_patiently(job: Job) -> Result<Outcome> {
+    let mut limit = Duration::from_millis(1500);
+    loop {
+        let outcome = job.clone().time_limit(limit).run()?;
+        let is_starved = outcome.cpu < Duration::from_secs(1) && limit < Duration::from_secs(60);
+        if outcome.ending != Ending::TimedOut || !is_starved {
+            return Ok(outcome);
+        }
+        limit *= 3;
+    }
+}
+
 impl Original {
     /// What the program prints and how it ends, unless llc or the linker rejects it.
     fn behaviour(&self, mir: &str) -> Result<Option<String>> {
@@ -127,10 +141,7 @@ impl Original {
             } else if machine.link(&[object], &[], &program).is_err() {
                 String::new()
             } else {
-                let outcome = machine
-                    .run_with_vectors(&program, 512)?
-                    .time_limit(Duration::from_secs(2))
-                    .run()?;
+                let outcome = run_patiently(machine.run_with_vectors(&program, 512)?)?;
                 format!("{:?} {}", outcome.ending, outcome.stdout.escape_ascii())
             };
             Ok(std::fs::write(path, text)?)

@@ -1,0 +1,52 @@
+//! The campaigns behind the docs' counts, at the sizes that the docs give. Together they take hours.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+/// Each with the other tasks that it runs.
+pub(super) const CAMPAIGNS: &[(&str, &[&str])] = &[
+    ("corpus", &["corpus --real", "corpus --old"]),
+    ("verifier", &["mutate-verify"]),
+    ("proofs", &["check-survey"]),
+    ("mutants", &["mutate-check -n 225"]),
+    ("audit", &["check-survey --audit --csmith 4"]),
+    ("ptrue-runs", &["difftest -p ptrue-coalesce --programs sve -n 300"]),
+    (
+        "rdf-runs",
+        &[
+            "difftest -p rdf-opt -p rdf-opt<aggressive> -n 500",
+            "difftest --programs lua,zlib,bzip2 --sizes \
+             -p rdf-opt<limit=0> -p rdf-opt -p rdf-opt<aggressive>",
+            "rdf-compare -n 500",
+        ],
+    ),
+    (
+        "spill-runs",
+        &[
+            "difftest -p spill2reg<force> --machines x86-64 --cc-flag=--stats \
+             --programs pressure -n 500 --flag=-march=x86-64",
+            "difftest -p spill2reg<force> --machines x86-64 --cc-flag=--stats \
+             --programs pressure -n 500 --flag=-march=x86-64-v3",
+            "difftest -p spill2reg<force> --machines x86-64 --cc-flag=--stats \
+             --programs pressure -n 500 --flag=-march=x86-64-v4",
+            "difftest -p spill2reg<force> --machines x86-64 --cc-flag=--stats \
+             --programs lua,zlib,bzip2 --flag=-mtune=skylake-avx512",
+            "difftest -p spill2reg --machines x86-64 --cc-flag=--stats \
+             --programs lua,zlib,bzip2 --flag=-mtune=skylake-avx512",
+        ],
+    ),
+    ("phi-runs", &["difftest -p phi-elim -n 25"]),
+    ("kernels", &["difftest --programs divergent,libclc -n 500"]),
+];
+
+pub(super) fn run(mirlathe: &Path, tasks: &[&str]) -> Result<()> {
+    for task in tasks {
+        println!("$ cargo xtask {task}");
+        let mut xtask = Command::new(std::env::current_exe().context("finding xtask")?);
+        let status = xtask.args(task.split_whitespace()).env("MIRLATHE_BIN", mirlathe).status()?;
+        ensure!(status.success(), "failed: {task}");
+    }
+    Ok(())
+}
