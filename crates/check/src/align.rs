@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
-use mirlathe_ir::{InstData, Operand, OperandKind, StackObject, Symbol};
-use mirlathe_target::{Fold, Rewrite, Table};
+use mirlathe_ir::{InstData, Operand, OperandKind, Reg, StackObject, Symbol};
+use mirlathe_target::{Fold, Properties, Rewrite, Semantics, Table};
 use rustc_hash::FxHashMap;
 
 use crate::program::{Arg, OpId, Programs, Shape, ShapeId};
@@ -34,17 +34,30 @@ struct View {
     keeps_flags: bool,
 }
 
+impl View {
+    /// An instruction with the view's opcode and immediates.
+    fn template(&self) -> InstData {
+        let stand_in = |arg: &Arg| match arg {
+            Arg::Fixed(operand) => operand.clone(),
+            _ => OperandKind::Other("".into()).into(),
+        };
+        InstData::new(self.opcode, self.args.iter().map(stand_in))
+    }
+}
+
 impl Programs<'_> {
     /// The alignments of two operations, those without flaws first.
     pub(crate) fn align(&self, ops: [OpId; 2]) -> Rc<[Alignment]> {
         let ids = ops.map(|op| self.ops[op].shape);
-        let compute = || align(self.table, ids.map(|id| &self.shapes[id])).into();
+        let semantics = self.subjects[0].subtarget.semantics();
+        let compute = || align(self.table, semantics, ids.map(|id| &self.shapes[id])).into();
         self.alignments.borrow_mut().entry(ids).or_insert_with(compute).clone()
     }
 }
 
-fn align(table: Table, [before, after]: [&Shape; 2]) -> Vec<Alignment> {
-    let Some(implicit) = implicit_inputs(before, after).filter(|_| before.notes == after.notes)
+fn align(table: Table, semantics: &dyn Semantics, [before, after]: [&Shape; 2]) -> Vec<Alignment> {
+    let Some(implicit) =
+        implicit_inputs(table, before, after).filter(|_| before.notes == after.notes)
     else {
         return Vec::new();
     };
@@ -52,7 +65,7 @@ fn align(table: Table, [before, after]: [&Shape; 2]) -> Vec<Alignment> {
     let unfolds = has_memory(before) && !has_memory(after);
     let (from, to) = if unfolds { (after, before) } else { (before, after) };
     let mut found = Vec::new();
-    for view in views(table, from, has_memory(to) && !has_memory(from)) {
+    for view in views(table, semantics, from, has_memory(to) && !has_memory(from)) {
         let Some(mut alignment) = unify(&view, to) else { continue };
         if unfolds {
             alignment
@@ -62,7 +75,8 @@ fn align(table: Table, [before, after]: [&Shape; 2]) -> Vec<Alignment> {
                 .for_each(|pair| pair.reverse());
             alignment.flaws.iter_mut().for_each(|pair| pair.reverse());
         }
-        alignment.inputs.extend(&implicit);
+        alignment.inputs.extend(&implicit.inputs);
+        alignment.flaws.extend_from_slice(&implicit.flaws);
         if !found.contains(&alignment) {
             found.push(alignment);
         }
@@ -71,23 +85,46 @@ fn align(table: Table, [before, after]: [&Shape; 2]) -> Vec<Alignment> {
     found
 }
 
-/// The second side may have more: an implicit use changes nothing that the hardware does.
-fn implicit_inputs(before: &Shape, after: &Shape) -> Option<Vec<[usize; 2]>> {
-    let mut rest: Vec<_> = after.implicit.iter().collect();
-    let pairs = before.implicit.iter().map(|&(input, name)| {
-        let at = rest.iter().position(|&&(_, other)| name.is_none() || name == other)?;
-        Some([input, rest.remove(at).0])
-    });
-    pairs.collect()
+/// The second side may have more: an implicit use changes nothing that the hardware does. It is a flaw
+/// if a call or a return has its value in another register.
+fn implicit_inputs(table: Table, before: &Shape, after: &Shape) -> Option<Alignment> {
+    let (mut rest, mut lacking): (Vec<_>, Vec<_>) = (after.implicit.iter().collect(), Vec::new());
+    let mut alignment = Alignment::default();
+    for &(input, name) in &before.implicit {
+        match rest.iter().position(|&&(_, other)| name.is_none() || name == other) {
+            Some(at) => alignment.inputs.push([input, rest.remove(at).0]),
+            None => lacking.push((input, name)),
+        }
+    }
+    match (&lacking[..], &rest[..]) {
+        ([], _) => {}
+        (&[(input, Some(old))], &[&(other, Some(new))]) => {
+            let passes =
+                table.opcode(before.opcode.as_str())?.is(Properties::CALL | Properties::RETURN);
+            let overlap =
+                table.overlap(table.register(old.as_str())?, table.register(new.as_str())?);
+            (passes && !overlap).then_some(())?;
+            alignment.inputs.push([input, other]);
+            alignment.flaws.push([old, new].map(|name| (0, Operand::using(Reg::Phys(name)))));
+        }
+        _ => return None,
+    }
+    Some(alignment)
 }
 
-fn views(table: Table, shape: &Shape, folded: bool) -> Vec<View> {
+fn views(table: Table, semantics: &dyn Semantics, shape: &Shape, folded: bool) -> Vec<View> {
     let mut views = vec![View {
         opcode: shape.opcode,
         args: shape.args.clone(),
         twin: None,
         keeps_flags: true,
     }];
+    let swapped = semantics.symmetric_operands(&views[0].template());
+    if let Some([a, b]) = swapped.filter(|pair| pair.iter().all(|&at| at < shape.args.len())) {
+        let mut view = views[0].clone();
+        view.args.swap(a, b);
+        views.push(view);
+    }
     // Three inputs have six orders; a few more rounds cannot find others.
     const MOST_VIEWS: usize = 12;
     let mut next = 0;
@@ -98,7 +135,7 @@ fn views(table: Table, shape: &Shape, folded: bool) -> Vec<View> {
             let Some(mut new) = rewritten(&view, commute.rewrite, None) else { continue };
             new.keeps_flags &= new.opcode == view.opcode
                 || commute.rewrite.opcode.implicit_defs().len() == 0
-                || commute.rewrite.opcode.is(mirlathe_target::Properties::COMPARE);
+                || commute.rewrite.opcode.is(Properties::COMPARE);
             if !views.iter().any(|known| (known.opcode, &known.args) == (new.opcode, &new.args)) {
                 views.push(new);
             }
@@ -117,11 +154,6 @@ fn views(table: Table, shape: &Shape, folded: bool) -> Vec<View> {
 }
 
 fn rewritten(view: &View, rewrite: Rewrite, fold: Option<Fold>) -> Option<View> {
-    let stand_in = |arg: &Arg| match arg {
-        Arg::Fixed(operand) => operand.clone(),
-        _ => OperandKind::Other("".into()).into(),
-    };
-    let template = InstData::new(view.opcode, view.args.iter().map(stand_in));
     let (mut inputs, mut output) = (Vec::new(), None);
     for index in fold.into_iter().flat_map(|fold| [Some(fold.operand), fold.same_as]).flatten() {
         match *view.args.get(index)? {
@@ -130,7 +162,7 @@ fn rewritten(view: &View, rewrite: Rewrite, fold: Option<Fold>) -> Option<View> 
             _ => return None,
         }
     }
-    let operands = rewrite.operands(&template, Some(StackObject::new(0)))?;
+    let operands = rewrite.operands(&view.template(), Some(StackObject::new(0)))?;
     let args = rewrite.sources().zip(operands).map(|(source, operand)| match source {
         Some(index) => view.args.get(index).cloned(),
         None if matches!(operand.kind, OperandKind::Stack(_)) => {

@@ -85,7 +85,7 @@ impl Geometry {
     }
 
     /// Whether it has more bits than its classes say, as a scalable vector does beside its low part.
-    fn is_scalable(&self, reg: PhysReg) -> bool {
+    pub(crate) fn is_scalable(&self, reg: PhysReg) -> bool {
         let parts = || self.table.sub_registers(reg).map(|(_, part)| part);
         let fills = |part| {
             self.table.in_allocatable_class(part) && self.class_width(part) == self.class_width(reg)

@@ -251,6 +251,20 @@ pub(crate) struct Operation {
     pub(crate) is_compare: bool,
 }
 
+impl Operation {
+    /// Whether it is a branch on the order of two registers.
+    pub(crate) fn compares_two(&self) -> bool {
+        self.inverted.is_some() && self.inputs.len() == 2 && self.outputs.is_empty()
+    }
+
+    /// Whether it is a call, a store or a volatile access, which no pass may simply drop.
+    pub(crate) fn is_essential(&self) -> bool {
+        matches!(self.kind, Kind::Store | Kind::Call)
+            || self.kind == Kind::Barrier && self.extent.is_some()
+            || self.memory.iter().any(MemOperand::is_ordered)
+    }
+}
+
 /// Which way out of a block a case of a [`Exit::Switch`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Case {
@@ -302,8 +316,17 @@ pub(crate) struct Program {
     pub(crate) chunks: PrimaryMap<ChunkId, Chunk>,
     /// The cells that a step writes.
     pub(crate) written: FxHashSet<Cell>,
-    /// Whether the frame is laid out, so that callee-saved registers are the code's to preserve.
-    pub(crate) has_frame: bool,
+    pub(crate) framing: Framing,
+}
+
+/// Whether the frame is laid out, so that callee-saved registers are the code's to preserve.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Framing {
+    #[default]
+    Early,
+    /// Neither side shows it, as in many tests. What the first may preserve, the second must.
+    Unsaid,
+    Final,
 }
 
 /// Both sides.

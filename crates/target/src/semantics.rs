@@ -4,6 +4,7 @@
 use mirlathe_ir::InstData;
 use smallvec::SmallVec;
 
+use crate::aarch64::sve::ElementSize;
 use crate::{Opcode, Subtarget};
 
 /// What an instruction's first result is, in terms of its operands.
@@ -113,6 +114,13 @@ pub trait Waves: Sync {
     /// Whether `reg`, which is not a tuple, has a value for each lane.
     fn is_per_lane(&self, reg: &str) -> bool;
 
+    /// Whether `inst` runs once for the wave, so that the mask of active lanes is a value to it like
+    /// any other.
+    fn is_scalar(&self, inst: &InstData) -> bool;
+
+    /// Whether `inst` runs in each active lane, even if all its operands are scalar.
+    fn is_vector(&self, inst: &InstData) -> bool;
+
     /// What `inst` does with the lanes.
     fn lanes(&self, inst: &InstData) -> Lanes;
 
@@ -183,6 +191,42 @@ pub trait Semantics: Sync {
 
     /// Whether `inst` reaches registers that its operands do not name, or writes inactive lanes.
     fn is_indirect(&self, _inst: &InstData) -> bool {
+        false
+    }
+
+    /// Two operands of `inst` that can change places, though LLVM's tables do not say so. Only its
+    /// opcode and its immediates count.
+    fn symmetric_operands(&self, _inst: &InstData) -> Option<[usize; 2]> {
+        None
+    }
+
+    /// Whether all that `inst` wants of the condition flags is whether two values were equal.
+    fn tests_equality(&self, _inst: &InstData) -> bool {
+        false
+    }
+
+    /// Whether `inst` stores to its address what it has loaded from elsewhere.
+    fn stores_other_load(&self, _inst: &InstData) -> bool {
+        false
+    }
+
+    /// Whether `inst` faults unless its access of `bytes` is aligned to that size.
+    fn needs_alignment(&self, _inst: &InstData, _bytes: u64) -> bool {
+        false
+    }
+
+    /// How many bits `reg` keeps of what is copied into it, if that is fewer than its class says.
+    fn kept_bits(&self, _reg: &str) -> Option<u32> {
+        None
+    }
+
+    /// The element size at which `inst` reads the predicate that is its operand `index`.
+    fn element_size(&self, _: &Subtarget, _inst: &InstData, _index: usize) -> Option<ElementSize> {
+        None
+    }
+
+    /// Whether all members of a bundle read their inputs before any of them writes.
+    fn runs_bundles_at_once(&self) -> bool {
         false
     }
 

@@ -247,7 +247,7 @@ impl Decoder<'_> {
 
     fn step(&mut self, walk: &mut Walk, block: Block, written: &InstData) -> Decoded {
         let is_terminator = self.describe(written)?.is(Properties::TERMINATOR);
-        if written.bundled && self.subtarget.arch() == Some(mirlathe_target::Arch::Hexagon) {
+        if written.bundled && self.semantics.runs_bundles_at_once() {
             return self.doubt("the instructions of a packet run at once");
         }
         let usual = self

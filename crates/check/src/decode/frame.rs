@@ -8,6 +8,7 @@ use mirlathe_target::Subtarget;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Subject;
+use crate::program::Framing;
 
 pub(super) struct Frame {
     /// The spill slots that are only loaded and stored, from their start.
@@ -16,8 +17,7 @@ pub(super) struct Frame {
     pub(super) names: FxHashMap<StackObject, Symbol>,
     /// The arguments on the stack that nothing writes.
     pub(super) immutable: FxHashSet<StackObject>,
-    /// Whether the prologue and the epilogue are there.
-    pub(super) is_final: bool,
+    pub(super) framing: Framing,
 }
 
 impl Frame {
@@ -34,8 +34,18 @@ impl Frame {
         });
         // llc closes the gaps between numbers when it reads a file.
         let by_rank = locals[0].len() == locals[1].len();
-        let frames = [0, 1]
-            .map(|side| Frame::new(subjects[side], if by_rank { &locals[side] } else { &[] }));
+        let framings = match subjects.map(framing) {
+            [Framing::Early, Framing::Unsaid] | [Framing::Unsaid, Framing::Early] => {
+                [Framing::Early; 2]
+            }
+            framings => framings,
+        };
+        let frames = [0, 1].map(|side| {
+            let ranked = if by_rank { &locals[side][..] } else { &[] };
+            // An object that only the second side has can be nothing but a slot.
+            let are_slots = locals[0].is_empty();
+            Frame::new(subjects[side], framings[side], ranked, are_slots)
+        });
         let names = |side: usize| {
             locals[side].iter().map(|object| frames[side].names.get(object)).collect::<Vec<_>>()
         };
@@ -43,7 +53,7 @@ impl Frame {
         (frames, same)
     }
 
-    fn new(subject: Subject, ranked: &[StackObject]) -> Frame {
+    fn new(subject: Subject, framing: Framing, ranked: &[StackObject], are_slots: bool) -> Frame {
         let function = subject.function;
         let ranks: FxHashMap<StackObject, u32> = ranked.iter().copied().zip(0..).collect();
         let name = |object: StackObject| {
@@ -63,36 +73,36 @@ impl Frame {
             };
             (object, Symbol::new(&text))
         };
-        let is_final = is_final(subject);
         Frame {
-            cells: if is_final { FxHashSet::default() } else { cells(function, subject.subtarget) },
+            cells: match framing {
+                Framing::Early => cells(function, subject.subtarget, are_slots),
+                _ => FxHashSet::default(),
+            },
             names: function.stack_objects().map(name).collect(),
             immutable: immutable(function),
-            is_final,
+            framing,
         }
     }
 }
 
-/// Code that has a virtual register or names a stack object is not final. Other code may be, where
-/// the header does not say; taking it so only asks more of it. A GPU saves its scalar registers long
-/// before its frame is laid out, and its vector registers then.
-fn is_final(Subject { function, subtarget, .. }: Subject) -> bool {
+/// Code that has a virtual register or names a stack object is early. A GPU saves its scalar registers
+/// long before its frame is laid out, and its vector registers then.
+fn framing(Subject { function, subtarget, .. }: Subject) -> Framing {
     let code = || {
         function.layout().all_insts().map(|inst| &function[inst]).filter(|data| !data.is_debug())
     };
-    let is_early = |entity: Entity| matches!(entity, Entity::VReg(_) | Entity::Stack(_));
-    let is_silent = function.header().scalar(&["frameInfo", "isCalleeSavedInfoValid"]).is_none();
-    let is_said = match subtarget.semantics().waves() {
-        Some(_) => code().any(|data| {
-            data.flags.contains(InstFlags::FRAME_SETUP) && data.opcode != "CFI_INSTRUCTION"
-        }),
-        None => function.has_frame() || is_silent,
+    let mut entities = code().flat_map(|data| &data.operands).filter_map(|it| it.entity());
+    let has_prologue = || {
+        code().any(|it| it.flags.contains(InstFlags::FRAME_SETUP) && it.opcode != "CFI_INSTRUCTION")
     };
-    is_said
-        && !code()
-            .flat_map(|data| &data.operands)
-            .filter_map(|operand| operand.entity())
-            .any(is_early)
+    let is_silent = || function.header().scalar(&["frameInfo", "isCalleeSavedInfoValid"]).is_none();
+    match subtarget.semantics().waves() {
+        _ if entities.any(|it| matches!(it, Entity::VReg(_) | Entity::Stack(_))) => Framing::Early,
+        Some(_) if has_prologue() => Framing::Final,
+        None if function.has_frame() || is_silent() && has_prologue() => Framing::Final,
+        None if is_silent() => Framing::Unsaid,
+        _ => Framing::Early,
+    }
 }
 
 fn immutable(function: &Function) -> FxHashSet<StackObject> {
@@ -107,9 +117,11 @@ fn immutable(function: &Function) -> FxHashSet<StackObject> {
     function.stack_objects().filter(is_listed).collect()
 }
 
-fn cells(function: &Function, subtarget: &Subtarget) -> FxHashSet<StackObject> {
+fn cells(function: &Function, subtarget: &Subtarget, are_slots: bool) -> FxHashSet<StackObject> {
     let is_slot = |&object: &StackObject| {
-        function[object].kind == StackKind::SpillSlot && !function[object].fixed
+        let data = &function[object];
+        let is_plain = are_slots && data.declared && data.kind != StackKind::VariableSized;
+        (data.kind == StackKind::SpillSlot || is_plain) && !data.fixed
     };
     let mut cells: FxHashSet<StackObject> = function.stack_objects().filter(is_slot).collect();
     // There the low bits of a slot are not at its start.
@@ -144,10 +156,20 @@ fn accesses_whole(
     {
         return false;
     }
+    let plain = subtarget.stack_access(data);
+    let bytes =
+        on_object().find_map(|it| it.bytes()).or(plain.and_then(|it| it.bytes).map(u64::from));
+    let is_misaligned = |bytes| {
+        function[object].alignment.is_some_and(|alignment| alignment < bytes)
+            && subtarget.semantics().needs_alignment(data, bytes)
+    };
+    if bytes.is_some_and(is_misaligned) {
+        return false;
+    }
     if subtarget.semantics().waves().is_some_and(|waves| waves.moves_whole_wave(data)) {
         return true;
     }
-    if let Some(access) = subtarget.stack_access(data) {
+    if let Some(access) = plain {
         return access.object == object
             && access.bytes.is_none_or(|bytes| u64::from(bytes) <= size);
     }

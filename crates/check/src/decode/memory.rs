@@ -27,9 +27,8 @@ impl Decoder<'_> {
     /// llc describes a read-modify-write of a slot as a store alone. Only a pop, which reads the
     /// stack, stores to a slot what it has loaded from elsewhere.
     pub(super) fn reads_slot(&self, data: &InstData, opcode: Opcode) -> bool {
-        let pops = data.opcode.as_str().starts_with("POP") && opcode.is(Properties::MAY_STORE);
         opcode.is(Properties::MAY_LOAD)
-            && !pops
+            && !self.semantics.stores_other_load(data)
             && data.memory.iter().any(|access| self.is_slot(access))
     }
 
@@ -60,9 +59,7 @@ impl Decoder<'_> {
         let is_plain = !access.is_ordered()
             && !access.flags.contains(MemFlags::STORE)
             && bits_of(access).is_some();
-        let only_loads = opcode.is(Properties::MAY_LOAD)
-            && !opcode.is(Properties::MAY_STORE)
-            && !data.opcode.as_str().contains("GATHER");
+        let only_loads = opcode.is(Properties::MAY_LOAD) && !opcode.is(Properties::MAY_STORE);
         Some((
             access,
             self.semantics

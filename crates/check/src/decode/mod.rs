@@ -51,6 +51,8 @@ struct Decoder<'a> {
     located: FxHashMap<(Symbol, Option<Symbol>, bool), Option<places::Location>>,
     /// The virtual registers with a definition that may leave bits above them as they were.
     loosely_defined: FxHashSet<mirlathe_ir::VReg>,
+    /// In the second function, the sources of `SUBREG_TO_REG`. Their cells go on above them.
+    widened: FxHashSet<mirlathe_ir::VReg>,
     /// The vector registers in whose lanes scalars are kept.
     lane_holders: FxHashSet<Cell>,
 }
@@ -76,11 +78,12 @@ pub(crate) fn both<'a>(subjects: [Subject<'a>; 2], geometry: &Geometry) -> Decod
                 .and_then(|ir| ir.function(function.name()))
                 .is_none_or(|ir| ir.has_attribute("strictfp")),
             shared: &mut shared,
-            program: Program { has_frame: frames[side].is_final, ..Program::default() },
+            program: Program { framing: frames[side].framing, ..Program::default() },
             steps: Vec::new(),
             inst: Inst::from_u32(0),
             located: FxHashMap::default(),
             loosely_defined: FxHashSet::default(),
+            widened: FxHashSet::default(),
             lane_holders: FxHashSet::default(),
         };
         active = decoder.active_mask();
@@ -106,7 +109,8 @@ pub(crate) fn both<'a>(subjects: [Subject<'a>; 2], geometry: &Geometry) -> Decod
         let halves: Vec<_> = reserved.extract_if(.., |(_, place)| place.overlaps(active)).collect();
         reserved.extend(halves.first().map(|&(reg, _)| (reg, active.clone())));
     }
-    let saved = subtarget.callee_saved().or((!sides[Side::After].has_frame).then_some(&[]));
+    let saved =
+        subtarget.callee_saved().or((sides[Side::After].framing == Framing::Early).then_some(&[]));
     let saved =
         saved.ok_or_else(|| Doubt::new("the function's callee-saved registers are not known"))?;
     let preserved = saved.iter().copied().filter(is_written).map(with_place).collect();

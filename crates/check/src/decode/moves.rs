@@ -153,6 +153,12 @@ impl Decoder<'_> {
         if let [Source::Literal(zero @ Literal::Zero, _)] = &mut sources[..] {
             *zero = Literal::Const(0);
         }
+        if let (Some(kept), None) = (location.kept_bits, source.kept_bits)
+            && let [Source::Part(part)] = &mut sources[..]
+        {
+            part.width = part.width.min(kept);
+            sources.push(Source::Literal(Literal::Zero, CELL_BITS));
+        }
         self.assign(data, writer, |_| sources)
     }
 
@@ -208,7 +214,8 @@ impl Decoder<'_> {
     }
 
     /// `SUBREG_TO_REG` only says that the instruction before it has cleared the upper bits. LLVM also
-    /// uses it where they do not matter, so the first function has zeros only if that is so.
+    /// uses it where they do not matter, so the first function has zeros only if that is so. The
+    /// second has what its last write left above the source.
     fn above_source(&mut self, data: &InstData, result: &Location) -> Decoded<Sources> {
         let (width, (_, source)) = (result.place.width(), self.read_operand(data, 2)?);
         let is_tight =
@@ -219,14 +226,24 @@ impl Decoder<'_> {
                 contents(&result.place)
             }
             Side::Before if !is_tight => undefined(width),
+            Side::After if source.whole > 0 => match source.place.parts[..] {
+                [part] if part.offset == 0 => [Source::Part(Part { width, ..part })].into(),
+                _ => undefined(width),
+            },
             _ => literal(Literal::Zero, width),
         })
     }
 
+    pub(super) fn is_real(&self, data: &InstData) -> bool {
+        self.subtarget.opcode(data).is_some_and(|op| !op.is(Properties::TARGET_INDEPENDENT))
+    }
+
     /// Notes the virtual registers whose definitions may not clear the bits above them.
     pub(super) fn note_loose_definitions(&mut self, data: &InstData) {
-        let is_real =
-            self.subtarget.opcode(data).is_some_and(|op| !op.is(Properties::TARGET_INDEPENDENT));
+        if data.opcode == "SUBREG_TO_REG" && self.side == Side::After {
+            self.widened.extend(data.operands.get(2).and_then(Operand::as_vreg));
+        }
+        let is_real = self.is_real(data);
         for (_, def) in data.regs().filter(|(_, operand)| operand.is_def()) {
             let width = || self.class_of(def).map(|class| self.geometry.value_width(class));
             let clears = is_real
@@ -319,6 +336,10 @@ impl Decoder<'_> {
         let Some(operand) = data.operands.get(access.value).and_then(Operand::as_reg) else {
             return Ok(false);
         };
+        let object = &self.function[access.object];
+        if location.is_scalable && object.stack_id.is_none() {
+            return self.doubt("a scalable register does not fit into a slot of a fixed size");
+        }
         let slot = Place::of(Part::low(Cell::Slot(access.object), bits), location.place.per_lane);
         if access.is_store {
             let mut from = self.read(data, operand, &location)?;

@@ -1,7 +1,6 @@
 //! The inputs and outputs that an operation's operands stand for.
 
 use mirlathe_ir::{InstData, Operand, OperandKind, Reg, RegFlags, RegOperand, Symbol};
-use mirlathe_target::aarch64::sve;
 use mirlathe_target::{Opcode, PhysReg, Properties};
 
 use super::operation::Draft;
@@ -10,8 +9,20 @@ use super::{Decoded, Decoder};
 use crate::Side;
 use crate::program::*;
 
+/// The size of a predicate at the least vector length.
+const PREDICATE_BITS: u32 = 16;
+
 fn fixed(text: impl Into<Symbol>) -> OperandKind {
     OperandKind::Other(text.into())
+}
+
+/// Whether the instruction's encoding leaves operand `index` out. x86 writes the registers that a
+/// function returns as if they were explicit.
+pub(super) fn is_implied(data: &InstData, opcode: Opcode, index: usize) -> bool {
+    let is_result = opcode.is(Properties::RETURN)
+        && !opcode.is(Properties::TARGET_INDEPENDENT)
+        && index >= opcode.operands().len();
+    data.reg(index).is_some_and(|operand| operand.is_implicit() || is_result && operand.is_use())
 }
 
 impl Decoder<'_> {
@@ -86,10 +97,9 @@ impl Decoder<'_> {
                 Some(index),
                 location.place.per_lane,
             );
-            if self.subtarget.arch() == Some(mirlathe_target::Arch::AArch64)
-                && location.place.width() == 16
-            {
-                draft.inputs[input].elements = sve::read_size(self.subtarget, data, index);
+            if location.place.width() == PREDICATE_BITS {
+                draft.inputs[input].elements =
+                    self.semantics.element_size(self.subtarget, data, index);
             }
             draft.inputs[input].is_own_bit =
                 self.waves.is_some_and(|waves| waves.reads_own_bit(data, index));
@@ -134,8 +144,9 @@ impl Decoder<'_> {
         let is_open = opcode.is(Properties::CALL | Properties::RETURN) || data.is_inline_asm();
         let active = self.active_mask().unwrap_or_default();
         let mut uses = Vec::new();
-        for (index, operand) in
-            data.regs().filter(|(_, op)| op.is_use() && op.is_implicit() && op.reg != Reg::None)
+        for (index, operand) in data
+            .regs()
+            .filter(|&(at, op)| op.is_use() && op.reg != Reg::None && is_implied(data, opcode, at))
         {
             let operand = self.narrowed(operand);
             uses.push((index, operand, self.locate(&operand)?));
@@ -152,10 +163,14 @@ impl Decoder<'_> {
             let from = match tied.filter(|(_, _, location)| !location.place.overlaps(&result.place))
             {
                 Some((_, operand, location)) => self.read(data, operand, location)?,
-                None if is_said || self.side == Side::After => contents(&result.place),
+                None if is_said || self.side == Side::After || result.whole == 0 => {
+                    contents(&result.place)
+                }
                 None => undefined(result.place.width()),
             };
             let input = draft.input(from, None, false);
+            // LLVM leaves the use out where it holds the old value to be dead.
+            draft.inputs[input].may_be_idle = !is_said && tied.is_none();
             draft.shape.implicit.push((input, Some("the old value".into())));
         }
         for (index, operand, location) in uses {
@@ -163,7 +178,7 @@ impl Decoder<'_> {
             let is_tied = operand.tied_def.is_some();
             let is_around = draft.explicit.iter().any(|place| place.overlaps(&location.place));
             let is_lanes = location.place.overlaps(&active)
-                && data.opcode.as_str().starts_with(|first| first != 'S');
+                && self.waves.is_some_and(|waves| !waves.is_scalar(data));
             if is_lanes || keeps_old && is_tied || is_around && !(is_listed || is_open || is_tied) {
                 continue;
             }

@@ -5,6 +5,7 @@ use mirlathe_ir::{
 };
 use mirlathe_target::{Formula, Opcode, Properties};
 
+use super::operands::is_implied;
 use super::places::{Location, Writer, contents};
 use super::{Decoded, Decoder};
 use crate::program::*;
@@ -191,8 +192,7 @@ impl Decoder<'_> {
         draft.shape.notes =
             data.annotations.iter().filter(|note| !is_idle_note(note)).cloned().collect();
         let memory = self.memory_argument(&mut draft, data, opcode)?;
-        let is_explicit = |operand: &Operand| operand.as_reg().is_none_or(|reg| !reg.is_implicit());
-        for index in (0..data.operands.len()).filter(|&index| is_explicit(&data.operands[index])) {
+        for index in (0..data.operands.len()).filter(|&index| !is_implied(data, opcode, index)) {
             match &memory {
                 Some((address, args)) if address.contains(&index) => {
                     draft.shape.args.push(args[index - address.start].clone())
@@ -228,9 +228,8 @@ impl Decoder<'_> {
             .map(|mask| self.shared.masks.insert_full(mask.kind.clone()).0);
         let uses_lanes = draft.inputs.iter().any(|input| input.per_lane)
             || draft.outputs.iter().any(|(_, place)| place.per_lane);
-        let waves = self
-            .waves
-            .filter(|_| uses_lanes || kind == Kind::Call || data.opcode.as_str().starts_with("V_"));
+        let waves =
+            self.waves.filter(|waves| uses_lanes || kind == Kind::Call || waves.is_vector(data));
         let writes = std::mem::take(&mut draft.writes);
         let operation = Operation {
             mask,

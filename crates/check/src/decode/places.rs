@@ -18,9 +18,15 @@ pub(super) struct Location {
     pub(super) room: u32,
     /// The width of the whole virtual register; 0 for a physical one.
     pub(super) whole: u32,
+    /// How many bits it keeps of a copy from another kind of register, if not all.
+    pub(super) kept_bits: Option<u32>,
+    pub(super) is_scalable: bool,
     is_constant: bool,
     is_zero: bool,
 }
+
+/// How far `SUBREG_TO_REG` can widen a register.
+const MOST_WIDENED_BITS: u32 = 512;
 
 /// How an instruction writes a register.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -136,7 +142,18 @@ impl Decoder<'_> {
         let sample = class.and_then(|class| table.members(class).next());
         let per_lane = sample.map_or(self.waves.is_some(), |reg| self.is_per_lane(reg));
         let place = Place::of(Part { cell: Cell::VReg(vreg), offset, width }, per_lane);
-        Some(Location { place, room, whole, is_constant: false, is_zero: false })
+        let sample = sample.filter(|_| index.is_none());
+        let kept_bits = sample.and_then(|reg| self.semantics.kept_bits(table.register_name(reg)));
+        let is_scalable = sample.is_some_and(|reg| geometry.is_scalable(reg));
+        Some(Location {
+            place,
+            room,
+            whole,
+            kept_bits,
+            is_scalable,
+            is_constant: false,
+            is_zero: false,
+        })
     }
 
     pub(super) fn locate_physical(&mut self, reg: PhysReg) -> Location {
@@ -148,7 +165,15 @@ impl Decoder<'_> {
             _ => place.width(),
         };
         let is_zero = self.semantics.is_zero(table.register_name(reg));
-        Location { place, room, whole: 0, is_constant: is_zero || table.is_constant(reg), is_zero }
+        Location {
+            place,
+            room,
+            whole: 0,
+            kept_bits: self.semantics.kept_bits(table.register_name(reg)),
+            is_scalable: geometry.is_scalable(reg),
+            is_constant: is_zero || table.is_constant(reg),
+            is_zero,
+        }
     }
 
     /// The operand's bits, as far as the class that the opcode wants there has any.
@@ -284,6 +309,10 @@ impl Decoder<'_> {
             Some(zero) => self.fill(around(part.offset + full, part.offset + location.room), zero),
             None => self.forget_rest(data, location)?,
         }
+        if operand.reg.as_virt().is_some_and(|vreg| self.widened.contains(&vreg)) {
+            let above = if self.leaves_zeros(data, full) { Literal::Zero } else { nothing };
+            self.fill(around(location.whole, MOST_WIDENED_BITS), above);
+        }
         for part in &location.place.parts {
             if self.lane_holders.contains(&part.cell) {
                 let lanes =
@@ -296,6 +325,15 @@ impl Decoder<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether `data` leaves zeros above the `bits` that it writes, even if copies are coalesced.
+    fn leaves_zeros(&self, data: &InstData, bits: u32) -> bool {
+        let source = data.reg(1).filter(|source| data.opcode == "COPY" && source.subreg.is_none());
+        match source.and_then(|source| source.reg.as_virt()) {
+            Some(source) => !self.loosely_defined.contains(&source),
+            None => self.is_real(data) && self.semantics.clears_above(data, bits),
+        }
     }
 
     /// An `implicit-def` of a larger register, with no use of it, says that its other bits do not

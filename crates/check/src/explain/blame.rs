@@ -11,11 +11,11 @@ use super::wording::Use;
 use crate::alias::Relation;
 use crate::guard::Guard;
 use crate::product::{Content, Node};
-use crate::program::{Kind, OpId};
+use crate::program::{Arg, Kind, OpId};
 use crate::prove::{Care, Flaw, Goal, Pardon, Prover, Via, Way};
 use crate::run::{Claim, Duty, Role};
 use crate::terms::{Atom, AtomId, Piece};
-use crate::{Difference, Doubt, Side};
+use crate::{Difference, Doubt, Side, Subject};
 
 /// How many operations are tried as the twin of one.
 const MOST_TWINS: usize = 32;
@@ -322,9 +322,11 @@ impl<'p, 'a> Blame<'p, 'a> {
         let [Some(before), Some(after)] = applied.map(|id| self.prover.op_of(id)) else {
             return Ok(None);
         };
-        let can_commute = ways.len() > 1;
+        let can_commute = ways.len() > 1 || self.may_be_symmetric(before, &lead.user);
         let Some((flaw, failing, wrong)) = self.best(ways)? else {
-            if programs.ops[before].inverted == Some(programs.ops[after].shape) {
+            if programs.ops[before].inverted == Some(programs.ops[after].shape)
+                || self.compare_the_same(applied)?
+            {
                 return Ok(Some(self.other_condition(&user, lead.trail)));
             }
             return self.doubt("these instructions do not pair up", &user);
@@ -377,6 +379,28 @@ impl<'p, 'a> Blame<'p, 'a> {
                 self.push(&Lead { suspect, ..lead.clone() }, Some(applied), failing)
             }
         }
+    }
+
+    /// Whether the order of two inputs may not matter: they are summed to an address, or `user` only
+    /// asks whether they are equal.
+    fn may_be_symmetric(&self, op: OpId, user: &Use) -> bool {
+        let programs = self.prover.programs;
+        let Subject { function, subtarget, .. } = programs.subjects[Side::Before];
+        let address = programs.ops[op].extent.iter().flat_map(|extent| &extent.args);
+        address.filter(|arg| matches!(arg, Arg::Input(_))).count() > 1
+            || user.sites[Side::Before]
+                .is_some_and(|site| subtarget.semantics().tests_equality(&function[site.inst]))
+    }
+
+    /// Whether both are branches that compare two registers, with the same values in them.
+    fn compare_the_same(&mut self, applied: [AtomId; 2]) -> Result<bool, Doubt> {
+        let ops = &self.prover.programs.ops;
+        let compares =
+            |&id: &AtomId| self.prover.op_of(id).is_some_and(|op| ops[op].compares_two());
+        let goals = (applied.iter().all(compares))
+            .then(|| super::goals(self.prover, &Claim::OppositeInputs(applied)));
+        let Some(goals) = goals.flatten() else { return Ok(false) };
+        self.prover.all_hold(goals.into_iter().map(|(goal, _)| goal))
     }
 
     /// Whether `ops` are like the operations of `suspect`, and so could have been regrouped with them.

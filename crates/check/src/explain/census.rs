@@ -4,13 +4,14 @@
 use indexmap::IndexMap;
 use mirlathe_ir::Symbol;
 use mirlathe_target::Properties;
+use mirlathe_target::aarch64::sve;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::program::{ChunkId, Exit, Kind, Literal, OpId, Programs, Source, Step};
+use crate::program::{Cell, ChunkId, Exit, Kind, Literal, OpId, Programs, Source, Step};
 use crate::prove::Prover;
 use crate::run::{Claim, Duty};
 use crate::terms::{Atom, AtomId, Value};
-use crate::{Doubt, Side, Site};
+use crate::{Doubt, Side, Site, Subject};
 
 /// The instructions of one family on one side.
 #[derive(Default)]
@@ -18,6 +19,8 @@ struct Count {
     all: FxHashSet<Site>,
     /// Those that an effect depends on.
     live: Vec<Site>,
+    /// How many more have its opcode but are moves, as an addition of 0 is.
+    moves: usize,
 }
 
 #[derive(Default)]
@@ -99,6 +102,7 @@ fn representatives(programs: &Programs) -> FxHashMap<Symbol, Symbol> {
             .map(|form| form.symbol())
             .chain(inverted)
             .chain(operation.sum.as_ref().map(|_| "a sum".into()))
+            .chain(operation.compares_two().then(|| "a branch".into()))
         {
             let (a, b) = (find(&parents, name), find(&parents, other));
             if a != b {
@@ -126,7 +130,10 @@ impl Census {
         for (op, operation) in programs.ops.iter() {
             let name = programs.shape(op).opcode;
             // The proof itself knows when one of these can go.
-            if name.as_str().starts_with("PTRUE_") || operation.choice.is_some() {
+            let data = &programs.subjects[operation.site.side].function[operation.site.inst];
+            let is_increment = operation.kind == Kind::Pure
+                && matches!(&operation.outputs[..], [(_, to)] if to.parts.iter().any(|it| matches!(it.cell, Cell::Inside(_))));
+            if sve::ptrue_size(data).is_some() || operation.choice.is_some() || is_increment {
                 continue;
             }
             let is_cheap = programs
@@ -141,37 +148,44 @@ impl Census {
             );
             family.repeats |= is_cheap && operation.kind == Kind::Pure
                 || matches!(operation.kind, Kind::Load { constant: true, .. });
-            family.is_effect |= matches!(operation.kind, Kind::Store | Kind::Call);
+            family.is_effect |= operation.is_essential();
         }
         for side in Side::BOTH {
-            let chunks = &programs.sides[side].chunks;
-            let tested = chunks.values().flat_map(|chunk| match chunk.exit {
-                Exit::Test { taken, other, .. } => [
-                    Some(taken),
-                    Some(other).map(|other| match chunks[other].exit {
-                        Exit::Goto(next) if chunks[other].steps.is_empty() => next,
-                        _ => other,
-                    }),
-                ],
-                _ => [None, None],
-            });
-            let tested: FxHashSet<ChunkId> = tested.flatten().collect();
-            for (id, step) in
-                chunks.iter().flat_map(|(id, chunk)| chunk.steps.iter().map(move |step| (id, step)))
-            {
-                if let Step::Set { inst, from, .. } = step
-                    && let [Source::Literal(Literal::Const(_), _)] = from[..]
-                {
-                    // Only behind a test can a register be known to hold the constant already.
-                    let site = Site { side, inst: *inst };
-                    let is_live =
-                        live_sites.contains(&site) && (side == Side::After || tested.contains(&id));
-                    let family = census.add(programs, "a constant".into(), site, is_live);
-                    (family.repeats, family.counts_all) = (true, true);
-                }
+            census.add_constants(programs, side, &live_sites);
+            let Subject { function, subtarget, .. } = programs.subjects[side];
+            let insts = function.layout().all_insts().map(|inst| &function[inst]);
+            for data in insts.filter(|data| subtarget.as_move(data).is_some()) {
+                let name = representatives.get(&data.opcode).unwrap_or(&data.opcode);
+                census.families.entry(*name).and_modify(|family| family.sides[side].moves += 1);
             }
         }
         Ok(census)
+    }
+
+    fn add_constants(&mut self, programs: &Programs, side: Side, live: &FxHashSet<Site>) {
+        let chunks = &programs.sides[side].chunks;
+        let beyond_empty = |chunk: ChunkId| match chunks[chunk].exit {
+            Exit::Goto(next) if chunks[chunk].steps.is_empty() => next,
+            _ => chunk,
+        };
+        let tested = chunks.values().filter_map(|chunk| match chunk.exit {
+            Exit::Test { taken, other, .. } => Some([taken, beyond_empty(other)]),
+            _ => None,
+        });
+        let tested: FxHashSet<ChunkId> = tested.flatten().collect();
+        for (id, step) in
+            chunks.iter().flat_map(|(id, chunk)| chunk.steps.iter().map(move |step| (id, step)))
+        {
+            if let Step::Set { inst, from, .. } = step
+                && let [Source::Literal(Literal::Const(_), _)] = from[..]
+            {
+                // Only behind a test can a register be known to hold the constant already.
+                let site = Site { side, inst: *inst };
+                let is_live = live.contains(&site) && (side == Side::After || tested.contains(&id));
+                let family = self.add(programs, "a constant".into(), site, is_live);
+                (family.repeats, family.counts_all) = (true, true);
+            }
+        }
     }
 
     fn add(&mut self, programs: &Programs, name: Symbol, site: Site, is_live: bool) -> &mut Family {
@@ -188,6 +202,12 @@ impl Census {
     fn surplus(&self) -> impl Iterator<Item = (&Family, Side)> {
         self.families.values().filter_map(|family| {
             let [before, after] = &family.sides;
+            // One of them has only had its immediate changed, to or from that of a move.
+            if before.moves.abs_diff(after.moves) == 1
+                && before.all.len() + before.moves == after.all.len() + after.moves
+            {
+                return None;
+            }
             let is_new =
                 after.live.len() > before.all.len() && (!family.repeats || before.all.is_empty());
             let side = if is_new { Side::After } else { Side::Before };

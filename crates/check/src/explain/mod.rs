@@ -9,12 +9,15 @@ mod blame;
 mod census;
 mod wording;
 
+use mirlathe_target::Properties;
+
 use self::blame::Blame;
 use self::census::Census;
 use crate::alias::Relation;
+use crate::program::Framing;
 use crate::prove::{Care, Goal, Prover, Via};
 use crate::run::{Claim, Duty};
-use crate::{DifferenceKind, Doubt, Side, Verdict};
+use crate::{DifferenceKind, Doubt, Side, Site, Subject, Verdict};
 
 /// How many failed duties are looked into.
 const MOST_FAILURES: usize = 200;
@@ -42,12 +45,22 @@ pub(crate) fn verdict(prover: &mut Prover) -> Result<Verdict, Doubt> {
             .map(|found| Verdict::Differs(Box::new(found)));
     }
     let found = blame.search(&failed)?;
-    let [before, after] = prover.programs.sides.each_ref().map(|side| side.has_frame);
-    if before != after
-        && !matches!(found.kind, DifferenceKind::Preserved)
-        && prover.programs.subjects.iter().any(|subject| subject.function.stack_objects().len() > 0)
+    let programs = prover.programs;
+    let is_loaded = |site: Site| {
+        let Subject { function, subtarget, .. } = programs.subjects[site.side];
+        subtarget.opcode(&function[site.inst]).is_none_or(|it| it.is(Properties::MAY_LOAD))
+    };
+    // No rewrite makes up for these.
+    if found.kind == DifferenceKind::Order
+        || found.kind == DifferenceKind::Preserved && !found.found.site.is_some_and(is_loaded)
     {
-        return Err(Doubt::new("the frame has been laid out"));
+        return Ok(Verdict::Differs(Box::new(found)));
+    }
+    let [before, after] = programs.sides.each_ref().map(|side| side.framing == Framing::Final);
+    let has_objects = programs.subjects.iter().any(|it| it.function.stack_objects().len() > 0);
+    if before != after && has_objects {
+        let sites = Side::BOTH.map(|side| found.insts[side].map(|inst| Site { side, inst }));
+        return Err(Doubt::new("the frame has been laid out").at(sites.into_iter().flatten()));
     }
     match census.stranger() {
         None => Ok(Verdict::Differs(Box::new(found))),

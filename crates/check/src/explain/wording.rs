@@ -6,7 +6,7 @@ use mirlathe_target::PhysReg;
 use super::blame::{Blame, Lead};
 use crate::alias::Relation;
 use crate::product::Content;
-use crate::program::{Kind, Lack, Output};
+use crate::program::{Kind, Lack, Operation, Output};
 use crate::run::{Claim, Duty, Role};
 use crate::terms::{Atom, AtomId, EffectId, Piece};
 use crate::{Difference, DifferenceKind, Doubt, Origin, Side, Site};
@@ -224,13 +224,17 @@ impl Blame<'_, '_> {
             data.operands
                 .iter()
                 .skip(flaw[side].0)
-                .position(|operand| operand.kind == flaw[side].1.kind)
+                .position(|operand| match (operand.as_reg(), flaw[side].1.as_reg()) {
+                    (Some(own), Some(wanted)) => own.reg == wanted.reg,
+                    _ => operand.kind == flaw[side].1.kind,
+                })
                 .map(|at| at + flaw[side].0)
         });
         let (kind, what) = if is_branch {
             (DifferenceKind::Condition, "condition")
         } else {
-            (DifferenceKind::Operand, "immediate or symbol")
+            let is_register = flaw[Side::After].1.as_reg().is_some();
+            (DifferenceKind::Operand, if is_register { "register" } else { "immediate or symbol" })
         };
         let summary = format!("{} has another {what}", self.opcode(user.sites[Side::After]));
         self.difference(kind, summary, &Use { operands, ..*user }, origins, trail)
@@ -240,7 +244,7 @@ impl Blame<'_, '_> {
         let origins = user.sites.map(|site| plain(self.opcode(site), None));
         self.difference(
             DifferenceKind::Condition,
-            "the branch has the opposite condition".to_owned(),
+            "the branch has another condition".to_owned(),
             user,
             origins,
             trail,
@@ -301,14 +305,31 @@ impl Blame<'_, '_> {
         )
     }
 
+    /// Whether `applied` is a store that one close by overlaps, so that either may be needless.
+    fn may_be_dead(&self, applied: AtomId) -> bool {
+        const NEAR: usize = 16;
+        let (prover, effects) = (&*self.prover, &self.prover.trace.effects);
+        let is_store =
+            |id| prover.op_of(id).is_some_and(|op| prover.programs.ops[op].kind == Kind::Store);
+        let Some(at) = effects.iter().position(|effect| effect.0 == applied) else { return false };
+        let mut near = at.saturating_sub(NEAR)..effects.len().min(at + NEAR);
+        is_store(applied)
+            && near.any(|other| {
+                other != at
+                    && is_store(effects[other].0)
+                    && super::order(prover, [at, other]) == Relation::Overlapping
+            })
+    }
+
     /// An effect with no partner. That is a fault if `is_lone`: if nothing else has changed.
     pub(super) fn unpaired(&mut self, duty: &Duty, is_lone: bool) -> Result<Difference, Doubt> {
         let Claim::Paired(side, applied, other) = duty.claim else {
             return Err(Doubt::new("the effects do not pair up"));
         };
         let site = self.site_of(applied);
-        let kind = self.prover.op_of(applied).map(|op| self.prover.programs.ops[op].kind);
-        if !(is_lone && side == Side::Before && matches!(kind, Some(Kind::Store | Kind::Call))) {
+        let op = self.prover.op_of(applied).map(|op| &self.prover.programs.ops[op]);
+        let is_needed = op.is_some_and(Operation::is_essential) && !self.may_be_dead(applied);
+        if !(is_lone && side == Side::Before && is_needed) {
             let reason = format!(
                 "the effects do not pair up: the {} of {side} has no partner",
                 self.opcode(site)

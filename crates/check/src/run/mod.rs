@@ -13,7 +13,7 @@ use mirlathe_target::{Logic, PhysReg};
 use self::cells::Cells;
 use crate::guard::{Guard, Guards};
 use crate::product::{Content, Node, Product};
-use crate::program::{CELL_BITS, Cell, Lack, OpId, Place, Programs};
+use crate::program::{CELL_BITS, Cell, Framing, Kind, Lack, OpId, Place, Programs};
 use crate::terms::{Atom, AtomId, EffectId, Terms, Value};
 use crate::{Doubt, Side, Site};
 
@@ -216,15 +216,32 @@ impl Runner<'_> {
         }
         let reserved = Side::BOTH.map(|side| self.reserved_values(side));
         self.owe_reserved(reserved, sites);
-        for (reg, place) in
-            programs.preserved.iter().filter(|_| programs.sides[Side::After].has_frame)
-        {
+        let [before, after] = programs.sides.each_ref().map(|side| side.framing);
+        for (reg, place) in programs.preserved.iter().filter(|_| after != Framing::Early) {
             let mut values = Side::BOTH.map(|side| self.read_place(side, place));
-            if !programs.sides[Side::Before].has_frame {
-                values[Side::Before] = self.at_entry(place);
+            let entry = self.at_entry(place);
+            let is_free = [before, after] == [Framing::Unsaid; 2]
+                && values[Side::Before] != entry
+                && self.is_made_anew(&values[Side::Before]);
+            if is_free || values[Side::After] == entry {
+                continue;
+            } else if before == Framing::Early {
+                values[Side::Before] = entry;
             }
             self.owe(Claim::Register { role: Role::CalleeSaved, reg: Some(*reg), values, sites });
         }
+    }
+
+    /// Whether `value` is plainly none that was saved and has been restored.
+    fn is_made_anew(&self, value: &Value) -> bool {
+        let terms = &self.trace.terms;
+        value.pieces().iter().any(|piece| match terms[piece.atom] {
+            Atom::Const(..) | Atom::Entry(_) => true,
+            Atom::Out(applied, _) => {
+                terms.applied(applied).is_some_and(|it| self.programs.ops[it.op].kind == Kind::Pure)
+            }
+            _ => false,
+        })
     }
 
     fn at_entry(&mut self, place: &Place) -> Value {

@@ -1,5 +1,6 @@
 //! Each rewrite that the checker knows, with the nearest thing that is wrong.
 
+mod frames;
 mod lanes;
 mod memory;
 mod values;
@@ -20,6 +21,12 @@ fn module(header: &str, body: &str) -> Module {
 fn verdict(checker: &Checker, flags: &str, before: &Module, after: &Module) -> Verdict {
     let target = Target::new(&TargetSpec::from_words(flags.split(' ')));
     checker.modules([before, after], [&target; 2]).remove(0).verdict
+}
+
+/// Asserts the verdict on each edit of `body` against `body`.
+#[track_caller]
+fn check_edits(flags: &str, body: &str, edits: &[(&str, &str, &str)]) {
+    check(flags, "", body, body, edits);
 }
 
 /// Asserts that `after` is equivalent to `before`, and gets the given verdict after each edit.

@@ -1,7 +1,7 @@
 use mirlathe_check::Checker;
 use mirlathe_ir::Module;
 
-use crate::{check, verdict};
+use crate::{check, check_edits, verdict};
 
 const RISCV: &str = "-mtriple=riscv64";
 
@@ -94,6 +94,18 @@ body: |
 }
 
 #[test]
+fn a_dropped_access_differs_unless_another_store_may_cover_it() {
+    let accesses = [
+        ("SW $x11, $x10, 0 :: (store (s32));", "undecided"),
+        ("SW $x12, $x10, 0 :: (store (s32));", "undecided"),
+        ("SH $x12, $x10, 8 :: (store (s16));", "differs"),
+        ("$x5 = LB $x13, 0 :: (volatile load (s8));", "differs"),
+    ];
+    let body = accesses.map(|(access, _)| access).concat() + "PseudoRET";
+    check_edits(RISCV, &body, &accesses.map(|(access, expected)| (access, "", expected)));
+}
+
+#[test]
 fn a_load_may_sink_but_not_rise_above_its_guard() {
     let load = "$x12 = LD $x10, 0 :: (load (s64))";
     let body = |early: &str, late: &str| {
@@ -134,11 +146,5 @@ fn a_post_increment_is_a_plain_access_and_a_sum() {
     let after = before.replace("$r0, $r1 = L2_loadri_pi $r1, 4", "$r0 = L2_loadri_io $r1, 0");
     check("-mtriple=hexagon", "", before, &after, &[("$r1, 0", "$r1, 4", "differs")]);
     let [needs_base, lacks_it] = [before, &after].map(|body| format!("{body}, implicit $r1"));
-    check(
-        "-mtriple=hexagon",
-        "",
-        &needs_base,
-        &needs_base,
-        &[(&needs_base, &lacks_it, "undecided")],
-    );
+    check("-mtriple=hexagon", "", &needs_base, &needs_base, &[(&needs_base, &lacks_it, "differs")]);
 }

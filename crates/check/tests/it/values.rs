@@ -1,6 +1,6 @@
 use mirlathe_check::Checker;
 
-use crate::{check, module, verdict};
+use crate::{check, check_edits, module, verdict};
 
 const X86: &str = "-mtriple=x86_64";
 const SLOTS: &str =
@@ -139,20 +139,63 @@ fn a_predicate_is_judged_by_what_its_user_sees() {
 }
 
 #[test]
-fn callee_saved_registers_count_once_the_frame_is_laid_out() {
-    let text = |reg: &str, is_final: bool| {
-        let header = format!("name: f\nframeInfo: {{ isCalleeSavedInfoValid: {is_final} }}");
-        mirlathe_ir::Module::parse(
-            "",
-            format!("{header}\nbody: |\n  bb.0:\n    ${reg} = MOV64ri 1\n    RET 0"),
-        )
-        .unwrap()
-    };
-    for (is_final, expected) in [(false, "equivalent"), (true, "differs")] {
-        assert_eq!(
-            verdict(&Checker::default(), X86, &text("rcx", is_final), &text("rbx", is_final))
-                .word(),
-            expected
-        );
+fn subreg_to_reg_makes_no_zeros() {
+    let body =
+        "%0:gr64 = COPY $rdi; %1:gr32 = COPY %0.sub_32bit; %2:gr32 = MOV32rr %1; %3:gr32 = COPY %2;
+        %4:gr64 = SUBREG_TO_REG 0, %2, %subreg.sub_32bit; $rax = COPY %4; RET 0, $rax";
+    let edits = [
+        ("0, %2,", "0, %3,", "equivalent"),
+        ("0, %2,", "0, %1,", "differs"),
+        ("MOV32rr", "COPY", "differs"),
+    ];
+    check_edits(X86, body, &edits);
+}
+
+#[test]
+fn a_value_is_passed_in_the_register_that_is_named() {
+    let moved = [
+        ("$rax = COPY $rsi; RET 0, $rax", "RET 0, $rsi", "differs"),
+        ("0, $rax", "0, implicit $rax", "equivalent"),
+    ];
+    check_edits(X86, "$rax = COPY $rsi; RET 0, $rax", &moved);
+    let call = "$x0 = COPY $x3; BL &g, csr_aarch64_aapcs, implicit $x0; RET_ReallyLR";
+    check_edits("-mtriple=aarch64", call, &[("implicit $x0", "implicit $x3", "differs")]);
+}
+
+#[test]
+fn a_predicated_write_keeps_the_old_value_and_a_predicate_eight_bits() {
+    let end = "PS_jmpret $r31, implicit-def $pc, implicit $r0";
+    for (old, expected) in [(", implicit $r0", "differs"), ("", "undecided")] {
+        let body = format!("$r0 = A2_tfr $r1; $r0 = C2_cmoveit $p0, 7{old}; {end}");
+        check_edits("-mtriple=hexagon", &body, &[("$r0 = A2_tfr $r1", "", expected)]);
     }
+    let through = [("$r0 = COPY $r1", "$p1 = COPY $r1; $r0 = COPY $p1", "differs")];
+    check_edits("-mtriple=hexagon", &format!("$r0 = COPY $r1; {end}"), &through);
+}
+
+#[test]
+fn operands_may_change_places_where_that_cannot_matter() {
+    for (operation, expected) in
+        [("ADDXrr", "equivalent"), ("SMULHrr", "equivalent"), ("SUBXrr", "differs")]
+    {
+        let body = format!("$x0 = {operation} $x1, $x2; RET_ReallyLR implicit $x0");
+        check_edits("-mtriple=aarch64", &body, &[("$x1, $x2", "$x2, $x1", expected)]);
+    }
+    for (condition, expected) in [(4, "undecided"), (12, "differs")] {
+        let body = format!(
+            "CMP32rr $edi, $esi, implicit-def $eflags; $al = SETCCr {condition}, implicit $eflags; RET 0, $al"
+        );
+        check_edits(X86, &body, &[("$edi, $esi", "$esi, $edi", expected)]);
+    }
+}
+
+#[test]
+fn another_condition_or_immediate_differs_though_the_opcode_changes_its_role() {
+    let body = "$x12 = ADDI $x13, 1; BEQ $x10, $x11, %bb.2; bb.1:; PseudoRET implicit $x12; bb.2:; PseudoRET";
+    let edits = [
+        ("$x10, $x11", "$x11, $x10", "equivalent"),
+        ("BEQ", "BLTU", "differs"),
+        ("$x13, 1", "$x13, 0", "differs"),
+    ];
+    check_edits("-mtriple=riscv64", body, &edits);
 }

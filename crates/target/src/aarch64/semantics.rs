@@ -2,7 +2,8 @@
 
 use mirlathe_ir::{InstData, Operand};
 
-use crate::{Address, Opcode, Semantics};
+use super::sve::{self, ElementSize};
+use crate::{Address, Opcode, Semantics, Subtarget};
 
 pub(crate) struct Rules;
 
@@ -47,5 +48,36 @@ impl Semantics for Rules {
             _ => return None,
         };
         Address::base_and_offset(inst, base, scale)
+    }
+
+    fn symmetric_operands(&self, inst: &InstData) -> Option<[usize; 2]> {
+        let name = inst.opcode.as_str();
+        let unshifted = name.strip_suffix("rs").filter(|_| inst.imm(3) == Some(0));
+        let stem = unshifted.or(name.strip_suffix("rrr")).or(name.strip_suffix("rr"))?;
+        let is_symmetric =
+            matches!(
+                stem.trim_end_matches(['W', 'X']),
+                "ADD" | "ADDS" | "AND" | "ANDS" | "ORR" | "EOR" | "EON" | "MADD" | "MSUB"
+            ) || matches!(stem.trim_start_matches(['S', 'U']), "MADDL" | "MSUBL" | "MULH");
+        is_symmetric.then_some([1, 2])
+    }
+
+    fn tests_equality(&self, inst: &InstData) -> bool {
+        const EQUAL: i64 = 0;
+        const NOT_EQUAL: i64 = 1;
+        let name = inst.opcode.as_str();
+        let has_condition =
+            ["Bcc", "CSEL", "CSIN", "CSNEG", "FCSEL"].iter().any(|start| name.starts_with(start));
+        let condition = inst.operands.iter().rev().find_map(|operand| operand.as_imm());
+        has_condition && matches!(condition, Some(EQUAL | NOT_EQUAL))
+    }
+
+    fn element_size(
+        &self,
+        subtarget: &Subtarget,
+        inst: &InstData,
+        index: usize,
+    ) -> Option<ElementSize> {
+        sve::read_size(subtarget, inst, index)
     }
 }

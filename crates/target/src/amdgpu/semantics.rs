@@ -144,6 +144,14 @@ impl Waves for Rules {
         is_vector(reg)
     }
 
+    fn is_scalar(&self, inst: &InstData) -> bool {
+        inst.opcode.as_str().starts_with('S')
+    }
+
+    fn is_vector(&self, inst: &InstData) -> bool {
+        inst.opcode.as_str().starts_with("V_")
+    }
+
     fn lanes(&self, inst: &InstData) -> Lanes {
         let name = inst.opcode.as_str();
         if READ_ACROSS_LANES.iter().any(|part| name.contains(part)) {

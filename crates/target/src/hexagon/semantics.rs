@@ -18,4 +18,12 @@ impl Semantics for Rules {
         let base = offset.checked_sub(1).filter(|_| inst.opcode.as_str().ends_with("_io"))?;
         Address::base_and_offset(inst, base, 1)
     }
+
+    fn kept_bits(&self, reg: &str) -> Option<u32> {
+        matches!(reg, "p0" | "p1" | "p2" | "p3").then_some(8)
+    }
+
+    fn runs_bundles_at_once(&self) -> bool {
+        true
+    }
 }

@@ -33,4 +33,8 @@ impl Semantics for Rules {
         let is_plain = matches!(size.trim_end_matches('U'), "B" | "H" | "W" | "D");
         Address::base_and_offset(inst, 1, 1).filter(|_| is_plain)
     }
+
+    fn symmetric_operands(&self, inst: &InstData) -> Option<[usize; 2]> {
+        matches!(inst.opcode.as_str(), "BEQ" | "BNE").then_some([0, 1])
+    }
 }

@@ -72,4 +72,25 @@ impl Semantics for Rules {
     fn spares_memory(&self, inst: &InstData) -> bool {
         parts(inst.opcode.as_str()).is_some_and(|(mnemonic, ..)| matches!(mnemonic, "DIV" | "IDIV"))
     }
+
+    fn tests_equality(&self, inst: &InstData) -> bool {
+        const EQUAL: i64 = 4;
+        const NOT_EQUAL: i64 = 5;
+        let has_condition =
+            ["JCC", "SETCC", "CMOV"].iter().any(|start| inst.opcode.as_str().starts_with(start));
+        let condition = inst.operands.iter().rev().find_map(|operand| operand.as_imm());
+        has_condition && matches!(condition, Some(EQUAL | NOT_EQUAL))
+    }
+
+    fn stores_other_load(&self, inst: &InstData) -> bool {
+        parts(inst.opcode.as_str()).is_some_and(|(mnemonic, ..)| mnemonic == "POP")
+    }
+
+    /// Legacy SSE wants it for all but its unaligned moves, and AVX for its aligned moves alone.
+    fn needs_alignment(&self, inst: &InstData, bytes: u64) -> bool {
+        let name = inst.opcode.as_str();
+        let is_any = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+        bytes >= 16
+            && (is_any(&["VMOVAP", "VMOVDQA"]) || !is_any(&["V", "MOVU", "MOVDQU", "MASKPAIR"]))
+    }
 }

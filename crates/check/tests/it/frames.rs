@@ -1,0 +1,73 @@
+use mirlathe_check::Checker;
+use mirlathe_ir::Module;
+
+use crate::verdict;
+
+/// The verdict on two functions, each a header and lines that are parted by semicolons.
+fn word(triple: &str, sides: [(&str, &str); 2]) -> &'static str {
+    let [before, after] = sides.map(|(header, body)| {
+        let lines = body.replace("; ", "\n    ");
+        Module::parse("", format!("name: f\n{header}\nbody: |\n  bb.0:\n    {lines}")).unwrap()
+    });
+    verdict(&Checker::default(), &format!("-mtriple={triple}"), &before, &after).word()
+}
+
+#[test]
+fn callee_saved_registers_count_once_the_frame_is_laid_out() {
+    for (is_final, expected) in [(false, "equivalent"), (true, "differs")] {
+        let header = &*format!("frameInfo: {{ isCalleeSavedInfoValid: {is_final} }}");
+        for before in ["$rcx = MOV64ri 1; RET 0", "RET 0"] {
+            let found = word("x86_64", [(header, before), (header, "$rbx = MOV64ri 1; RET 0")]);
+            assert_eq!(found, expected, "{before}");
+        }
+    }
+}
+
+#[test]
+fn without_a_word_on_the_frame_the_first_side_shows_what_is_preserved() {
+    for (before, after, expected) in [
+        ("%0:gr64 = MOV64ri 1; RET 0", "$rbx = MOV64ri 1; RET 0", "equivalent"),
+        ("$rbx = MOV64ri 1; $rbx = MOV64ri 2; RET 0", "$rbx = MOV64ri 1; RET 0", "equivalent"),
+        ("$rcx = MOV64ri 1; RET 0", "$rbx = MOV64ri 1; RET 0", "differs"),
+        (
+            "$r10 = COPY $rbx; $rbx = MOV64ri 1; $rbx = COPY $r10; RET 0",
+            "$rbx = MOV64ri 1; RET 0",
+            "differs",
+        ),
+    ] {
+        assert_eq!(word("x86_64", [("", before), ("", after)]), expected, "{before} to {after}");
+    }
+}
+
+#[test]
+fn a_value_that_leaves_its_slot_for_a_vector_register_is_followed() {
+    let slot = "stack: [ { id: 0, type: spill-slot, size: 8 } ]";
+    let spilled = "MOV64mr %stack.0, 1, $noreg, 0, $noreg, $rdi; \
+        $rax = MOV64rm %stack.0, 1, $noreg, 0, $noreg; RET 0, $rax";
+    for (source, expected) in [("$rdi", "equivalent"), ("$rsi", "differs")] {
+        let parked =
+            format!("$xmm0 = MOV64toPQIrr {source}; $rax = MOVPQIto64rr $xmm0; RET 0, $rax");
+        assert_eq!(word("x86_64", [(slot, spilled), ("", &parked)]), expected);
+    }
+}
+
+#[test]
+fn a_slot_must_suit_its_accesses() {
+    let copied = "%0:vr128 = COPY $xmm1; $xmm0 = COPY %0; RET 0, $xmm0";
+    for (opcode, alignment, expected) in
+        [("MOVAPS", 16, "equivalent"), ("MOVUPS", 4, "equivalent"), ("MOVAPS", 4, "undecided")]
+    {
+        let slot = format!("stack: [ {{ id: 0, size: 16, alignment: {alignment} }} ]");
+        let spilled = format!(
+            "{opcode}mr %stack.0, 1, $noreg, 0, $noreg, $xmm1; \
+             $xmm0 = {opcode}rm %stack.0, 1, $noreg, 0, $noreg; RET 0, $xmm0"
+        );
+        assert_eq!(word("x86_64", [("", copied), (&slot, &spilled)]), expected, "{opcode}");
+    }
+    let copied = "%0:zpr = COPY $z1; $z0 = COPY %0; RET_ReallyLR implicit $z0";
+    let spilled = "STR_ZXI $z1, %stack.0, 0; $z0 = LDR_ZXI %stack.0, 0; RET_ReallyLR implicit $z0";
+    for (stack, expected) in [("scalable-vector", "equivalent"), ("default", "undecided")] {
+        let slot = format!("stack: [ {{ id: 0, type: spill-slot, size: 16, stack-id: {stack} }} ]");
+        assert_eq!(word("aarch64", [("", copied), (&slot, spilled)]), expected, "{stack}");
+    }
+}
