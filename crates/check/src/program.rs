@@ -93,6 +93,8 @@ impl Place {
 pub(crate) enum Lack {
     Undefined,
     Clobbered,
+    /// No step on the way has written this cell.
+    Unwritten(Cell),
 }
 
 /// Bits that come from no cell.

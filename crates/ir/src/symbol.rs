@@ -11,7 +11,20 @@ type Index = FxHashMap<&'static str, Symbol>;
 
 static NAMES: boxcar::Vec<&'static str> = boxcar::Vec::new();
 static SHARED: LazyLock<Mutex<Index>> = LazyLock::new(Mutex::default);
-thread_local!(static LOCAL: RefCell<Index> = RefCell::default());
+thread_local!(static LOCAL: RefCell<Local> = RefCell::default());
+
+/// What one thread has looked up. Registers and most opcodes are short, and so are found by a number
+/// that holds their bytes, with no comparison of text.
+#[derive(Default)]
+struct Local {
+    short: FxHashMap<u64, Symbol>,
+    long: Index,
+}
+
+/// The bytes of `text` behind a 1, if they fit.
+fn packed(text: &str) -> Option<u64> {
+    (text.len() < 8).then(|| text.bytes().fold(1, |key, byte| key << 8 | u64::from(byte)))
+}
 
 /// An interned name: an opcode, a physical register, a class, a global, ...
 ///
@@ -25,11 +38,13 @@ impl Symbol {
     /// Interns `text`.
     pub fn new(text: &str) -> Symbol {
         LOCAL.with_borrow_mut(|local| {
-            if let Some(&symbol) = local.get(text) {
+            if let Some(key) = packed(text) {
+                return *local.short.entry(key).or_insert_with(|| Symbol::shared(text));
+            } else if let Some(&symbol) = local.long.get(text) {
                 return symbol;
             }
             let symbol = Symbol::shared(text);
-            local.insert(symbol.as_str(), symbol);
+            local.long.insert(symbol.as_str(), symbol);
             symbol
         })
     }

@@ -1,12 +1,12 @@
 //! Puts a fault into words.
 
-use mirlathe_ir::{Block, Operand};
+use mirlathe_ir::{Block, Entity, Operand};
 use mirlathe_target::PhysReg;
 
 use super::blame::{Blame, Lead};
 use crate::alias::Relation;
 use crate::product::Content;
-use crate::program::{Kind, Lack, Operation, Output};
+use crate::program::{Cell, Kind, Lack, Operation, Output};
 use crate::run::{Claim, Duty, Role};
 use crate::terms::{Atom, AtomId, EffectId, Piece};
 use crate::{Difference, DifferenceKind, Doubt, Origin, Side, Site};
@@ -139,7 +139,14 @@ impl Blame<'_, '_> {
             Atom::Nothing(Lack::Clobbered, site) => {
                 return plain(format!("nothing: {} has destroyed it", self.opcode(site)), site);
             }
-            Atom::Nothing(Lack::Undefined, site) => {
+            Atom::Nothing(Lack::Unwritten(Cell::Slot(slot)), _) => {
+                let name = programs.subjects[side].function.name_of(Entity::Stack(slot));
+                return plain(
+                    format!("nothing: it comes from {name}, where nothing was stored"),
+                    None,
+                );
+            }
+            Atom::Nothing(Lack::Undefined | Lack::Unwritten(_), site) => {
                 return plain("nothing: it has not been given a value", site);
             }
             Atom::Entry(reg) => plain(

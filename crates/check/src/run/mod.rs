@@ -129,7 +129,7 @@ impl Trace {
         let is_untouched = end.root.as_u32() == 0 || !programs.sides[side].written.contains(&cell);
         let atom = match cell {
             Cell::Reg(reg) if is_untouched => Atom::Entry(reg),
-            _ if is_untouched => Atom::Nothing(Lack::Undefined, None),
+            _ if is_untouched => Atom::Nothing(Lack::Unwritten(cell), None),
             _ => Atom::In(end.root, side, cell),
         };
         self.terms.value(atom, CELL_BITS)

@@ -1,7 +1,7 @@
 use mirlathe_check::Checker;
 use mirlathe_ir::Module;
 
-use crate::verdict;
+use crate::{module, verdict};
 
 /// The verdict on two functions, each a header and lines that are parted by semicolons.
 fn word(triple: &str, sides: [(&str, &str); 2]) -> &'static str {
@@ -49,6 +49,20 @@ fn a_value_that_leaves_its_slot_for_a_vector_register_is_followed() {
             format!("$xmm0 = MOV64toPQIrr {source}; $rax = MOVPQIto64rr $xmm0; RET 0, $rax");
         assert_eq!(word("x86_64", [(slot, spilled), ("", &parked)]), expected);
     }
+}
+
+#[test]
+fn a_dropped_spill_is_traced_to_its_slot() {
+    let [before, after] =
+        ["%0:gr64 = COPY $rdi; $rax = COPY %0", "$rax = MOV64rm %stack.3, 1, $noreg, 0, $noreg"]
+            .map(|code| {
+                module(
+                    "stack: [ { id: 3, type: spill-slot, size: 8 } ]",
+                    &format!("{code}; RET 0, $rax"),
+                )
+            });
+    let found = verdict(&Checker::default(), "-mtriple=x86_64", &before, &after);
+    assert!(format!("{found:?}").contains("from %stack.3, where nothing was stored"), "{found:?}");
 }
 
 #[test]

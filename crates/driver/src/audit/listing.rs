@@ -10,6 +10,30 @@ use crate::process::Job;
 /// The most passes that a target hangs on one of the common ones.
 const MOST_HUNG_ON: usize = 8;
 
+/// What llc lists among its passes, though it only works out facts for others.
+const ANALYSES: &[&str] = &[
+    "amdgpu-resource-usage",
+    "edge-bundles",
+    "gc-analysis",
+    "lazy-machine-block-freq",
+    "livedebugvars",
+    "liveintervals",
+    "liveregmatrix",
+    "livestacks",
+    "machine-block-freq",
+    "machine-cycles",
+    "machine-domfrontier",
+    "machine-loops",
+    "machine-opt-remark-emitter",
+    "machine-trace-metrics",
+    "machinedomtree",
+    "machinepostdomtree",
+    "reaching-defs-analysis",
+    "slotindexes",
+    "spill-code-placement",
+    "virtregmap",
+];
+
 /// One run of a pass in the pipeline. It displays as `-stop-after` takes it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PassRun {
@@ -19,6 +43,12 @@ pub struct PassRun {
     pub instance: usize,
     /// Whether it changes some function.
     pub changes: bool,
+}
+
+impl PassRun {
+    pub(super) fn is_analysis(&self) -> bool {
+        ANALYSES.contains(&&*self.name)
+    }
 }
 
 impl fmt::Display for PassRun {

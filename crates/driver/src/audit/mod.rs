@@ -208,7 +208,14 @@ pub fn run(
             previous = Some((last, module));
         }
     }
-    Ok(runs.into_iter().zip(findings).collect())
+    let rows = runs.into_iter().zip(findings).filter_map(|(run, finding)| match finding {
+        _ if run.name.ends_with("-asm-printer") => {
+            Some((run, Finding::NoStop("there is no MIR after it")))
+        }
+        Finding::Unchanged if run.is_analysis() => None,
+        finding => Some((run, finding)),
+    });
+    Ok(rows.collect())
 }
 
 fn step(
@@ -224,10 +231,8 @@ fn step(
             outcome.functions.map(|function| function.map(|function| function.print()));
         before != after
     });
-    let is_analysis =
-        |pass: &PassRun| matches!(&*pass.name, "liveintervals" | "slotindexes" | "livedebugvars");
     let is_within_reach =
-        passes.iter().all(|pass| WITHIN_REACH.contains(&&*pass.name) || is_analysis(pass));
+        passes.iter().all(|pass| WITHIN_REACH.contains(&&*pass.name) || pass.is_analysis());
     let mut counts = [0; 3];
     for outcome in &verdicts {
         counts[match outcome.verdict {

@@ -71,11 +71,13 @@ impl Goal {
         Goal::Disagree(commands.map(printing), None)
     }
 
-    /// That the passes of an llc command change the code; `None` if it has no `-run-pass`.
+    /// That the passes of llc or `mirlathe opt` change the code; `None` if the command names none.
     pub fn changes(command: &Command) -> Option<Goal> {
-        let idle = command.without(&["run-pass"]).with(["-run-pass=none"]).to_stdout();
+        const PASS_FLAGS: [&str; 3] = ["run-pass", "p", "passes"];
+        let idle = command.without(&PASS_FLAGS).with(["-run-pass=none"]).to_stdout();
         let succeed = Some([Ending::Exited(0); 2]);
-        command.has_flag("run-pass").then(|| Goal::Disagree([command.to_stdout(), idle], succeed))
+        let has_passes = PASS_FLAGS.iter().any(|flag| command.has_flag(flag));
+        has_passes.then(|| Goal::Disagree([command.to_stdout(), idle], succeed))
     }
 
     /// Tests the file at `path`, with `run` to run each command.
@@ -228,8 +230,7 @@ fn printing(command: Command) -> Command {
 /// still set a property.
 fn code(outcome: &Outcome) -> impl Iterator<Item = &[u8]> {
     let lines = || outcome.stdout.split(|&byte| byte == b'\n');
-    let is_mir =
-        outcome.stdout.starts_with(b"---") && lines().any(|line| line.starts_with(b"body:"));
+    let is_mir = lines().any(|line| line.starts_with(b"body:"));
     let mut in_body = false;
     lines().filter(move |line| {
         if line.first().is_some_and(|byte| !byte.is_ascii_whitespace()) {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use mirlathe_check::{Checker, Side, Verdict};
 use mirlathe_driver::audit::bisect::{self, Search};
 use mirlathe_driver::audit::{self, Compile, Error, Finding, Observer, PassRun, Step};
@@ -125,10 +125,13 @@ struct Auditor<'a> {
 
 pub(super) fn run(args: &Args) -> Result<Status> {
     ensure!(args.input != *"-", "llc is run many times, so the IR must be a file");
-    ensure!(
-        args.input.extension().is_none_or(|end| end != "mir"),
-        "audit takes IR; to compare two MIR files, use `mirlathe check`"
-    );
+    match args.input.extension().and_then(|end| end.to_str()) {
+        Some("mir") => bail!("audit takes IR; to compare two MIR files, use `mirlathe check`"),
+        Some("c" | "cc" | "cpp" | "cl") => {
+            bail!("audit takes IR; make it with `clang -S -emit-llvm`")
+        }
+        _ => {}
+    }
     std::fs::File::open(&args.input)
         .with_context(|| format!("cannot read {}", args.input.display()))?;
     if let (Some(test), Some(good), Some(bad)) = (&args.test, &args.good, &args.bad) {

@@ -1,4 +1,4 @@
-//! LLVM's way with flags: a long flag may have one dash.
+//! LLVM's way with flags: a long flag may have one dash, and a switch a truth value.
 
 use std::ffi::OsString;
 
@@ -9,7 +9,8 @@ use clap::{Arg, Command};
 pub(super) fn with_two_dashes(root: &Command, mut args: Vec<OsString>) -> Vec<OsString> {
     let mut command = root;
     let mut is_value = false;
-    for arg in args.iter_mut().skip(1) {
+    let mut switched_off = Vec::new();
+    for (place, arg) in args.iter_mut().enumerate().skip(1) {
         let bytes = arg.as_encoded_bytes();
         let name = bytes.split(|&byte| byte == b'=').next().unwrap_or_default();
         let (has_value, name) = (name.len() < bytes.len(), String::from_utf8_lossy(name));
@@ -34,13 +35,27 @@ pub(super) fn with_two_dashes(root: &Command, mut args: Vec<OsString>) -> Vec<Os
         // A flag that is not known is then named whole in the error, not by its first letter.
         let mut shorts = command.get_arguments().filter_map(Arg::get_short);
         let is_word = word.len() > 1 && word.starts_with(char::is_alphabetic);
-        if word == flag && (long.is_some() || is_word && !shorts.any(|it| word.starts_with(it))) {
+        let value = arg.to_str().and_then(|arg| Some(arg.split_once('=')?.1));
+        let is_switch = long.is_some_and(|long| !long.get_action().takes_values());
+        if let Some(is_on) = value.filter(|_| is_switch).and_then(truth) {
+            *arg = format!("--{word}").into();
+            switched_off.extend((!is_on).then_some(place));
+        } else if word == flag && (long.is_some() || is_word && !shorts.any(|it| word.starts_with(it))) {
             let mut dashed = OsString::from("-");
             dashed.push(&arg);
             *arg = dashed;
         }
     }
+    switched_off.into_iter().rev().for_each(|place| drop(args.remove(place)));
     args
+}
+
+fn truth(value: &str) -> Option<bool> {
+    match value {
+        "1" | "true" | "True" | "TRUE" => Some(true),
+        "0" | "false" | "False" | "FALSE" => Some(false),
+        _ => None,
+    }
 }
 
 fn is_called(arg: &Arg, name: &str) -> bool {

@@ -255,3 +255,25 @@ fn a_wrong_rewrite_is_kept_while_the_checker_sees_it() {
     assert!(result.contains("# RUN: not mirlathe check -mtriple=x86_64 %s %t"), "{result}");
     assert!(result.contains("MOV32ri 1") && !result.contains("COPY"), "{result}");
 }
+
+#[test]
+fn llvm_reduces_spellings_work() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = Folder::new();
+    folder.write("keep.sh", "#!/bin/sh\ngrep -q NOOP \"$1\"\n");
+    fs::set_permissions(folder.0.path().join("keep.sh"), fs::Permissions::from_mode(0o755))
+        .unwrap();
+    let outcome =
+        folder.reduce("in.mir -mtriple=x86_64 --test=keep.sh -j 0 -in-place=false -verbose=1");
+    assert!(outcome.success(), "{}", outcome.stderr_text());
+    assert_eq!((folder.instructions(), &*folder.read("in.mir")), (vec!["NOOP".to_owned()], INPUT));
+}
+
+#[test]
+fn a_change_by_one_of_our_passes_can_be_kept() {
+    let folder = Folder::new();
+    let opt = format!("{} opt -mtriple=x86_64 -p rdf-opt {{}}", env!("CARGO_BIN_EXE_mirlathe"));
+    let outcome = folder.reduce(&format!("in.mir --changes -- {opt}"));
+    assert!(outcome.success(), "{}", outcome.stderr_text());
+    assert_eq!(folder.instructions().len(), 1);
+}

@@ -1,7 +1,9 @@
 //! The flags of `mirlathe reduce`, which include llvm-reduce's.
 
 use std::ffi::OsString;
+use std::fs::Metadata;
 use std::num::NonZeroUsize;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -55,7 +57,7 @@ pub(in crate::cli) struct Args {
     pub(super) language: Option<Language>,
     /// How many tests to run at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    jobs: Option<usize>,
     /// The time limit of each command [default: ten times the first run, and at least 5]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub(super) timeout: Option<Duration>,
@@ -95,6 +97,14 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     time.filter(|time| !time.is_zero()).ok_or("it must be a positive number")
 }
 
+/// llvm-reduce finds a test in the current folder even without `./`.
+fn program(name: &OsString) -> OsString {
+    let here = Path::new(".").join(name);
+    let is_program = |found: Metadata| found.is_file() && found.permissions().mode() & 0o111 != 0;
+    let is_bare = Path::new(name).components().count() == 1;
+    if is_bare && here.metadata().is_ok_and(is_program) { here.into() } else { name.clone() }
+}
+
 fn reduction(name: &str) -> Result<&'static Reduction, &'static str> {
     let found = REDUCTIONS.iter().find(|reduction| reduction.name == name);
     found.ok_or("there is no such reduction; --print-delta-passes lists them")
@@ -107,7 +117,7 @@ impl Args {
 
     pub(super) fn goal(&self) -> Result<Goal> {
         if let Some(test) = &self.test {
-            let words = std::iter::once(test).chain(&self.test_arg).cloned().collect();
+            let words = std::iter::once(program(test)).chain(self.test_arg.clone()).collect();
             return Ok(Goal::Script(Command::with_path_last(words)));
         }
         let Some(command) = self.command() else {
@@ -125,7 +135,8 @@ impl Args {
         } else if self.miscompiles {
             Ok(Goal::miscompiles(command))
         } else if self.changes {
-            Goal::changes(&command).context("--changes needs a command with -run-pass")
+            Goal::changes(&command)
+                .context("--changes needs a command with -run-pass, or `mirlathe opt -p`")
         } else {
             Ok(Goal::Fails(command, None))
         }
@@ -155,6 +166,7 @@ impl Args {
             drop_defaults: self.simplify_mir,
             jobs: self
                 .jobs
+                .and_then(NonZeroUsize::new)
                 .or_else(|| std::thread::available_parallelism().ok())
                 .map_or(1, usize::from),
             rounds: self.max_pass_iterations.unwrap_or(usize::MAX),
