@@ -142,7 +142,9 @@ impl Checker {
         let [before, after] = subjects.map(|subject| subject.subtarget);
         let variant = |subtarget: &Subtarget| subtarget.table().map(|table| format!("{table:?}"));
         if before.arch() != after.arch() || variant(before) != variant(after) {
-            return Err(Doubt::new("the two sides are for different targets"));
+            return Err(Doubt::new(
+                "the two sides are for different targets, or have features that change the registers",
+            ));
         }
         if subjects[0].function.print() == subjects[1].function.print() {
             return Ok(Verdict::Equivalent);

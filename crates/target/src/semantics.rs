@@ -174,8 +174,8 @@ pub trait Semantics: Sync {
         None
     }
 
-    /// Where the load or store `inst` of `bytes` goes.
-    fn address(&self, _inst: &InstData, _opcode: Opcode, _bytes: u64) -> Option<Address> {
+    /// Where the load or store `inst` goes.
+    fn address(&self, _inst: &InstData, _opcode: Opcode) -> Option<Address> {
         None
     }
 

@@ -28,11 +28,9 @@ impl Frame {
                 let data = &function[object];
                 data.declared && !data.fixed && data.kind != StackKind::SpillSlot
             };
-            let mut objects: Vec<StackObject> = function.stack_objects().filter(is_local).collect();
-            objects.sort_by_key(|&object| function[object].id);
-            objects
+            function.stack_objects().filter(is_local).collect::<Vec<StackObject>>()
         });
-        // llc closes the gaps between numbers when it reads a file.
+        // llc numbers the objects anew, by their rows, when it reads a file.
         let by_rank = locals[0].len() == locals[1].len();
         let framings = match subjects.map(framing) {
             [Framing::Early, Framing::Unsaid] | [Framing::Unsaid, Framing::Early] => {

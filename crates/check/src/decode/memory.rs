@@ -122,7 +122,7 @@ impl Decoder<'_> {
         first: usize,
     ) -> Option<Extent> {
         let is_access = opcode.is(Properties::MAY_LOAD | Properties::MAY_STORE);
-        let address = self.semantics.address(data, opcode, 0).filter(|_| is_access)?;
+        let address = self.semantics.address(data, opcode).filter(|_| is_access)?;
         let alike = data.memory.iter().filter(|access| access.flags == data.memory[0].flags);
         let size = alike.map(MemOperand::bytes).try_fold(0u64, |sum, size| sum.checked_add(size?));
         let args =

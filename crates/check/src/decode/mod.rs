@@ -13,7 +13,7 @@ mod places;
 
 use cranelift_entity::PrimaryMap;
 use indexmap::IndexSet;
-use mirlathe_ir::{Function, Inst, InstData, OperandKind, Symbol};
+use mirlathe_ir::{Function, Inst, InstData, OperandKind, RegOperand, Symbol};
 use mirlathe_target::{Opcode, PhysReg, Reserved, Semantics, Subtarget, Waves};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -63,8 +63,11 @@ pub(crate) fn both<'a>(subjects: [Subject<'a>; 2], geometry: &Geometry) -> Decod
     let (frames, same_objects) = Frame::pair(subjects);
     let mut shared = Shared::default();
     let mut active = None;
+    let sources = subjects.map(|subject| subject.ir?.function(subject.function.name()));
+    let is_strict = sources.iter().all(Option::is_none)
+        || sources.iter().flatten().any(|source| source.has_attribute("strictfp"));
     let mut decode = |side: Side| {
-        let Subject { function, subtarget, ir } = subjects[side];
+        let Subject { function, subtarget, .. } = subjects[side];
         let semantics = subtarget.semantics();
         let mut decoder = Decoder {
             side,
@@ -74,9 +77,7 @@ pub(crate) fn both<'a>(subjects: [Subject<'a>; 2], geometry: &Geometry) -> Decod
             waves: semantics.waves(),
             geometry,
             frame: &frames[side],
-            is_strict: ir
-                .and_then(|ir| ir.function(function.name()))
-                .is_none_or(|ir| ir.has_attribute("strictfp")),
+            is_strict,
             shared: &mut shared,
             program: Program { framing: frames[side].framing, ..Program::default() },
             steps: Vec::new(),
@@ -191,6 +192,13 @@ impl Decoder<'_> {
 
     /// Adds the steps of an instruction that does not branch.
     fn instruction(&mut self, data: &InstData, opcode: Opcode) -> Decoded {
+        let defs =
+            || data.regs().map(|(_, it)| it).filter(|it| it.is_def() && it.reg.as_virt().is_some());
+        let is_hidden = |def: &RegOperand| defs().all(|it| it.reg != def.reg || it.is_implicit());
+        if data.opcode != "BUNDLE" && defs().any(is_hidden) {
+            return self
+                .doubt("it is not known what an implicit definition of a virtual register holds");
+        }
         if self.lane_spill(data)?
             || self.copy_like(data, opcode)?
             || self.mask_steps(data, opcode)?

@@ -225,10 +225,9 @@ impl Decoder<'_> {
                 || !results.iter().any(is_around) && (!is_known || opcode.is(Properties::CALL))
             {
                 let place = self.destination(&location);
-                match operand.reg.as_phys() {
-                    Some(name) => draft.outputs.push((Output::Named(name), place)),
-                    None => drop(draft.output(place)),
-                }
+                draft
+                    .outputs
+                    .extend(operand.reg.as_phys().map(|name| (Output::Named(name), place)));
                 draft.writes.push((*operand, location));
             }
         }

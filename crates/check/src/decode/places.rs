@@ -293,8 +293,12 @@ impl Decoder<'_> {
         let is_whole_undef =
             operand.is_undef() && operand.subreg.is_some() && operand.reg.as_virt().is_some();
         if is_whole_undef {
-            self.fill(around(0, part.offset), nothing);
-            self.fill(around(end, location.whole), nothing);
+            let mut start = 0;
+            for written in self.parts_written(data, operand)? {
+                self.fill(around(start, written.offset), nothing);
+                start = start.max(written.offset + written.width);
+            }
+            self.fill(around(start, location.whole), nothing);
         }
         let clears = location.room > full
             && writer != Writer::Call
@@ -325,6 +329,16 @@ impl Decoder<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The parts of `def`'s virtual register that `data` writes, lowest first.
+    fn parts_written(&mut self, data: &InstData, def: &RegOperand) -> Decoded<Vec<Part>> {
+        let defs = data.regs().map(|(_, other)| other);
+        let defs = defs.filter(|it| it.is_def() && it.reg == def.reg && it.subreg.is_some());
+        let parts = defs.map(|other| Ok(self.locate(other)?.place.parts[0]));
+        let mut parts = parts.collect::<Decoded<Vec<Part>>>()?;
+        parts.sort_by_key(|part| part.offset);
+        Ok(parts)
     }
 
     /// Whether `data` leaves zeros above the `bits` that it writes, even if copies are coalesced.

@@ -66,6 +66,20 @@ fn a_dropped_spill_is_traced_to_its_slot() {
 }
 
 #[test]
+fn objects_are_paired_by_their_rows() {
+    let [before, after] = [[0, 1], [5, 0]].map(|[a, b]| {
+        let rows = format!("stack: [ {{ id: {a}, size: 8 }}, {{ id: {b}, size: 8 }} ]");
+        (
+            rows,
+            format!(
+                "$x10 = ADDI %stack.{a}, 0; $x11 = ADDI %stack.{b}, 0; PseudoRET implicit $x10"
+            ),
+        )
+    });
+    assert_eq!(word("riscv64", [(&before.0, &before.1), (&after.0, &after.1)]), "equivalent");
+}
+
+#[test]
 fn a_slot_must_suit_its_accesses() {
     let copied = "%0:vr128 = COPY $xmm1; $xmm0 = COPY %0; RET 0, $xmm0";
     for (opcode, alignment, expected) in

@@ -199,3 +199,43 @@ fn another_condition_or_immediate_differs_though_the_opcode_changes_its_role() {
     ];
     check_edits("-mtriple=riscv64", body, &edits);
 }
+
+#[test]
+fn two_parts_of_a_register_can_be_defined_at_once() {
+    let before = "%0:gpr64, %1:gpr64 = LDPXi $x0, 0 :: (load (s128)); $x0 = COPY %0; $x1 = COPY %1;
+        RET_ReallyLR implicit $x0, implicit $x1";
+    let after = before
+        .replace(
+            "%0:gpr64, %1:gpr64",
+            "undef %2.sube64:xseqpairsclass, undef %2.subo64:xseqpairsclass",
+        )
+        .replace("%0", "%2.sube64")
+        .replace("%1", "%2.subo64");
+    check(
+        "-mtriple=aarch64",
+        "",
+        before,
+        &after,
+        &[("COPY %2.subo64", "COPY %2.sube64", "differs")],
+    );
+}
+
+#[test]
+fn an_implicit_virtual_result_is_not_followed() {
+    let body = "%0:gr32 = NOT32r $edi, implicit-def %1:gr32; $eax = COPY %1; RET 0, $eax";
+    let [before, after] = [body, &body.replace("%1", "%2")].map(|body| module("", body));
+    assert_eq!(verdict(&Checker::default(), X86, &before, &after).word(), "undecided");
+}
+
+#[test]
+fn the_stub_that_llc_adds_does_not_change_what_counts_as_an_effect() {
+    let code = "name: f\nbody: |\n  bb.0:\n    $d0 = FADDDrr $d0, $d1, implicit $fpcr\n    RET_ReallyLR implicit $d0\n";
+    let with_stub =
+        format!("--- |\n  define void @f() {{\n    unreachable\n  }}\n...\n---\n{code}");
+    let [before, after] =
+        [code, &with_stub].map(|text| mirlathe_ir::Module::parse("", text).unwrap());
+    assert_eq!(
+        verdict(&Checker::default(), "-mtriple=aarch64", &before, &after).word(),
+        "equivalent"
+    );
+}

@@ -40,7 +40,9 @@ pub(super) fn with_two_dashes(root: &Command, mut args: Vec<OsString>) -> Vec<Os
         if let Some(is_on) = value.filter(|_| is_switch).and_then(truth) {
             *arg = format!("--{word}").into();
             switched_off.extend((!is_on).then_some(place));
-        } else if word == flag && (long.is_some() || is_word && !shorts.any(|it| word.starts_with(it))) {
+        } else if word == flag
+            && (long.is_some() || is_word && !shorts.any(|it| word.starts_with(it)))
+        {
             let mut dashed = OsString::from("-");
             dashed.push(&arg);
             *arg = dashed;

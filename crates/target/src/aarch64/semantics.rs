@@ -29,7 +29,7 @@ impl Semantics for Rules {
         matches!(reg, "wzr" | "xzr")
     }
 
-    fn address(&self, inst: &InstData, _: Opcode, _: u64) -> Option<Address> {
+    fn address(&self, inst: &InstData, _: Opcode) -> Option<Address> {
         let name = inst.opcode.as_str();
         let name = name.strip_prefix("LD").or(name.strip_prefix("ST"))?;
         if name.starts_with("UR") {

@@ -13,7 +13,7 @@ impl Semantics for Rules {
     }
 
     /// In all `_io` forms the offset is the first immediate, and the base stands before it.
-    fn address(&self, inst: &InstData, _: Opcode, _: u64) -> Option<Address> {
+    fn address(&self, inst: &InstData, _: Opcode) -> Option<Address> {
         let offset = inst.operands.iter().position(|operand| operand.as_imm().is_some())?;
         let base = offset.checked_sub(1).filter(|_| inst.opcode.as_str().ends_with("_io"))?;
         Address::base_and_offset(inst, base, 1)

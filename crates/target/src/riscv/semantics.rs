@@ -28,7 +28,7 @@ impl Semantics for Rules {
         matches!(reg, "x0" | "x0_w" | "x0_h")
     }
 
-    fn address(&self, inst: &InstData, _: Opcode, _: u64) -> Option<Address> {
+    fn address(&self, inst: &InstData, _: Opcode) -> Option<Address> {
         let size = inst.opcode.as_str().trim_start_matches('F').strip_prefix(['L', 'S'])?;
         let is_plain = matches!(size.trim_end_matches('U'), "B" | "H" | "W" | "D");
         Address::base_and_offset(inst, 1, 1).filter(|_| is_plain)

@@ -63,10 +63,12 @@ impl Semantics for Rules {
         address::find(inst, opcode)
     }
 
-    fn address(&self, inst: &InstData, opcode: Opcode, _: u64) -> Option<Address> {
+    fn address(&self, inst: &InstData, opcode: Opcode) -> Option<Address> {
         let base = address::find(inst, opcode)?.start;
-        // A bit test reaches beyond its address.
-        (!inst.opcode.as_str().starts_with("BT")).then(|| address::with_offset(inst, base))
+        let name = inst.opcode.as_str();
+        let reaches_beyond =
+            name.starts_with("BT") || name.contains("GATHER") || name.contains("SCATTER");
+        (!reaches_beyond).then(|| address::with_offset(inst, base))
     }
 
     fn spares_memory(&self, inst: &InstData) -> bool {
