@@ -10,6 +10,7 @@
 mod block;
 mod call_sites;
 mod def_use;
+mod defaults;
 mod edge_code;
 mod edit;
 mod entities;
@@ -38,6 +39,7 @@ mod yaml;
 
 pub use block::{BlockAttribute, BlockData, CERTAIN, LiveIn, Successor, Successors};
 pub use def_use::{DefUse, OperandRef};
+pub use defaults::is_default;
 pub use edge_code::{Edge, EdgeCode};
 pub use edit::{Cursor, EditError, Place};
 pub use entities::{Block, Constant, Entity, Inst, JumpTable, StackObject, VReg};

@@ -27,7 +27,9 @@ pub(crate) fn lines(function: &Function) -> Vec<Line> {
     let mut add = |shown, text| lines.push(Line { text, shown });
     for block in function.layout().blocks() {
         add(Shown::Label(block), format!("{}:", function.show_label(block)));
-        if let Successors::Written(edges) = &function[block].successors {
+        if let Successors::Written(edges) = &function[block].successors
+            && !edges.is_empty()
+        {
             let edges = edges.iter().map(|edge| {
                 let odds = edge.probability.map_or(String::new(), |it| format!("({it:#010x})"));
                 format!("%bb.{}{odds}", function[edge.block].number)

@@ -6,6 +6,7 @@
 //! written. Time is linear in the code and the live ranges of its virtual registers.
 
 mod blocks;
+mod classes;
 mod frames;
 mod operands;
 mod physical;

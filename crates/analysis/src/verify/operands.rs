@@ -1,13 +1,10 @@
 //! Each instruction against its entry in the table.
 
-use mirlathe_ir::{Inst, MemFlags, Reg, RegOperand, VReg};
-use mirlathe_target::{Class, Misfit, Opcode, Properties, SubIndex, Table};
-use rustc_hash::FxHashMap;
+use mirlathe_ir::{Inst, MemFlags, OperandKind, Reg, RegFlags, RegOperand, Symbol};
+use mirlathe_target::{Misfit, Opcode, Properties, Reserved, Table};
 
+use super::classes::PartCache;
 use super::{Rule, Subject, Verifier};
-
-/// Answers of [`Table::parts_are_in`], which looks at every register of a class.
-type PartCache = FxHashMap<(Class, SubIndex, Class), bool>;
 
 impl Verifier<'_> {
     pub(super) fn operands(&mut self) {
@@ -26,6 +23,7 @@ impl Verifier<'_> {
             for (index, operand) in function[inst].regs() {
                 self.class((inst, index), operand, opcode, &mut cache);
             }
+            self.parts(inst, opcode.table());
             self.types(inst, opcode);
             self.memory(inst);
         }
@@ -76,7 +74,17 @@ impl Verifier<'_> {
     }
 
     fn register_flags(&mut self, at: (Inst, usize), operand: &RegOperand) {
+        let has = |flag| operand.flags.contains(flag);
+        let is_reserved = || {
+            let reg = self.subtarget.physical(operand.reg);
+            reg.is_some_and(|reg| self.subtarget.reserved(reg) == Reserved::Yes)
+        };
         let summary = match operand.reg {
+            _ if operand.is_def() && has(RegFlags::KILLED) => "a result cannot be `killed`",
+            _ if operand.is_use() && has(RegFlags::DEAD) => "an input cannot be `dead`",
+            Reg::Phys(_) if has(RegFlags::RENAMABLE) && is_reserved() => {
+                "a reserved register cannot be `renamable`"
+            }
             Reg::Phys(_) if operand.subreg.is_some() => {
                 "a physical register takes no sub-register index"
             }
@@ -137,6 +145,25 @@ impl Verifier<'_> {
         }
     }
 
+    /// The instructions that put a register together.
+    fn parts(&mut self, inst: Inst, table: Table) {
+        let data = &self.function[inst];
+        let bits = |name: Symbol| table.sub_index_bits(table.sub_index(name.as_str())?);
+        let overflows = || {
+            let OperandKind::SubRegIndex(part) = data.operands.get(3)?.kind else { return None };
+            let value = data.reg(2)?;
+            let whole = || Some(table.class_bits(self.class_of(table, value.reg.as_virt()?)?));
+            Some(value.subreg.map_or_else(whole, bits)? > bits(part)?)
+        };
+        if data.opcode == "INSERT_SUBREG" && overflows() == Some(true) {
+            let summary = "the value is larger than the sub-register that it goes into";
+            self.report_operand(Rule::OperandClass, (inst, 2), summary, "");
+        } else if data.opcode == "REG_SEQUENCE" && data.operands.len().is_multiple_of(2) {
+            let summary = "a REG_SEQUENCE needs pairs of a register and a sub-register index";
+            self.report(Rule::OperandCount, Subject::Inst(inst), summary, "");
+        }
+    }
+
     fn inline_asm(&mut self, inst: Inst) {
         let data = &self.function[inst];
         if !data.is_inline_asm() {
@@ -146,75 +173,6 @@ impl Verifier<'_> {
         if data.imm(1).is_none() || data.imm(end).is_some() {
             let summary = "inline asm lacks operands that it announces";
             self.report(Rule::OperandCount, Subject::Inst(inst), summary, "");
-        }
-    }
-
-    fn class(
-        &mut self,
-        at: (Inst, usize),
-        operand: &RegOperand,
-        opcode: Opcode,
-        cache: &mut PartCache,
-    ) {
-        let table = opcode.table();
-        let needed =
-            opcode.operand(at.1).and_then(|info| info.class).filter(|_| !operand.is_implicit());
-        let needs = |class| format!("{} needs {}", opcode.name(), table.class_name(class));
-        let Some(vreg) = operand.reg.as_virt() else {
-            if let (Some(needed), Some(reg)) = (needed, self.subtarget.physical(operand.reg))
-                && !table.class_contains(needed, reg)
-            {
-                let summary = "the register is not in the operand's class";
-                self.report_operand(Rule::OperandClass, at, summary, &needs(needed));
-            }
-            return;
-        };
-        let Some(class) = self.class_of(table, vreg) else {
-            return self.generic_register(at, operand, vreg, needed.map(needs));
-        };
-        let has = |needs: String| format!("it is {}{needs}", table.class_name(class));
-        let part = operand.subreg.map(|name| table.sub_index(name.as_str()));
-        let fits = match (part, needed) {
-            (Some(Some(part)), _) if table.class_with_sub_register(class, part) != Some(class) => {
-                let summary = "the register's class lacks this sub-register";
-                return self.report_operand(Rule::OperandClass, at, summary, &has(String::new()));
-            }
-            (Some(Some(part)), Some(needed)) => *cache
-                .entry((class, part, needed))
-                .or_insert_with(|| table.parts_are_in(class, part, needed)),
-            (None, Some(needed)) => table.is_sub_class(class, needed),
-            (Some(None), _) | (_, None) => true,
-        };
-        if let Some(needed) = needed.filter(|_| !fits) {
-            let detail = has(format!(", and {}", needs(needed)));
-            let summary = "the register's class does not suit the operand";
-            self.report_operand(Rule::OperandClass, at, summary, &detail);
-        }
-    }
-
-    pub(super) fn class_of(&self, table: Table, vreg: VReg) -> Option<Class> {
-        table.class(self.function[vreg].class?.as_str())
-    }
-
-    /// A register that has a type and no class. One with neither is reported once, elsewhere.
-    fn generic_register(
-        &mut self,
-        at: (Inst, usize),
-        operand: &RegOperand,
-        vreg: VReg,
-        needs: Option<String>,
-    ) {
-        if self.function[vreg].ty.is_none() {
-            return;
-        }
-        if let Some(needs) = needs {
-            let summary = "a generic register stands where a class is needed";
-            self.report_operand(Rule::OperandClass, at, summary, &needs);
-        } else if operand.subreg.is_some() {
-            let summary = "a generic register takes no sub-register index";
-            self.report_operand(Rule::Type, at, summary, "");
-        } else if operand.is_use() && operand.is_undef() {
-            self.report_operand(Rule::Type, at, "a generic register cannot be `undef`", "");
         }
     }
 

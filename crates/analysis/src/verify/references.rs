@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use cranelift_entity::EntitySet;
 use mirlathe_ir::{
     Block, BlockAttribute, Entity, Function, InstData, IrFunction, IrName, MemAttribute, Metadata,
-    Node, Operand, OperandKind, Pointer, Successors, Symbol, VReg,
+    Node, Operand, OperandKind, Pointer, Reg, Successors, Symbol, VReg,
 };
 use mirlathe_target::Properties;
 use rustc_hash::FxHashSet;
@@ -217,6 +217,11 @@ impl Verifier<'_> {
             .live_ins()
             .iter()
             .for_each(|live_in| self.physical(Subject::Key("liveins"), live_in.reg));
+        for vreg in function.vregs() {
+            if let Some(Reg::Phys(name)) = function[vreg].hint {
+                self.physical(Subject::Entity(Entity::VReg(vreg)), name);
+            }
+        }
         // The printer clears the mention of what an edit has removed.
         for &(entity, _) in function.header_mentions().iter().filter(|_| !function.is_edited()) {
             self.must_exist(Subject::Function, entity);

@@ -12,6 +12,9 @@ use super::jobs::Command;
 use super::session::{Session, show};
 use crate::process::Job;
 
+/// The status with which the compiler ends on a fatal error in its back end.
+const INTERNAL_ERROR: i32 = 70;
+
 impl Session<'_> {
     /// Returns the exit status that the driver would make of the command's.
     pub(super) fn run_as_it_stands(
@@ -30,6 +33,9 @@ impl Session<'_> {
         let (status, complaint) = match ended.as_ref().map(ExitStatus::code) {
             Ok(Some(0)) => return Ok(0),
             Ok(Some(1)) if command.is_clang() => return Ok(1),
+            Ok(Some(INTERNAL_ERROR)) if command.is_clang() => {
+                (1, format!("clang frontend command failed with exit code {INTERNAL_ERROR}"))
+            }
             Ok(Some(code)) => (code as u8, format!("{tool} command failed with exit code {code}")),
             Ok(None) => (1, format!("{tool} command failed due to signal")),
             Err(error) => (1, format!("unable to execute {}: {error}", command.program.display())),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use mirlathe_view::diff::{self, Options};
 
+use super::target_flags::TargetFlags;
 use super::{Status, files};
 
 #[derive(clap::Args)]
@@ -24,16 +25,19 @@ pub(super) struct Args {
     /// Count `killed`, `dead`, `renamable` and the live-ins of blocks
     #[arg(long)]
     liveness: bool,
+    #[command(flatten)]
+    target: TargetFlags,
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
     let mut modules = files::read_both(&args.old, &args.new)?;
+    let targets = args.target.guess_both(modules.each_ref())?;
     files::keep_functions(&mut modules, &args.functions)?;
     for module in modules.iter_mut().filter(|_| !args.functions.is_empty()) {
         module.ir = None;
     }
     let options = Options { numbering: args.numbering, liveness: args.liveness };
-    let text = diff::modules(modules.each_ref(), options);
+    let text = diff::modules(modules.each_ref(), targets.each_ref(), options);
     files::print_coloured(&text)?;
     Ok(if text.is_empty() { Status::Success } else { Status::Finding })
 }

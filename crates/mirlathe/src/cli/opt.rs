@@ -11,7 +11,7 @@ use mirlathe_target::{Target, restart};
 use mirlathe_view::History;
 
 use super::pass_flags::PassFlags;
-use super::pipeline::{Runner, stop_flag};
+use super::pipeline::{Runner, how_to_feed};
 use super::report::{Message, Severity};
 use super::target_flags::TargetFlags;
 use super::{Status, files, show};
@@ -114,7 +114,7 @@ fn list_passes() -> Result<String> {
         let targets = if targets.is_empty() { "any target".to_owned() } else { targets.join(", ") };
         writeln!(text, "{}{aliases}\n    {}", pass.name, pass.summary)?;
         writeln!(text, "    For {targets}. Needs {}; leaves {}.", pass.needs, pass.leaves)?;
-        writeln!(text, "    Stop llc with {}", stop_flag(pass, ""))?;
+        writeln!(text, "    Input: {}", how_to_feed(pass, ""))?;
         for option in pass.options {
             let value = if option.kind == OptionKind::Flag { "" } else { "=N" };
             let flag = option.llvm_flag.map_or(String::new(), |flag| format!(" (-{flag})"));

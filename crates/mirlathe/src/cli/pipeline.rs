@@ -9,7 +9,7 @@ use mirlathe_check::{Checker, Side, Subject};
 use mirlathe_driver::handover::HandOver;
 use mirlathe_ir::{Function, Module, Source};
 use mirlathe_passes::{
-    Change, Observer, Outcome, PassInfo, Pipeline, Remark, RemarkKind, RunError, Selection,
+    Change, Form, Observer, Outcome, PassInfo, Pipeline, Remark, RemarkKind, RunError, Selection,
 };
 use mirlathe_target::{Arch, Target};
 use mirlathe_view::{History, Note};
@@ -97,29 +97,25 @@ impl<'a> Runner<'a> {
     }
 }
 
-/// The flag that makes llc write MIR that `pass` can take.
-pub(super) fn stop_flag(pass: &PassInfo, triple: &str) -> String {
+/// How to get MIR that `pass` can take.
+pub(super) fn how_to_feed(pass: &PassInfo, triple: &str) -> String {
     let arch = Arch::of_triple(triple).filter(|&arch| pass.supports(Some(arch)));
     let arch = arch.or(pass.targets.first().copied()).unwrap_or(Arch::X86);
-    HandOver::for_stage(pass.stage, arch).stop.stop_flag()
+    let flag = HandOver::for_stage(pass.stage, arch).stop.stop_flag();
+    let then = if pass.needs == Form::WithoutPhis { ", and run `phi-elim` first" } else { "" };
+    format!("stop llc with `{flag}`{then}")
 }
 
 fn explain(error: &RunError, source: &Source, target: &Target) -> Result<Status> {
     let message = Message::new(Severity::Error, error.to_string());
-    let stop = |pass| stop_flag(pass, target.triple());
+    let feed = |pass| how_to_feed(pass, target.triple());
     match *error {
         RunError::WrongTarget { pass, .. } => {
-            let help = format!("compile for that target, and stop llc with `{}`", stop(pass));
-            message
-                .note(format!("that is {}; -mtriple names another", target.origin()))
-                .help(help)
-                .emit();
+            let note = format!("that is {}; -mtriple names another", target.origin());
+            message.note(note).help(format!("compile for that target, and {}", feed(pass))).emit();
         }
         RunError::WrongStage { pass, span, .. } => {
-            message
-                .at(source, Some(span), "")
-                .help(format!("stop llc with `{}`", stop(pass)))
-                .emit();
+            message.at(source, Some(span), "").help(feed(pass)).emit();
         }
         RunError::Refused { span, .. } => message.at(source, Some(span), "").emit(),
         _ => bail!("{}: {error}", source.name()),

@@ -59,9 +59,20 @@ impl TargetFlags {
     /// The targets of two files that belong together. One that names none, as llc's output of a test
     /// file does not, takes the other's.
     pub(super) fn resolve_both(&self, modules: [&Module; 2]) -> Result<[Target; 2]> {
-        let origins = modules.map(|module| Target::resolve(&self.spec(), module).origin());
-        let source = |own: usize| if origins[own] == Origin::Host { 1 - own } else { own };
-        Ok([self.resolve(modules[source(0)])?, self.resolve(modules[source(1)])?])
+        let [first, second] = self.namers(modules);
+        Ok([self.resolve(first)?, self.resolve(second)?])
+    }
+
+    /// The same, whether or not the code fits them.
+    pub(super) fn guess_both(&self, modules: [&Module; 2]) -> Result<[Target; 2]> {
+        let [first, second] = self.namers(modules);
+        Ok([self.guess(first)?, self.guess(second)?])
+    }
+
+    /// The file that names the target of each.
+    fn namers<'m>(&self, modules: [&'m Module; 2]) -> [&'m Module; 2] {
+        let names_none = |module| Target::resolve(&self.spec(), module).origin() == Origin::Host;
+        [0, 1].map(|own| modules[if names_none(modules[own]) { 1 - own } else { own }])
     }
 
     /// The target of `module`, whether or not the code fits it.

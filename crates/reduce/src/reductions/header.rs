@@ -18,20 +18,6 @@ const TABLES: [&str; 8] = [
 ];
 const TARGET_INFO: &str = "machineFunctionInfo";
 
-/// Whether llc most likely takes this value when the key is missing. The test has the last word.
-fn is_default(key: &str, node: &Node) -> bool {
-    match (key, node.as_str()) {
-        ("id" | "name" | "bb" | "offset" | "size" | "arg" | "value", Some("0")) => key == "offset",
-        ("isSSA" | "noPhis" | "noVRegs", _) => false,
-        ("callee-saved-restored", Some(text)) => text == "true",
-        ("maxCallFrameSize", Some(text)) => text == "4294967295",
-        ("maxAlignment", Some(text)) => text == "1",
-        (_, Some(text)) => matches!(text, "" | "0" | "false" | "default"),
-        ("calleeSavedRegisters" | "entries" | "blocks", None) => false,
-        (_, None) => matches!(&node.value, Value::List(items) if items.is_empty()),
-    }
-}
-
 impl Edit<'_> {
     fn remove_keys(&mut self, wanted: impl Fn(&str, &Node) -> bool) {
         let header = self.function.header();

@@ -5,12 +5,14 @@
 //! are compared. So functions that compare equal differ in nothing but names, and one new register
 //! does not change every line behind it.
 
+mod header;
 mod names;
 
 use std::iter::once;
 
-use mirlathe_ir::{Function, Module, Reg, RegFlags};
-use rustc_hash::{FxHashMap, FxHashSet};
+use mirlathe_ir::{Flow, Function, Module, RegFlags, Successor};
+use mirlathe_target::Target;
+use rustc_hash::FxHashMap;
 use similar::DiffTag;
 
 use crate::listing::{self, Shown};
@@ -27,15 +29,17 @@ pub struct Options {
     pub liveness: bool,
 }
 
-/// The differences in the unified format, with colour. It is empty if there are none.
-pub fn modules(modules: [&Module; 2], options: Options) -> String {
-    let mut text = hunks("IR module", &modules.map(ir_lines));
+/// The differences in the unified format, with colour. It is empty if there are none. The
+/// targets only serve to find the successors that a file does not write.
+pub fn modules(modules: [&Module; 2], targets: [&Target; 2], options: Options) -> String {
+    let mut text = hunks("IR module", &ir_lines(modules));
     let by_name =
         modules.map(|it| FxHashMap::from_iter(it.functions.iter().map(|f| (f.name(), f))));
     let added = modules[1].functions.iter().filter(|it| !by_name[0].contains_key(it.name()));
     for name in modules[0].functions.iter().chain(added).map(Function::name) {
-        let mut sides = by_name.each_ref().map(|all| {
-            all.get(name).map_or_else(Default::default, |function| parts(function, options))
+        let mut sides = [0, 1].map(|side| {
+            let parts = |it| parts(it, &targets[side].subtarget(modules[side], it), options);
+            by_name[side].get(name).copied().map(parts).unwrap_or_default()
         });
         if !options.numbering {
             names::adopt(&mut sides);
@@ -53,77 +57,50 @@ pub fn modules(modules: [&Module; 2], options: Options) -> String {
     format!("{}\n{}\n{text}", Bold.on(format!("--- {old}")), Bold.on(format!("+++ {new}")))
 }
 
-fn ir_lines(module: &Module) -> Vec<String> {
-    let lines = module.ir.iter().flat_map(|ir| ir.text().lines()).map(str::trim);
-    let counts =
-        |it: &&str| !it.is_empty() && !it.starts_with(';') && !it.starts_with("source_filename");
-    lines.filter(counts).map(str::to_owned).collect()
+/// The lines of the two IR modules. One that llc made up for a file without any counts as none.
+fn ir_lines(modules: [&Module; 2]) -> [Vec<String>; 2] {
+    let is_made_up = |line: &String| {
+        ["target ", "define void @", "attributes #"].iter().any(|start| line.starts_with(start))
+            || matches!(line.as_str(), "entry:" | "unreachable" | "}")
+    };
+    let lines = modules.map(|module| {
+        let lines = module.ir.iter().flat_map(|ir| ir.text().lines()).map(str::trim);
+        let counts = |it: &&str| {
+            !it.is_empty() && !it.starts_with(';') && !it.starts_with("source_filename")
+        };
+        Vec::from_iter(lines.filter(counts).map(str::to_owned))
+    });
+    let lacks_ir = modules.iter().any(|module| module.ir.is_none());
+    if lacks_ir && lines.iter().flatten().all(is_made_up) { Default::default() } else { lines }
 }
 
 /// The code, the rows of tables, whose order does not count, and the rest of the header.
 type Parts = [Vec<String>; 3];
 
-const TABLES: [(&str, &str); 4] = [
-    ("stack", "%stack."),
-    ("fixedStack", "%fixed-stack."),
-    ("constants", "%const."),
-    ("jumpTable", "%jump-table."),
-];
-
-fn parts(function: &Function, options: Options) -> Parts {
-    let (mut rows, mut header) =
-        (register_rows(function), vec![format!("name: {}", function.name())]);
-    for key in function.header().keys().filter(|it| !matches!(*it, "name" | "body" | "registers")) {
-        let raw = function.header().raw(key).unwrap_or("");
-        let prefix = TABLES.iter().find(|it| it.0 == key).map(|it| it.1);
-        let mut in_row = false;
-        for line in raw.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#')) {
-            let line = line.strip_prefix(&format!("{key}:")).unwrap_or(line).trim_start();
-            let line = without_padding(line);
-            let id = ["- { id: ", "- id: "].iter().find_map(|start| line.strip_prefix(start));
-            match (prefix.zip(id), rows.last_mut()) {
-                (Some((prefix, rest)), _) => {
-                    in_row = true;
-                    rows.push(format!("{prefix}{}", rest.replacen(", ", ": { ", 1)));
-                }
-                (None, Some(row)) if in_row => row.extend([" ", &line]),
-                _ if matches!(&*line, "" | "[]") => {}
-                _ => header.push(format!("{key}: {line}")),
-            }
-        }
-    }
-    [code(function, options), rows, header]
+fn parts(function: &Function, flow: &dyn Flow, options: Options) -> Parts {
+    [code(function, flow, options), header::rows(function), header::other_keys(function)]
 }
 
-/// YAML's line with one space behind its key.
-fn without_padding(line: &str) -> String {
-    line.split_once(": ").map_or(line.to_owned(), |(key, it)| format!("{key}: {}", it.trim_start()))
-}
-
-/// What the code does not show of its registers: hints, and the classes of those without definition.
-fn register_rows(function: &Function) -> Vec<String> {
-    let operands = || function.layout().all_insts().flat_map(|inst| function[inst].regs());
-    let defined = FxHashSet::from_iter(operands().filter(|it| it.1.is_def()).map(|it| it.1.reg));
-    let used = FxHashSet::from_iter(operands().filter_map(|it| it.1.reg.as_virt()));
-    let rows = used.into_iter().filter_map(|vreg| {
-        let data = &function[vreg];
-        let hint = data.hint.map(|reg| function.show_operand(&mirlathe_ir::Operand::using(reg)));
-        let hint = hint.map(|reg| format!(" prefers {reg}"));
-        let class = data.class.map_or("_", |class| class.as_str());
-        (hint.is_some() || !defined.contains(&Reg::Virt(vreg)))
-            .then(|| format!("{}:{class}{}", data.name, hint.unwrap_or_default()))
-    });
-    rows.collect()
-}
-
-fn code(function: &Function, options: Options) -> Vec<String> {
+fn code(function: &Function, flow: &dyn Flow, options: Options) -> Vec<String> {
     let mut function = function.clone();
+    for block in Vec::from_iter(function.layout().blocks()) {
+        forget_even_odds(function.successors_mut(block, flow));
+    }
     for inst in Vec::from_iter(function.layout().all_insts().filter(|_| !options.liveness)) {
         let flags = RegFlags::KILLED | RegFlags::DEAD | RegFlags::RENAMABLE;
         function[inst].regs_mut().for_each(|operand| operand.flags.remove(flags));
     }
     let lines = listing::lines(&function).into_iter();
     lines.filter(|it| options.liveness || it.shown != Shown::LiveIns).map(|it| it.text).collect()
+}
+
+/// Even odds are what llc gives to edges that have none, up to rounding.
+fn forget_even_odds(edges: &mut [Successor]) {
+    let odds = || edges.iter().map(|edge| edge.probability);
+    if odds().min().flatten().zip(odds().max().flatten()).is_some_and(|(low, high)| high - low <= 1)
+    {
+        edges.iter_mut().for_each(|edge| edge.probability = None);
+    }
 }
 
 fn hunks(title: &str, [old, new]: &[Vec<String>; 2]) -> String {
