@@ -34,7 +34,9 @@ impl Obstacle {
             Obstacle::ReturnsTwice => left!("live across a call that may return twice"),
             Obstacle::OverBudget => left!("too many slots are live at once"),
             Obstacle::Folded => left!("an access is folded, or not of a general register"),
-            Obstacle::PartlyUndefined => left!("a reload may read more than was stored"),
+            Obstacle::PartlyUndefined => {
+                left!("on some path a reload reads bytes that no one store wrote")
+            }
             Obstacle::NoMove => left!("no move reaches the general register"),
             Obstacle::OtherBitsLive => left!("other bits of the 32-bit register are live"),
             Obstacle::ShortWindow => left!("too near the edge of a block"),

@@ -52,8 +52,12 @@ impl Planner<'_> {
         let liveness = Liveness::new(function, &effects, &cfg);
         let names: Vec<Symbol> =
             registers.iter().map(|&it| table.register_name(it).into()).collect();
-        let mut vectors =
-            Vector::survey(function, (effects.lanes(), &liveness), self.timeline, &names);
+        let mut vectors = Vector::survey(
+            (function, self.subtarget),
+            (effects.lanes(), &liveness),
+            self.timeline,
+            &names,
+        );
         self.put_unsaved_last(&mut vectors);
 
         let blocked = self.blocked_reloads(&effects, &liveness);
@@ -100,7 +104,7 @@ impl Planner<'_> {
     fn calls(&self) -> Vec<Position> {
         let is_call = |&inst: &Inst| {
             let data = &self.function[inst];
-            spills::hides_call(data)
+            spills::hides_call(data, self.subtarget)
                 || self.subtarget.opcode(data).is_some_and(|it| it.is(Properties::CALL))
         };
         let calls = self.function.layout().all_insts().filter(is_call);

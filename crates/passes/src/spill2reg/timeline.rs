@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use mirlathe_analysis::registers::{Lane, LaneSet, Lanes, Liveness, statements};
 use mirlathe_ir::{Block, Function, Inst, Symbol};
+use mirlathe_target::Subtarget;
 use mirlathe_target::x86::spills;
 
 /// Statements stand at odd positions, and the gaps around them at even ones.
@@ -54,7 +55,7 @@ pub(super) struct Vector {
 impl Vector {
     /// The state of each of `names` before the pass.
     pub(super) fn survey(
-        function: &Function,
+        (function, subtarget): (&Function, &Subtarget),
         (lanes, liveness): (&Lanes, &Liveness),
         timeline: &Timeline,
         names: &[Symbol],
@@ -65,7 +66,8 @@ impl Vector {
             let (top, mut until) = timeline.of_block(block).into_inner();
             liveness.scan(block, |head, access, live| {
                 let at = timeline.of_inst(head);
-                let hides_call = function.bundle(head).any(|i| spills::hides_call(&function[i]));
+                let hides_call =
+                    function.bundle(head).any(|i| spills::hides_call(&function[i], subtarget));
                 written.clear();
                 written.extend(access.writes.iter().map(|(lane, _)| lane.index()));
                 for survey in &mut surveys {

@@ -4,8 +4,8 @@ use mirlathe_ir::{InstData, Operand, Reg, Symbol};
 
 use super::address::{self, stack_address};
 use super::data_flow::{is_extended, is_high_byte};
-use crate::Subtarget;
 use crate::data_flow::number_after;
+use crate::{Properties, Subtarget};
 
 /// Whether `inst`, which stores and does not load, writes every byte that its memory operand names.
 pub fn stores_unmasked(inst: &InstData) -> bool {
@@ -14,8 +14,13 @@ pub fn stores_unmasked(inst: &InstData) -> bool {
     moves && (opcode.starts_with("KMOV") || !opcode.ends_with('k'))
 }
 
-/// Whether `inst` becomes a call that may destroy more vector registers than it lists.
-pub fn hides_call(inst: &InstData) -> bool {
+/// Whether `inst` is, or becomes, a call that may destroy more vector registers than it lists.
+pub fn hides_call(inst: &InstData, subtarget: &Subtarget) -> bool {
+    if subtarget.opcode(inst).is_some_and(|opcode| opcode.is(Properties::CALL))
+        && !inst.operands.iter().any(Operand::is_register_mask)
+    {
+        return true;
+    }
     let hidden = ["TLS", "DYN_ALLOCA", "SEG_ALLOCA", "PROBED_ALLOCA", "PATCHABLE", "ASAN_CHECK"];
     hidden.iter().any(|start| inst.opcode.as_str().starts_with(start))
 }
