@@ -9,6 +9,7 @@
 
 mod block;
 mod call_sites;
+mod comments;
 mod def_use;
 mod defaults;
 mod edge_code;
@@ -38,6 +39,7 @@ mod tracked;
 mod yaml;
 
 pub use block::{BlockAttribute, BlockData, CERTAIN, LiveIn, Successor, Successors};
+pub use comments::without_comments;
 pub use def_use::{DefUse, OperandRef};
 pub use defaults::is_default;
 pub use edge_code::{Edge, EdgeCode};

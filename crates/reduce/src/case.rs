@@ -64,7 +64,7 @@ impl Input {
 }
 
 impl Case {
-    /// Begins with `module`, which should be [`without_comments`](crate::without_comments).
+    /// Begins with `module`, which should be [`without_comments`](mirlathe_ir::without_comments).
     pub fn new(module: Module, target: &Target) -> Case {
         let (mut subtargets, mut errors) = (FxHashMap::default(), FxHashSet::default());
         for function in &module.functions {

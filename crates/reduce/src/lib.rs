@@ -6,7 +6,6 @@
 #![warn(missing_docs)]
 
 mod case;
-mod comments;
 mod engine;
 mod mend;
 mod race;
@@ -14,7 +13,6 @@ mod reductions;
 mod score;
 
 pub use case::{Case, Size};
-pub use comments::without_comments;
 pub use engine::{Error, Gain, Observer, Options, Summary, reduce};
 pub use race::{Counts, Oracle, Verdict};
 pub use reductions::{REDUCTIONS, Reduction, prune_ir};

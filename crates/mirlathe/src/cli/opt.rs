@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::BoolishValueParser;
-use mirlathe_ir::{Module, Style};
+use mirlathe_ir::{Module, Style, without_comments};
 use mirlathe_passes::{OptionKind, PASSES};
 use mirlathe_target::{Target, restart};
 use mirlathe_view::History;
@@ -84,9 +84,24 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         target.repair(&mut module);
     }
     let style = Style { reprint: args.reprint, spelling: Some(&target) };
-    files::write(&args.output, |out| module.write(style, out))?;
+    if args.feeds_filecheck(&module) {
+        let mut text = Vec::new();
+        module.write(style, &mut text)?;
+        files::print(&without_comments(&String::from_utf8_lossy(&text)))?;
+    } else {
+        files::write(&args.output, |out| module.write(style, out))?;
+    }
     leave(module);
     Ok(Status::Success)
+}
+
+impl Args {
+    /// Whether we stand in for llc in a lit test, whose CHECK lines would match themselves.
+    fn feeds_filecheck(&self, module: &Module) -> bool {
+        !self.passes.run_pass.is_empty()
+            && self.output.as_os_str() == "-"
+            && module.run_lines().iter().any(|line| line.contains("FileCheck"))
+    }
 }
 
 /// Warns of the functions that llc will get wrong when it goes on with this file.

@@ -6,8 +6,11 @@ use mirlathe_passes::{OptionKind, PASSES, Pipeline, SpecError};
 #[derive(clap::Args, Clone, Debug, Default)]
 pub(super) struct PassFlags {
     /// The passes, in order: `a,b<flag;number=3>`, or `none`
-    #[arg(short, long, visible_alias = "run-pass", value_name = "PASS[,PASS...]")]
+    #[arg(short, long, value_name = "PASS[,PASS...]")]
     passes: Vec<String>,
+    /// llc's name for --passes. With it, `opt` prints a FileCheck test without its comments
+    #[arg(long, value_name = "PASS[,PASS...]", conflicts_with = "passes")]
+    pub(super) run_pass: Vec<String>,
     /// Verify the code before the first pass and after each
     #[arg(long)]
     pub(super) verify_each: bool,
@@ -34,7 +37,8 @@ pub(super) struct PassFlags {
 impl PassFlags {
     pub(super) fn pipeline(&self) -> Result<Pipeline, SpecError> {
         let llvm = Vec::from_iter(self.llvm.0.iter().map(|(name, value)| (*name, &**value)));
-        Pipeline::parse_with_flags(&self.passes.join(","), &llvm)
+        let list = if self.run_pass.is_empty() { &self.passes } else { &self.run_pass };
+        Pipeline::parse_with_flags(&list.join(","), &llvm)
     }
 }
 

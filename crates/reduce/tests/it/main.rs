@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 
 use mirlathe_analysis::verify::verify_module;
-use mirlathe_ir::Module;
+use mirlathe_ir::{Module, without_comments};
 use mirlathe_reduce::*;
 use mirlathe_target::{Target, TargetSpec};
 
@@ -129,13 +129,4 @@ fn an_error_of_the_input_does_not_stand_in_the_way() {
     let text = SUM.replace("$edi = COPY %6", "$edi = MOV32rr $r9d");
     let (result, _) = Run { text: &text, ..ALL }.keeping(&["tracksRegLiveness", "MOV32rr $r9d"]);
     assert_eq!(result.matches(" = ").count(), 1, "{result}");
-}
-
-#[test]
-fn comments_go_and_strings_stay() {
-    let text = "# a\r\n--- |\n  ; b\n  @s = constant [1 x i8] c\";\" ; c\n  attributes #0 = { cold }\n...\n\
-        name: 'x # y' # d\nbody: |\n  bb.0: ; e\n    ; f\n    INLINEASM &\"a; b\", 1 /* sideeffect */\n";
-    let expected = "--- |\n  @s = constant [1 x i8] c\";\"\n  attributes #0 = { cold }\n...\n\
-        name: 'x # y'\nbody: |\n  bb.0:\n    INLINEASM &\"a; b\", 1 /* sideeffect */\n";
-    assert_eq!(without_comments(text), expected);
 }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use mirlathe_driver::reduce::{Command, Error, Goal, Runner, Stop, Test, locate};
-use mirlathe_ir::Module;
-use mirlathe_reduce::{Case, REDUCTIONS, Size, reduce, without_comments};
+use mirlathe_ir::{Module, without_comments};
+use mirlathe_reduce::{Case, REDUCTIONS, Size, reduce};
 use mirlathe_target::{Arch, Target, TargetSpec};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
