@@ -7,8 +7,8 @@ use mirlathe_check::{Outcome, Side, Verdict};
 use mirlathe_ir::{Function, Inst};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use similar::DiffTag;
 
+use crate::edits::{self, Edit};
 use crate::listing::{self, Line, Shown};
 use crate::paint::Paint::{Bold, Green, Plain, Red};
 
@@ -177,12 +177,10 @@ fn row(line: &Line, mark: Option<Mark>) -> Row {
 fn compare(old: &[Line], new: &[Line]) -> Vec<Row> {
     let [before, after] = [old, new].map(|lines| Vec::from_iter(lines.iter().map(|it| &it.text)));
     let mut rows = Vec::new();
-    for (tag, gone, come) in listing::edits(&before, &after).iter().map(|it| it.as_tag_tuple()) {
-        let mark = (tag != DiffTag::Equal).then_some(Mark::Added);
-        rows.extend(
-            old[gone].iter().filter(|_| mark.is_some()).map(|it| row(it, Some(Mark::Removed))),
-        );
-        rows.extend(new[come].iter().map(|line| row(line, mark)));
+    for Edit { same: [_, same], changed: [gone, come] } in edits::between(&before, &after) {
+        rows.extend(new[same].iter().map(|line| row(line, None)));
+        rows.extend(old[gone].iter().map(|line| row(line, Some(Mark::Removed))));
+        rows.extend(new[come].iter().map(|line| row(line, Some(Mark::Added))));
     }
     rows
 }

@@ -7,6 +7,7 @@
 
 pub mod diff;
 mod dot;
+mod edits;
 mod explorer;
 mod facts;
 mod history;

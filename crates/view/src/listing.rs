@@ -1,10 +1,6 @@
-//! A function's code as lines, and the comparison of two lists of lines.
-
-use std::hash::Hash;
-use std::time::{Duration, Instant};
+//! A function's code as lines.
 
 use mirlathe_ir::{Block, Function, Inst, Successors};
-use similar::{Algorithm, DiffOp};
 
 /// What a line shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,11 +45,4 @@ pub(crate) fn lines(function: &Function) -> Vec<Line> {
         }
     }
     lines
-}
-
-/// The edits from `old` to `new`. Where the shortest list would take long to find, a longer one does.
-pub(crate) fn edits<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<DiffOp> {
-    const PATIENCE: Duration = Duration::from_secs(2);
-    let deadline = Instant::now() + PATIENCE;
-    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline))
 }

@@ -104,7 +104,7 @@ pub(super) fn run(mirlathe: &Path) -> Result<()> {
                 let script = r#""$@" >/dev/null || [ "$? $2" = "1 diff" ]"#;
                 let job = Job::new("sh").args(["-c", script, "sh"]).arg(mirlathe);
                 let job = job.args(command.split(' ')).args(inputs.collect::<Result<Vec<_>>>()?);
-                let job = job.args((command != "diff").then_some("-mtriple=x86_64"));
+                let job = job.arg("-mtriple=x86_64");
                 measure(&job.limits(Limits { memory: Some(MEMORY_CAP), ..Limits::default() }), 1)
             };
             growth(&format!("{command}, {name}"), cost(shapes[0])?, cost(shapes[1])?);

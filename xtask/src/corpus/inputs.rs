@@ -17,6 +17,8 @@ pub(super) struct Input {
     pub(super) flags: Vec<String>,
     /// The release of llc that judges it.
     pub(super) release: u32,
+    /// Whether it is llc's own output, which `--reprint` must make readable.
+    pub(super) must_be_valid: bool,
 }
 
 impl Input {
@@ -46,7 +48,7 @@ pub(super) fn in_folder(dir: &Path) -> Result<Vec<Input>> {
                 .split_whitespace()
                 .map(str::to_owned)
                 .collect();
-            Input { path, flags, release: tools::LLVM_VERSION }
+            Input { path, flags, release: tools::LLVM_VERSION, must_be_valid: false }
         });
     Ok(inputs.collect())
 }
@@ -81,7 +83,12 @@ pub(super) fn real() -> Result<Vec<Input>> {
         let ir = supply::ir(unit, *machine, *debug)?;
         let at = |stop| {
             let path = supply::mir(&ir, *machine, stop, &[])?;
-            Ok(Input { path, flags: flags_of(*machine), release: tools::LLVM_VERSION })
+            Ok(Input {
+                path,
+                flags: flags_of(*machine),
+                release: tools::LLVM_VERSION,
+                must_be_valid: true,
+            })
         };
         stages(*machine).into_iter().map(at).collect::<Result<Vec<Input>>>()
     });
@@ -115,7 +122,7 @@ pub(super) fn from_older_llc() -> Result<Vec<Input>> {
             let llc =
                 Job::new(tools::llvm_release("llc", release)?).args(&flags).arg(stop.stop_flag());
             let path = cache::output_of(&format!("old/{}.{release}.mir", unit.name), llc.arg(&ir))?;
-            Ok(Input { path, flags: flags.clone(), release })
+            Ok(Input { path, flags: flags.clone(), release, must_be_valid: false })
         };
         let stops = [
             Point::After("finalize-isel"),

@@ -47,6 +47,7 @@ enum Check {
     Verify,
     OthersCalm,
     Passes,
+    Repair,
     /// Only counted: most files that llc rejects are invalid on purpose.
     RejectedButRead,
 }
@@ -61,6 +62,7 @@ impl Check {
             Check::OthersCalm => "nor does any pass, check, show, diff or extract",
             Check::Passes => "llc accepts what each pass makes of it",
             Check::Verify => "verify raises no alarm",
+            Check::Repair => "llc rejects its own output, and accepts it after --reprint",
             Check::RejectedButRead => "rejected by llc, yet read and copied",
         }
     }
@@ -116,10 +118,15 @@ fn examine(mirlathe: &Path, input: &Input) -> Result<Vec<(Check, bool)>> {
     let copied = run(&["opt"])?.is_some_and(|copy| copy == original);
     let reprinted = run(&["opt", "--reprint"])?;
     let verified = run(&["verify"])?.is_some();
+    let reprinted = || anyhow::Ok(reprinted.map(|it| llc_print(input, &it)).transpose()?.flatten());
     let Some(expected) = llc_print(input, &original)? else {
-        return Ok(vec![(Check::NoPanic, calm), (Check::RejectedButRead, copied)]);
+        let mut checks = vec![(Check::NoPanic, calm), (Check::RejectedButRead, copied)];
+        if input.must_be_valid {
+            checks.push((Check::Repair, reprinted()?.is_some()));
+        }
+        return Ok(checks);
     };
-    let reprinted = reprinted.map(|text| llc_print(input, &text)).transpose()?.flatten();
+    let reprinted = reprinted()?;
     let mut checks = vec![
         (Check::NoPanic, calm),
         (Check::Copy, copied),
@@ -138,8 +145,7 @@ fn other_commands(mirlathe: &Path, input: &Input) -> Result<Vec<(Check, bool)>> 
     let (original, path) = (fs::read(&input.path)?, input.path.to_string_lossy());
     let mut calm = true;
     let mut run = |args: &[&str]| {
-        let flags = input.target_flags().filter(|_| args[0] != "diff");
-        let outcome = Job::new(mirlathe).args(args).args(flags).arg(&*path).run()?;
+        let outcome = Job::new(mirlathe).args(args).args(input.target_flags()).arg(&*path).run()?;
         calm &= matches!(outcome.ending, Ending::Exited(0..=3));
         anyhow::Ok(Some(outcome.stdout).filter(|_| outcome.ending == Ending::Exited(0)))
     };

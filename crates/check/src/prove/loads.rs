@@ -87,7 +87,7 @@ impl Prover<'_> {
             let mut pairs: Vec<[AtomId; 2]> =
                 self.load_partners.get(&op).into_iter().flatten().copied().collect();
             pairs.sort_unstable();
-            let mut made: Vec<Node> = Vec::new();
+            let mut made: FxHashSet<Node> = FxHashSet::default();
             let mut is_justified = false;
             for pair in pairs.into_iter().chain(self.beside(node, load, op)) {
                 if !is_justified && self.holds(Goal::Inputs(pair))? {
@@ -98,6 +98,7 @@ impl Prover<'_> {
                             .flatten(),
                     );
                     is_justified = made.iter().any(|&home| self.dominates(home, node))
+                        || self.lies_behind_join(node, &made)
                         || self.lies_ahead(node, &made, MOST_AHEAD);
                 }
             }
@@ -108,8 +109,14 @@ impl Prover<'_> {
         Ok(None)
     }
 
+    /// Whether `node` follows a join, and each way into that comes from one of `homes`.
+    fn lies_behind_join(&self, node: Node, homes: &FxHashSet<Node>) -> bool {
+        let [join] = self.product.nodes[node].predecessors[..] else { return false };
+        self.product.nodes[join].predecessors.iter().all(|way| homes.contains(way))
+    }
+
     /// Whether every way on from `node` reaches one of `homes` within `steps`.
-    fn lies_ahead(&self, node: Node, homes: &[Node], steps: usize) -> bool {
+    fn lies_ahead(&self, node: Node, homes: &FxHashSet<Node>, steps: usize) -> bool {
         let next = &self.product.nodes[node].successors;
         homes.contains(&node)
             || steps > 0

@@ -148,3 +148,14 @@ fn a_post_increment_is_a_plain_access_and_a_sum() {
     let [needs_base, lacks_it] = [before, &after].map(|body| format!("{body}, implicit $r1"));
     check("-mtriple=hexagon", "", &needs_base, &needs_base, &[(&needs_base, &lacks_it, "differs")]);
 }
+
+#[test]
+fn a_load_at_a_join_stays_justified_when_the_next_join_is_duplicated() {
+    let load = "$x12 = LD $x11, 0 :: (load (s64))";
+    let head = "BEQ $x10, $x0, %bb.2; bb.1:; BEQ $x13, $x0, %bb.3; bb.2:";
+    let end = "PseudoRET implicit $x12";
+    let before = format!("{head}; {load}; bb.3:; {end}");
+    let after = format!("{head}; {load}; {end}; bb.3:; {end}");
+    let on_another_path = format!("bb.3:; {}", load.replace("$x12", "$x14"));
+    check(RISCV, "", &before, &after, &[("bb.3:", &on_another_path, "undecided")]);
+}

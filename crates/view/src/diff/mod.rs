@@ -12,9 +12,10 @@ use std::iter::once;
 
 use mirlathe_ir::{Flow, Function, Module, RegFlags, Successor};
 use mirlathe_target::Target;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use similar::DiffTag;
 
+use crate::edits::{self, Edit};
 use crate::listing::{self, Shown};
 use crate::paint::Paint::{Bold, Cyan, Green, Plain, Red};
 
@@ -36,7 +37,8 @@ pub fn modules(modules: [&Module; 2], targets: [&Target; 2], options: Options) -
     let by_name =
         modules.map(|it| FxHashMap::from_iter(it.functions.iter().map(|f| (f.name(), f))));
     let added = modules[1].functions.iter().filter(|it| !by_name[0].contains_key(it.name()));
-    for name in modules[0].functions.iter().chain(added).map(Function::name) {
+    let names = Vec::from_iter(modules[0].functions.iter().chain(added).map(Function::name));
+    let compare = |name: &str| {
         let mut sides = [0, 1].map(|side| {
             let parts = |it| parts(it, &targets[side].subtarget(modules[side], it), options);
             by_name[side].get(name).copied().map(parts).unwrap_or_default()
@@ -48,8 +50,9 @@ pub fn modules(modules: [&Module; 2], targets: [&Target; 2], options: Options) -
             rows.sort_unstable();
             [header, rows, code].concat()
         });
-        text += &hunks(name, &lines);
-    }
+        hunks(name, &lines)
+    };
+    text.par_extend(names.into_par_iter().map(compare));
     if text.is_empty() {
         return text;
     }
@@ -108,21 +111,28 @@ fn hunks(title: &str, [old, new]: &[Vec<String>; 2]) -> String {
         return String::new();
     }
     let labels = Vec::from_iter((0..old.len()).filter(|&at| old[at].starts_with("bb.")));
-    let mut lines = Vec::new();
-    for hunk in similar::group_diff_ops(listing::edits(old, new), CONTEXT_LINES) {
-        let first_change = hunk.first().map_or(0, |edit| edit.old_range().end);
+    let heading = |first_change: usize| {
         let above = &labels[..labels.partition_point(|&at| at < first_change)];
         let block = above.last().and_then(|&at| old[at].split([':', ' ']).next());
-        let heading = Vec::from_iter(once(title).chain(block)).join(" ");
-        lines.push(Cyan.on(format!("@@ {heading} @@")));
-        for (tag, gone, come) in hunk.iter().map(|edit| edit.as_tag_tuple()) {
-            if tag == DiffTag::Equal {
-                lines.extend(old[gone].iter().map(|line| Plain.on(format!(" {line}"))));
-            } else {
-                lines.extend(old[gone].iter().map(|line| Red.on(format!("-{line}"))));
-                lines.extend(new[come].iter().map(|line| Green.on(format!("+{line}"))));
+        Cyan.on(format!("@@ {} @@", Vec::from_iter(once(title).chain(block)).join(" ")))
+    };
+    let context = |line: &String| Plain.on(format!(" {line}"));
+    let mut lines = Vec::new();
+    for Edit { same: [same, _], changed: [gone, come] } in edits::between(old, new) {
+        let (mut same, is_last) = (&old[same], gone.is_empty() && come.is_empty());
+        if lines.is_empty() || is_last || same.len() > 2 * CONTEXT_LINES {
+            if !lines.is_empty() {
+                lines.extend(same.iter().take(CONTEXT_LINES).map(context));
             }
+            if is_last {
+                break;
+            }
+            lines.push(heading(gone.start));
+            same = &same[same.len().saturating_sub(CONTEXT_LINES)..];
         }
+        lines.extend(same.iter().map(context));
+        lines.extend(old[gone].iter().map(|line| Red.on(format!("-{line}"))));
+        lines.extend(new[come].iter().map(|line| Green.on(format!("+{line}"))));
     }
     lines.join("\n") + "\n"
 }

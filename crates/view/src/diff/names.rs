@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use similar::DiffTag;
 
 use super::Parts;
-use crate::listing;
+use crate::edits::{self, Edit};
 
 /// A name in a line: what it names, and the place of its number.
 type Name = (&'static str, Range<usize>);
@@ -46,11 +45,8 @@ pub(super) fn adopt([old, new]: &mut [Parts; 2]) {
     for (old, new) in old.iter().zip(&*new) {
         let [before, after] = [old, new]
             .map(|part| Vec::from_iter(part.iter().map(|it| rename(it, |_, _| String::new()))));
-        let edits = listing::edits(&before, &after);
-        let equal = edits.iter().filter(|edit| edit.tag() == DiffTag::Equal);
-        for (a, b) in
-            equal.flat_map(|edit| old[edit.old_range()].iter().zip(&new[edit.new_range()]))
-        {
+        let pairs = |Edit { same: [a, b], .. }| old[a].iter().zip(&new[b]);
+        for (a, b) in edits::between(&before, &after).into_iter().flat_map(pairs) {
             for ((kind, ours), (_, theirs)) in names(a).into_iter().zip(names(b)) {
                 let key = (kind, b[theirs].to_owned());
                 if !partners.contains_key(&key) && taken.insert((kind, a[ours.clone()].to_owned()))
