@@ -21,6 +21,8 @@ struct Count {
     live: Vec<Site>,
     /// How many more have its opcode but are moves, as an addition of 0 is.
     moves: usize,
+    /// How many, moves included, read a register that is always zero.
+    with_zero: usize,
 }
 
 #[derive(Default)]
@@ -152,14 +154,22 @@ impl Census {
         }
         for side in Side::BOTH {
             census.add_constants(programs, side, &live_sites);
-            let Subject { function, subtarget, .. } = programs.subjects[side];
-            let insts = function.layout().all_insts().map(|inst| &function[inst]);
-            for data in insts.filter(|data| subtarget.as_move(data).is_some()) {
-                let name = representatives.get(&data.opcode).unwrap_or(&data.opcode);
-                census.families.entry(*name).and_modify(|family| family.sides[side].moves += 1);
-            }
+            census.add_moves(programs.subjects[side], side, &representatives);
         }
         Ok(census)
+    }
+
+    fn add_moves(&mut self, subject: Subject, side: Side, names: &FxHashMap<Symbol, Symbol>) {
+        let Subject { function, subtarget, .. } = subject;
+        let is_zero = |name: Symbol| subtarget.semantics().is_zero(name.as_str());
+        for data in function.layout().all_insts().map(|inst| &function[inst]) {
+            let name = names.get(&data.opcode).unwrap_or(&data.opcode);
+            let Some(family) = self.families.get_mut(name) else { continue };
+            let mut inputs = data.regs().filter(|(_, operand)| operand.is_use());
+            let reads_zero = inputs.any(|(_, operand)| operand.reg.as_phys().is_some_and(is_zero));
+            family.sides[side].moves += usize::from(subtarget.as_move(data).is_some());
+            family.sides[side].with_zero += usize::from(reads_zero);
+        }
     }
 
     fn add_constants(&mut self, programs: &Programs, side: Side, live: &FxHashSet<Site>) {
@@ -204,6 +214,7 @@ impl Census {
             let [before, after] = &family.sides;
             // One of them has only had its immediate changed, to or from that of a move.
             if before.moves.abs_diff(after.moves) == 1
+                && before.with_zero == after.with_zero
                 && before.all.len() + before.moves == after.all.len() + after.moves
             {
                 return None;

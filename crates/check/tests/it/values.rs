@@ -239,3 +239,9 @@ fn the_stub_that_llc_adds_does_not_change_what_counts_as_an_effect() {
         "equivalent"
     );
 }
+
+#[test]
+fn a_zero_put_into_an_operation_is_no_fault() {
+    let body = "$x11 = COPY $x0; $x10 = OR $x11, $x10; PseudoRET implicit $x10";
+    check_edits("-mtriple=riscv64", body, &[("OR $x11", "OR $x0", "undecided")]);
+}
