@@ -9,13 +9,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use mirlathe_driver::handover::Point;
-use mirlathe_driver::process::{Job, Outcome, shell_quote};
+use mirlathe_driver::process::{Job, shell_quote};
 use mirlathe_driver::tools;
 use mirlathe_ir::Module;
+use rayon::prelude::*;
+use tempfile::TempDir;
 use xtask::supply::{self, DebugInfo, Machine, Program, Unit, cache};
 
 /// llvm-reduce has no limit of its own. What it has written by then counts as its result.
-const LLVM_TIME: Duration = Duration::from_secs(30);
+const LLVM_TIME: Duration = Duration::from_secs(150);
 
 #[derive(Clone, Copy)]
 enum Input {
@@ -116,12 +118,16 @@ fn size(path: &Path) -> Result<String> {
     Ok(format!("{insts} instructions, {} bytes", module.source().text().len()))
 }
 
-pub(super) fn run(mirlathe: &Path) -> Result<()> {
-    for (input, pass, lines) in CASES {
-        let (mir, llc) = prepare(input, pass)?;
-        let folder = tempfile::tempdir()?;
-        let [test, ours, again, theirs] =
-            ["test.sh", "ours.mir", "again.mir", "theirs.mir"].map(|it| folder.path().join(it));
+/// A case, with its test in a folder of its own.
+struct Trial {
+    pass: &'static str,
+    input: PathBuf,
+    folder: TempDir,
+}
+
+impl Trial {
+    fn new((input, pass, lines): (Input, &'static str, &str)) -> Result<Trial> {
+        let (input, llc) = prepare(input, pass)?;
         let llc =
             llc.args(["-x=mir", "-verify-machineinstrs", "-o", "-", &format!("-run-pass={pass}")]);
         let count = format!("grep -c -E {}", shell_quote(lines));
@@ -129,31 +135,47 @@ pub(super) fn run(mirlathe: &Path) -> Result<()> {
             "#!/bin/sh\nexport LLVM_DISABLE_SYMBOLIZATION=1\nafter=$({llc} \"$1\") || exit 1\n\
              [ $(printf %s \"$after\" | {count}) -gt $({count} \"$1\") ]\n"
         );
-        fs::write(&test, script)?;
-        fs::set_permissions(&test, Permissions::from_mode(0o755))?;
-        let with_test = |job: Job, from: &Path, to: &Path| {
-            job.arg(from).arg("--test").arg(&test).arg("-o").arg(to)
-        };
-        let reduce =
-            |from, to| with_test(Job::new(mirlathe).args(["reduce", "-j2"]), from, to).check();
-        let time = |outcome: &Outcome| format!("{:.1?}", outcome.wall);
-        let our_run = reduce(&mir, &ours)?;
-        reduce(&ours, &again)?;
-        ensure!(
-            fs::read(&ours)? == fs::read(&again)?,
-            "the result for {pass} can be reduced further"
-        );
-        let llvm = with_test(Job::new(tools::llvm("llvm-reduce")?), &mir, &theirs);
-        let their_run = llvm.env("TMPDIR", folder.path()).time_limit(LLVM_TIME).run()?;
-        println!(
-            "{pass} ({}): mirlathe {} in {}; llvm-reduce {} in {}, and {}",
-            size(&mir)?,
-            size(&ours)?,
-            time(&our_run),
-            size(&theirs).unwrap_or_else(|_| "an unreadable file".to_owned()),
-            time(&their_run),
-            their_run.ending
-        );
+        let trial = Trial { pass, input, folder: tempfile::tempdir()? };
+        fs::write(trial.file("test.sh"), script)?;
+        fs::set_permissions(trial.file("test.sh"), Permissions::from_mode(0o755))?;
+        Ok(trial)
     }
-    Ok(())
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn with_test(&self, reducer: Job, from: &Path, to: &Path) -> Job {
+        reducer.arg(from).arg("--test").arg(self.file("test.sh")).arg("-o").arg(to)
+    }
+
+    fn ours(&self, mirlathe: &Path) -> Result<String> {
+        let [result, again] = ["ours.mir", "again.mir"].map(|name| self.file(name));
+        let reducer = Job::new(mirlathe).args(["reduce", "-j2"]);
+        let wall = self.with_test(reducer.clone(), &self.input, &result).check()?.wall;
+        self.with_test(reducer, &result, &again).check()?;
+        let is_final = fs::read(&result)? == fs::read(&again)?;
+        ensure!(is_final, "the result for {} can be reduced further", self.pass);
+        Ok(format!("{} in {wall:.1?}", size(&result)?))
+    }
+
+    fn theirs(&self) -> Result<String> {
+        let result = self.file("theirs.mir");
+        let job = self.with_test(Job::new(tools::llvm("llvm-reduce")?), &self.input, &result);
+        let run = job.env("TMPDIR", self.folder.path()).time_limit(LLVM_TIME).run()?;
+        let size = size(&result).unwrap_or_else(|_| "an unreadable file".to_owned());
+        Ok(format!("{size} in {:.1?}, and {}", run.wall, run.ending))
+    }
+}
+
+pub(super) fn run(mirlathe: &Path) -> Result<()> {
+    let trials = CASES.into_iter().map(Trial::new).collect::<Result<Vec<_>>>()?;
+    for trial in &trials {
+        println!("{} ({}): mirlathe {}", trial.pass, size(&trial.input)?, trial.ours(mirlathe)?);
+    }
+    // llvm-reduce crashes with `-j 2`, so each core takes a case.
+    trials.par_iter().with_max_len(1).try_for_each(|trial| {
+        println!("{}: llvm-reduce {}", trial.pass, trial.theirs()?);
+        Ok(())
+    })
 }
