@@ -189,6 +189,11 @@ pub trait Semantics: Sync {
         None
     }
 
+    /// Whether execution may go on past `opcode` though LLVM's tables call it a barrier.
+    fn is_conditional_barrier(&self, _opcode: Opcode) -> bool {
+        false
+    }
+
     /// Whether `inst` reaches registers that its operands do not name, or writes inactive lanes.
     fn is_indirect(&self, _inst: &InstData) -> bool {
         false

@@ -18,6 +18,8 @@ use super::{Decoded, Decoder};
 use crate::Doubt;
 use crate::program::*;
 
+const UNREACHED_SUCCESSOR: &str = "it is not known how this branch reaches each of its successors";
+
 /// The state of the walk over the blocks.
 #[derive(Default)]
 struct Walk {
@@ -100,7 +102,7 @@ impl Decoder<'_> {
             if Some(inst) == first_terminator {
                 self.lane_inputs(walk, block)?;
             }
-            if walk.deferred.on_edges.contains(&inst) {
+            if walk.open.is_none() || walk.deferred.on_edges.contains(&inst) {
                 continue;
             }
             self.inst = inst;
@@ -112,12 +114,27 @@ impl Decoder<'_> {
         if first_terminator.is_none() {
             self.lane_inputs(walk, block)?;
         }
-        let next = function.fall_through(block, self.subtarget).filter(|_| walk.open.is_some());
-        let exit = match next.filter(|&next| !function[next].is_landing_pad()) {
+        self.leave(walk, block, &successors)
+    }
+
+    /// Runs off the end of `block`. Code behind a successor that nothing reaches would go unchecked.
+    fn leave(&mut self, walk: &mut Walk, block: Block, successors: &[Block]) -> Decoded {
+        let function = self.function;
+        let is_plain = |next: &Block| !function[*next].is_landing_pad();
+        let next = function.layout().next_block(block).filter(|next| successors.contains(next));
+        let exit = match next.filter(|next| walk.open.is_some() && is_plain(next)) {
             Some(next) => Exit::Goto(self.edge(walk, block, next)?),
             None => Exit::Stop,
         };
         self.close(walk, exit, None);
+        let is_understood = |inst| self.subtarget.branch(&function[inst]).is_some();
+        let is_unreached =
+            |next: &Block| is_plain(next) && !walk.edges.contains_key(&(block, *next));
+        if successors.iter().any(is_unreached)
+            && !function.terminators(block, self.subtarget).all(is_understood)
+        {
+            return self.doubt(UNREACHED_SUCCESSOR);
+        }
         Ok(())
     }
 
@@ -246,7 +263,7 @@ impl Decoder<'_> {
     }
 
     fn step(&mut self, walk: &mut Walk, block: Block, written: &InstData) -> Decoded {
-        let is_terminator = self.describe(written)?.is(Properties::TERMINATOR);
+        let is_terminator = self.subtarget.is_terminator(written) == Some(true);
         if written.bundled && self.semantics.runs_bundles_at_once() {
             return self.doubt("the instructions of a packet run at once");
         }
@@ -313,9 +330,14 @@ impl Decoder<'_> {
         }
         let op = self.branch_operation(data, opcode)?;
         let targets: Vec<Block> = data.blocks().collect();
-        let rest = (!opcode.is(Properties::BARRIER)).then(|| self.new_chunk(block));
+        let goes_on =
+            !opcode.is(Properties::BARRIER) || self.semantics.is_conditional_barrier(opcode);
+        let rest = goes_on.then(|| self.new_chunk(block));
+        // A jump out of the function is a tail call.
+        let is_last = || self.function.successors(block, self.subtarget).is_empty();
         let exit = match (&targets[..], rest) {
             (_, None) if opcode.is(Properties::RETURN) => Exit::Return(op),
+            ([], None) if is_last() => Exit::Return(op),
             (_, Some(other)) if opcode.is(Properties::RETURN) => {
                 let taken = self.program.chunks.push(Chunk {
                     block,
@@ -398,7 +420,7 @@ impl Decoder<'_> {
             .iter()
             .any(|to| !reached.contains(to) && !function[*to].is_landing_pad() && !named(to))
         {
-            return self.doubt("it is not known how this branch reaches each of its successors");
+            return self.doubt(UNREACHED_SUCCESSOR);
         }
         Ok(cases)
     }

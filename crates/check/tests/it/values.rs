@@ -245,3 +245,21 @@ fn a_zero_put_into_an_operation_is_no_fault() {
     let body = "$x11 = COPY $x0; $x10 = OR $x11, $x10; PseudoRET implicit $x10";
     check_edits("-mtriple=riscv64", body, &[("OR $x11", "OR $x0", "undecided")]);
 }
+
+#[test]
+fn code_behind_a_conditional_return_is_checked() {
+    let body = "successors: %bb.1; PS_jmprett $p0, $r31, implicit-def $pc, implicit $r0; bb.1:; \
+        $r0 = A2_not $r1; J2_jump @g, hexagoncsr, implicit $r0";
+    let edits = [
+        ("A2_not $r1", "A2_not $r2", "differs"),
+        ("J2_jump", "PS_tailcall_i", "equivalent"),
+        ("PS_jmprett $p0,", "PS_jmpret", "undecided"),
+    ];
+    check_edits("-mtriple=hexagon", body, &edits);
+}
+
+#[test]
+fn a_successor_behind_a_return_is_not_passed_over() {
+    let body = "successors: %bb.1; RET 0; bb.1:; $eax = MOV32ri 1; RET 0, $eax";
+    check_edits("-mtriple=x86_64", body, &[("MOV32ri 1", "MOV32ri 2", "undecided")]);
+}

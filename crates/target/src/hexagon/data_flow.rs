@@ -5,7 +5,7 @@ use mirlathe_ir::InstData;
 use crate::data_flow::{DataFlowRules, PostIncrement};
 
 /// The bit of `TSFlags` that marks a predicated instruction.
-const PREDICATED: u64 = 1 << 10;
+pub(super) const PREDICATED: u64 = 1 << 10;
 
 pub(crate) struct Rules;
 

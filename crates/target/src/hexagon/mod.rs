@@ -25,6 +25,10 @@ const OPPOSITES: &[(&str, &str)] = &[
     ("J2_jumptnewpt", "J2_jumpfnewpt"),
 ];
 
+fn is_tail_call(inst: &InstData) -> bool {
+    inst.opcode == "J2_jump" && inst.blocks().next().is_none()
+}
+
 impl Behaviour for Hexagon {
     fn embedded(&self) -> &'static [u8] {
         include_bytes!("../../tables/hexagon.table")
@@ -73,8 +77,7 @@ impl Behaviour for Hexagon {
     /// llc turns a tail call into a jump without the write of `$pc` that its reader asks for.
     fn repair(&self, _: &Subtarget, inst: &InstData) -> Option<InstData> {
         let pc = Reg::phys("pc");
-        let is_tail_call = inst.opcode == "J2_jump" && inst.blocks().next().is_none();
-        (is_tail_call && inst.regs().all(|(_, operand)| operand.reg != pc)).then(|| {
+        (is_tail_call(inst) && inst.regs().all(|(_, operand)| operand.reg != pc)).then(|| {
             let mut repaired = inst.clone();
             repaired.operands.push(Operand::register(pc, RegFlags::IMPLICIT | RegFlags::DEF));
             repaired

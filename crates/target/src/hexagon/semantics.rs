@@ -1,7 +1,8 @@
-//! Conditional moves and addresses of Hexagon.
+//! Conditional moves and returns, tail calls and addresses of Hexagon.
 
-use mirlathe_ir::InstData;
+use mirlathe_ir::{InstData, Reg};
 
+use super::data_flow::PREDICATED;
 use crate::{Address, Formula, Opcode, Semantics};
 
 pub(crate) struct Rules;
@@ -17,6 +18,17 @@ impl Semantics for Rules {
         let offset = inst.operands.iter().position(|operand| operand.as_imm().is_some())?;
         let base = offset.checked_sub(1).filter(|_| inst.opcode.as_str().ends_with("_io"))?;
         Address::base_and_offset(inst, base, 1)
+    }
+
+    /// A jump to no block is a tail call.
+    fn usual_form(&self, inst: &InstData) -> Option<InstData> {
+        let mut call = super::is_tail_call(inst).then(|| inst.with_opcode("PS_tailcall_i"))?;
+        call.operands.retain(|operand| operand.as_reg().is_none_or(|it| it.reg != Reg::phys("pc")));
+        Some(call)
+    }
+
+    fn is_conditional_barrier(&self, opcode: Opcode) -> bool {
+        opcode.target_flags() & PREDICATED != 0
     }
 
     fn kept_bits(&self, reg: &str) -> Option<u32> {
