@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use mirlathe_analysis::verify::verify_module;
 use mirlathe_check::Checker;
-use mirlathe_ir::Module;
+use mirlathe_ir::{Function, Inst, Module, Place};
 use mirlathe_passes::{Observer, Outcome, PASSES, PassInfo, Pipeline, Selection};
 use mirlathe_target::{Target, TargetSpec};
 
@@ -45,4 +45,18 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         function.header_mut().set_flag("renamed", true);
     }
     CHECKER.modules([&module, &renamed], [&target; 2]);
+    // A fault takes the checker through its explanations.
+    renamed.functions.iter_mut().for_each(|function| spoil(function, bytes.len()));
+    CHECKER.modules([&module, &renamed], [&target; 2]);
+    CHECKER.modules([&renamed, &module], [&target; 2]);
 });
+
+/// Removes one instruction, or moves it behind the next.
+fn spoil(function: &mut Function, choice: usize) {
+    let insts: Vec<Inst> = function.layout().all_insts().collect();
+    let Some(&inst) = insts.get(choice / 2 % insts.len().max(1)) else { return };
+    match function.layout().next_inst(inst).filter(|_| choice.is_multiple_of(2)) {
+        Some(next) => function.move_inst(inst, Place::After(next)),
+        None => function.remove_inst(inst),
+    }
+}

@@ -96,7 +96,7 @@ fn goals(prover: &mut Prover, claim: &Claim) -> Option<Vec<(Goal, Via)>> {
 
 fn order(prover: &Prover, [first, second]: [usize; 2]) -> Relation {
     let access = prover.trace.terms.applied(prover.trace.effects[first].0);
-    access.map_or(Relation::Unknown, |access| prover.relation(access, second, Side::Before, true))
+    access.map_or(Relation::Unknown, |access| prover.relation(access, second, true))
 }
 
 fn holds(prover: &mut Prover, duty: &Duty) -> Result<bool, Doubt> {

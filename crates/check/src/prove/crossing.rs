@@ -197,12 +197,11 @@ impl Prover<'_> {
     fn applied_before(&mut self, crossing: &mut Crossing, id: AtomId) -> Result<AtomId, Stuck> {
         let mut applied: Applied =
             self.trace.terms.applied(id).ok_or("a term is malformed")?.clone();
-        let side = self.programs.ops[applied.op].site.side;
         let mut time = applied.time;
         while let Some(&Atom::After(effect, earlier, _)) = time.map(|time| &self.trace.terms[time])
         {
             self.budget = self.budget.saturating_sub(1);
-            if self.relation(&applied, effect, side, false) != Relation::Apart {
+            if self.relation(&applied, effect, false) != Relation::Apart {
                 return Err("a load has moved past something that may write what it reads");
             }
             time = Some(earlier);

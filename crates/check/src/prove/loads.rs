@@ -21,9 +21,9 @@ impl Prover<'_> {
         &self,
         access: &Applied,
         effect: EffectId,
-        side: Side,
         same_round: bool,
     ) -> Relation {
+        let side = self.programs.ops[access.op].site.side;
         let (before, after) = self.trace.effects[effect];
         let own = if side == Side::Before { Some(before) } else { after };
         let own = own
@@ -59,7 +59,7 @@ impl Prover<'_> {
         let same_round = applied.iter().all(|applied| !applied.has_moved);
         let relations = between
             .into_iter()
-            .map(|effect| (self.relation(&applied[0], effect, Side::Before, same_round), effect));
+            .map(|effect| (self.relation(&applied[0], effect, same_round), effect));
         match relations.max() {
             None | Some((Relation::Apart, _)) => Ok(()),
             Some((relation, effect)) => Err(Flaw::Order { effect, relation }),

@@ -159,3 +159,10 @@ fn a_load_at_a_join_stays_justified_when_the_next_join_is_duplicated() {
     let on_another_path = format!("bb.3:; {}", load.replace("$x12", "$x14"));
     check(RISCV, "", &before, &after, &[("bb.3:", &on_another_path, "undecided")]);
 }
+
+#[test]
+fn an_added_store_is_judged_on_its_own_side() {
+    let store = "SD $x10, $x11, 0 :: (store (s64));";
+    let more = format!("{store}{}SD $x10, $x12, 0 :: (store (s64));", "$x5 = COPY $x6;".repeat(8));
+    check_edits(RISCV, &format!("{store}PseudoRET"), &[(store, &more, "undecided")]);
+}
