@@ -52,10 +52,14 @@ pub(crate) fn run(units: &[Unit], machine: Machine, verbose: bool) -> Result<usi
     let checker = Checker::default();
     let mut totals: BTreeMap<String, [usize; 3]> = BTreeMap::new();
     for unit in units {
+        let input = supply::ir(unit, machine, DebugInfo::Without)?;
+        if !std::fs::read_to_string(&input)?.contains("\ndefine ") {
+            continue;
+        }
         let compile = Compile {
             program: tools::llvm("llc")?,
             flags: machine.llc_flags().iter().map(Into::into).collect(),
-            input: supply::ir(unit, machine, DebugInfo::Without)?,
+            input,
             time_limit: Duration::from_secs(600),
         };
         for (pass, finding) in audit::run(&compile, &checker, &mut Alarms { machine, verbose })? {
