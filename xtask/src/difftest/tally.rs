@@ -30,7 +30,7 @@ pub(super) struct Tally {
 impl Tally {
     pub(super) fn of(case: &Case, built: &[Built], with_sizes: bool) -> Result<Tally> {
         let mut tally = Tally { programs: 1, not_run: u64::from(!case.runnable), ..<_>::default() };
-        for Built { object, summary, messages } in built {
+        for Built { object, summary, messages, .. } in built {
             for (count, name) in messages.lines().filter_map(|line| line.trim().split_once(' ')) {
                 if let (Ok(count), false) =
                     (count.parse::<u64>(), name.contains("functions changed"))

@@ -20,6 +20,8 @@ pub(super) struct Built {
     pub(super) summary: Value,
     /// What `cc` printed, which with `--stats` includes the counts of the passes.
     pub(super) messages: String,
+    /// What `--check=strict` said, if it did not prove the change.
+    unproved: Option<String>,
 }
 
 impl Built {
@@ -64,7 +66,8 @@ pub(super) fn run(campaign: &Campaign, case: &Case) -> Result<Vec<Tally>> {
         let built = case.units.iter().map(compile).collect::<Result<Vec<_>>>();
         let mut tally = Tally::of(case, built.as_deref().unwrap_or(&[]), campaign.args.sizes)?;
         let complaint = match &built {
-            Ok(built) => judge(case, built, &dir)?,
+            Ok(built) => judge(case, built, &dir)?
+                .or_else(|| built.iter().find_map(|it| it.unproved.clone())),
             Err(error) => Some(format!("{error:#}")),
         };
         let built = built.unwrap_or_default();
@@ -109,14 +112,16 @@ fn compile(
 ) -> Result<Built> {
     let [object, summary] = ["o", "json"].map(|kind| dir.join(format!("{}.{kind}", unit.name)));
     let job = Job::new(&campaign.mirlathe).arg("cc").arg(format!("--passes={passes}"));
-    let job = job
-        .arg("--check=strict")
-        .arg("--save-temps=obj")
-        .arg(format!("--summary={}", summary.display()));
+    let job = job.arg("--save-temps=obj").arg(format!("--summary={}", summary.display()));
     let job = job.args(&campaign.args.cc_flags).args(case.machine.clang_flags()?).args(&unit.flags);
-    let outcome = job.arg("-c").arg(&unit.path).arg("-o").arg(&object).check()?;
+    let job = job.arg("-c").arg(&unit.path).arg("-o").arg(&object);
+    // A change that is not proved is still built, so that a run can confirm it and it can be reduced.
+    let (outcome, unproved) = match job.clone().arg("--check=strict").check() {
+        Ok(outcome) => (outcome, None),
+        Err(error) => (job.check()?, Some(error.to_string())),
+    };
     let summary = serde_json::from_slice(&fs::read(&summary)?).context("reading cc's summary")?;
-    Ok(Built { object, summary, messages: outcome.stderr_text().into_owned() })
+    Ok(Built { object, summary, messages: outcome.stderr_text().into_owned(), unproved })
 }
 
 /// What is wrong with the program, if anything. llc verifies all MIR that it reads, and `cc`
