@@ -14,7 +14,8 @@ pub enum Formula {
     Constant(u64),
     /// A sum of operands, each with a factor, and a constant.
     Sum(SmallVec<[(usize, i64); 2]>, i64),
-    /// So many low bits of operand 1, or of what is loaded, and zeros above them.
+    /// So many low bits of operand 1, or of what is loaded, and zeros above them. For a store,
+    /// they are those of the operand behind the address.
     LowBits(u32),
     /// The same with copies of the sign above them.
     SignedLowBits(u32),

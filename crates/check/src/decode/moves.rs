@@ -60,6 +60,11 @@ impl Decoder<'_> {
         } else {
             match self.semantics.formula(data) {
                 Some(Formula::Constant(value)) => return self.constant(data, value),
+                Some(Formula::LowBits(width))
+                    if opcode.is(Properties::MAY_LOAD | Properties::MAY_STORE) =>
+                {
+                    return self.partial_spill(data, opcode, width);
+                }
                 Some(formula) if is_register(1) && !opcode.is(Properties::MAY_LOAD) => {
                     let (_, source) = self.read_operand(data, 1)?;
                     if source.place.parts.len() != 1
@@ -355,6 +360,25 @@ impl Decoder<'_> {
             self.set(to, contents(&slot));
             self.surround(data, operand, &location, Writer::Machine)?;
         }
+        Ok(true)
+    }
+
+    /// A move of `width` low bits into which a spill or a reload was folded.
+    fn partial_spill(&mut self, data: &InstData, opcode: Opcode, width: u32) -> Decoded<bool> {
+        let Some(address) = self.semantics.folded_address(data, opcode) else { return Ok(false) };
+        let OperandKind::Stack(object) = data.operands[address.start].kind else {
+            return Ok(false);
+        };
+        if !self.frame.cells.contains(&object) || self.function[object].size < (width / BYTE).into()
+        {
+            return Ok(false);
+        }
+        let slot = Part::low(Cell::Slot(object), width);
+        if opcode.is(Properties::MAY_LOAD) {
+            return self.extend(data, &Formula::LowBits(width), slot);
+        }
+        let (from, _) = self.read_operand(data, address.end)?;
+        self.set(Place::of(slot, false), from);
         Ok(true)
     }
 }

@@ -25,6 +25,23 @@ fn values_are_followed_through_spills_folds_and_calls() {
     check(X86, SLOTS, before, after, &edits);
 }
 
+#[test]
+fn a_move_between_banks_may_have_a_spill_folded_into_it() {
+    let before = "%0:gr32 = MOVPDI2DIrr $xmm1; CALL64pcrel32 &g, csr_64;
+        %1:vr128 = MOVDI2PDIrr %0; $xmm0 = COPY %1; RET 0, $xmm0";
+    let after = "MOVPDI2DImr %stack.0, 1, $noreg, 0, $noreg, $xmm1 :: (store (s32) into %stack.0);
+        CALL64pcrel32 &g, csr_64;
+        $xmm0 = MOVDI2PDIrm %stack.0, 1, $noreg, 0, $noreg :: (load (s32) from %stack.0);
+        RET 0, $xmm0";
+    let edits = [
+        ("MOVPDI2DImr", "VMOVPDI2DIZmr", "equivalent"),
+        ("$xmm1", "$xmm2", "differs"),
+        ("MOVDI2PDIrm", "MOVQI2PQIrm", "undecided"),
+        ("$noreg, 0, $noreg, $xmm1", "$noreg, 4, $noreg, $xmm1", "undecided"),
+    ];
+    check(X86, SLOTS, before, after, &edits);
+}
+
 const LOOP: &str = "%0:gr32 = COPY $edi; %1:gr32 = COPY $esi;
     bb.1:; %2:gr32 = PHI %0, %bb.0, %3, %bb.1; %3:gr32 = PHI %1, %bb.0, %4, %bb.1;
     %4:gr32 = ADD32ri %2, 5, implicit-def $eflags; TEST32rr %4, %4, implicit-def $eflags;

@@ -18,13 +18,21 @@ fn parts(name: &str) -> Option<(&str, u32, &str)> {
     Some((mnemonic, bits.parse().ok()?, form))
 }
 
+/// How many bits `movd` or `movq` moves to or from the bottom of a vector register.
+fn scalar_in_vector(name: &str) -> Option<u32> {
+    let stem = ["rr", "rm", "mr"].iter().find_map(|form| name.strip_suffix(form))?;
+    match stem.trim_start_matches('V').trim_end_matches('Z') {
+        "MOVDI2PDI" | "MOVPDI2DI" => Some(32),
+        "MOV64toPQI" | "MOVPQIto64" | "MOVQI2PQI" | "MOVPQI2QI" => Some(64),
+        _ => None,
+    }
+}
+
 impl Semantics for Rules {
     fn formula(&self, inst: &InstData) -> Option<Formula> {
         let name = inst.opcode.as_str();
-        match name.trim_start_matches('V').replace("Zrr", "rr").as_str() {
-            "MOVDI2PDIrr" | "MOVPDI2DIrr" => return Some(Formula::LowBits(32)),
-            "MOV64toPQIrr" | "MOVPQIto64rr" => return Some(Formula::LowBits(64)),
-            _ => {}
+        if let Some(bits) = scalar_in_vector(name) {
+            return Some(Formula::LowBits(bits));
         }
         let (mnemonic, bits, form) = parts(name)?;
         let first = |factor, constant| Some(Formula::Sum(smallvec![(1, factor)], constant));
