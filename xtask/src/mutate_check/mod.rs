@@ -11,7 +11,7 @@ use clap::ValueEnum;
 use mirlathe_analysis::verify::verify_function;
 use mirlathe_check::{Checker, Subject, Verdict};
 use mirlathe_driver::handover::{Point, last_rewriter};
-use mirlathe_driver::process::{Ending, Job, Outcome};
+use mirlathe_driver::process::{self, Ending, Job, Outcome};
 use mirlathe_ir::Module;
 use mirlathe_target::Target;
 use rayon::prelude::*;
@@ -83,7 +83,14 @@ fn original(fault: Fault, seed: u64) -> Result<Option<Original>> {
         _ => own("pressure", generate::pressure(seed))?,
     };
     let Some(unit) = unit else { return Ok(None) };
-    let ir = supply::ir(&unit, machine, DebugInfo::Without)?;
+    let ir = match supply::ir(&unit, machine, DebugInfo::Without) {
+        // clang crashes on a few generated programs.
+        Err(error) if matches!(error.downcast_ref(), Some(process::Error::Failed { .. })) => {
+            println!("skipped {} on {machine}: clang cannot compile it", unit.name);
+            return Ok(None);
+        }
+        other => other?,
+    };
     let allocated = last_rewriter(machine.arch());
     let (stop, earlier) = match fault {
         Fault::Ptrue => (Point::Before("detect-dead-lanes"), None),
