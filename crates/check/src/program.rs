@@ -254,6 +254,12 @@ pub(crate) struct Operation {
 }
 
 impl Operation {
+    /// Whether what a lane gets in `output` is the same whichever other lanes are active.
+    pub(crate) fn ignores_mask(&self, output: Output) -> bool {
+        self.lanes == Some(Lanes::Apart)
+            && self.outputs.iter().any(|(own, place)| *own == output && place.per_lane)
+    }
+
     /// Whether it is a branch on the order of two registers.
     pub(crate) fn compares_two(&self) -> bool {
         self.inverted.is_some() && self.inputs.len() == 2 && self.outputs.is_empty()

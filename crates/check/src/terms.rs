@@ -53,7 +53,7 @@ pub(crate) struct Applied {
     pub(crate) inputs: Box<[Value]>,
     /// When it reads memory, if that matters.
     pub(crate) time: Option<AtomId>,
-    /// The mask of active lanes, if that matters.
+    /// The mask of active lanes, if that matters. It is empty in a term for one result that ignores it.
     pub(crate) active: Option<Box<Value>>,
     /// Whether it has been taken back across a join.
     pub(crate) has_moved: bool,

@@ -10,7 +10,7 @@ use crate::Side;
 use crate::alias::Relation;
 use crate::guard::Guard;
 use crate::product::Node;
-use crate::program::{CELL_BITS, Output};
+use crate::program::{CELL_BITS, Kind, Output};
 use crate::run::End;
 use crate::terms::{Applied, Atom, AtomId, Piece, Value};
 
@@ -184,7 +184,7 @@ impl Prover<'_> {
             }
             Atom::Merge(site, mut parts) => each(&mut *parts).map(|()| Atom::Merge(site, parts))?,
             Atom::Out(applied, output) => {
-                Atom::Out(self.applied_before(crossing, applied)?, output)
+                Atom::Out(self.applied_before(crossing, applied, output)?, output)
             }
             atom => atom,
         };
@@ -194,7 +194,12 @@ impl Prover<'_> {
     }
 
     /// A load goes back past the effects since the join, none of which may write what it reads.
-    fn applied_before(&mut self, crossing: &mut Crossing, id: AtomId) -> Result<AtomId, Stuck> {
+    fn applied_before(
+        &mut self,
+        crossing: &mut Crossing,
+        id: AtomId,
+        output: Output,
+    ) -> Result<AtomId, Stuck> {
         let mut applied: Applied =
             self.trace.terms.applied(id).ok_or("a term is malformed")?.clone();
         let mut time = applied.time;
@@ -207,6 +212,11 @@ impl Prover<'_> {
             time = Some(earlier);
         }
         (applied.time, applied.has_moved) = (time.map(|_| crossing.end.time), true);
+        // The mask's term would grow with each turn of a loop, and so reach no fixed point.
+        let operation = &self.programs.ops[applied.op];
+        if operation.kind == Kind::Pure && operation.ignores_mask(output) {
+            applied.active = applied.active.map(|_| Box::default());
+        }
         for value in applied.inputs.iter_mut().chain(applied.active.as_deref_mut()) {
             *value = self.value_before(crossing, value)?;
         }

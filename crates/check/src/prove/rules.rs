@@ -331,14 +331,12 @@ impl Prover<'_> {
         else {
             return Guard::ALWAYS;
         };
-        let per_lane = |output: Output| {
-            operation.outputs.iter().any(|(own, place)| *own == output && place.per_lane)
-        };
         match (operation.lanes, wanted) {
-            (Some(Lanes::Apart), Some(([output, _], guard)))
-                if per_lane(output) || operation.is_compare =>
-            {
-                guard
+            (_, Some(([output, _], guard))) if operation.ignores_mask(output) => guard,
+            (Some(Lanes::Apart), Some((_, guard))) if operation.is_compare => guard,
+            _ if before.width() == 0 || after.width() == 0 => {
+                way.flaw = Some(Flaw::Unknown("the mask of moved code is not known"));
+                Guard::ALWAYS
             }
             (lanes, _) => {
                 way.add(self.same([before, after], Care::ALL), Via::Lanes);

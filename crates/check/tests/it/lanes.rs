@@ -35,3 +35,24 @@ fn a_vector_copy_needs_the_mask_of_its_value() {
     let early_store = (&*format!("{restore}{store}"), &*format!("{store}{restore}"), "differs");
     check(GPU, "", &before, &after, &[late_copy, early_store]);
 }
+
+#[test]
+fn a_value_is_reused_behind_a_divergent_loop_only_if_all_its_lanes_were_computed() {
+    let shift = "%1:vgpr_32 = V_LSHLREV_B32_e32 3, %0, implicit $exec;";
+    let head = "%3:vgpr_32 = PHI %0, %bb.0, %4, %bb.1;";
+    let function = |last: &str| {
+        format!(
+            "%0:vgpr_32 = COPY $vgpr0; %9:sreg_64 = S_MOV_B64 0; {shift}
+            bb.1:; successors: %bb.1, %bb.2; %2:sreg_64 = PHI %9, %bb.0, %6, %bb.1; {head}
+            %4:vgpr_32 = V_ADD_U32_e32 1, %3, implicit $exec;
+            %5:sreg_64 = V_CMP_EQ_U32_e64 0, %4, implicit $exec;
+            %6:sreg_64 = SI_IF_BREAK %5, %2, implicit-def $scc; SI_LOOP %6, %bb.1, {FLAGS};
+            bb.2:; SI_END_CF %6, {FLAGS}; %7:vgpr_32 = {last}, implicit $exec;
+            GLOBAL_STORE_DWORD $vgpr2_vgpr3, %7, 0, 0, implicit $exec :: (store (s32)); S_ENDPGM 0"
+        )
+    };
+    let narrowed =
+        format!("%8:sreg_64 = S_AND_SAVEEXEC_B64 $vcc, {FLAGS}; {shift} $exec = S_MOV_B64 %8;");
+    let edits = [("B32_e32 3", "B32_e32 2", "differs"), (shift, &*narrowed, "differs")];
+    check(GPU, "", &function("V_LSHLREV_B32_e32 3, %0"), &function("COPY %1"), &edits);
+}
