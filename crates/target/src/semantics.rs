@@ -180,6 +180,11 @@ pub trait Semantics: Sync {
         None
     }
 
+    /// Whether `inst` reads its own address, and no symbol makes up for where it lies.
+    fn reads_own_address(&self, _inst: &InstData) -> bool {
+        false
+    }
+
     /// Whether the side effects that LLVM declares for `inst` leave memory alone.
     fn spares_memory(&self, _inst: &InstData) -> bool {
         false

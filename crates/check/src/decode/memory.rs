@@ -58,6 +58,7 @@ impl Decoder<'_> {
         let [access] = &data.memory[..] else { return None };
         let is_plain = !access.is_ordered()
             && !access.flags.contains(MemFlags::STORE)
+            && !self.semantics.reads_own_address(data)
             && bits_of(access).is_some();
         let only_loads = opcode.is(Properties::MAY_LOAD) && !opcode.is(Properties::MAY_STORE);
         Some((

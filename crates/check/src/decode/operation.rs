@@ -170,6 +170,7 @@ impl Decoder<'_> {
             Kind::Store
         } else if loads && is_ordered
             || may_trap
+            || self.semantics.reads_own_address(data)
             || opcode.is(Properties::META)
             || !data.annotations.iter().all(is_idle_note)
         {

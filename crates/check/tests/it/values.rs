@@ -42,6 +42,24 @@ fn a_move_between_banks_may_have_a_spill_folded_into_it() {
     check(X86, SLOTS, before, after, &edits);
 }
 
+#[test]
+fn two_reads_of_the_program_counter_are_two_values() {
+    let cases = [
+        ("riscv64", "$x10", "$x11", "AUIPC 0", "PseudoRET implicit"),
+        ("aarch64", "$x0", "$x1", "ADR 0", "RET_ReallyLR implicit"),
+        ("hexagon", "$r0", "$r1", "C4_addipc 0", "PS_jmpret $r31, implicit-def $pc, implicit"),
+        ("amdgcn", "$sgpr0_sgpr1", "$sgpr2_sgpr3", "S_GETPC_B64", "SI_RETURN implicit"),
+        ("x86_64", "$rax", "$rdx", "LEA64r $rip, 1, $noreg, 0, $noreg", "RET 0, implicit"),
+    ];
+    for (triple, first, second, read, exit) in cases {
+        let (again, copy) = (format!("{second} = {read}"), format!("{second} = COPY {first}"));
+        let body = format!("{first} = {read}; {again}; {exit} {first}, implicit {second}");
+        let idle = format!("{again}; {first} = COPY {first}");
+        let edits = [(&*again, &*idle, "equivalent"), (&*again, &*copy, "undecided")];
+        check_edits(&format!("-mtriple={triple}"), &body, &edits);
+    }
+}
+
 const LOOP: &str = "%0:gr32 = COPY $edi; %1:gr32 = COPY $esi;
     bb.1:; %2:gr32 = PHI %0, %bb.0, %3, %bb.1; %3:gr32 = PHI %1, %bb.0, %4, %bb.1;
     %4:gr32 = ADD32ri %2, 5, implicit-def $eflags; TEST32rr %4, %4, implicit-def $eflags;

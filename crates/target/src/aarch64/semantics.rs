@@ -80,4 +80,10 @@ impl Semantics for Rules {
     ) -> Option<ElementSize> {
         sve::read_size(subtarget, inst, index)
     }
+
+    fn reads_own_address(&self, inst: &InstData) -> bool {
+        let name = inst.opcode.as_str();
+        let is_literal = name.starts_with("LDR") && name.ends_with('l');
+        (is_literal || matches!(name, "ADR" | "ADRP")) && inst.imm(1).is_some()
+    }
 }

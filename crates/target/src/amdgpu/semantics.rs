@@ -93,6 +93,10 @@ impl Semantics for Rules {
     fn waves(&self) -> Option<&'static dyn Waves> {
         Some(&Rules)
     }
+
+    fn reads_own_address(&self, inst: &InstData) -> bool {
+        inst.opcode.as_str().starts_with("S_GETPC_B64")
+    }
 }
 
 fn step(to: Mask, logic: Logic, a: Mask, b: Mask) -> MaskStep {

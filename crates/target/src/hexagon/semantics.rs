@@ -38,4 +38,8 @@ impl Semantics for Rules {
     fn runs_bundles_at_once(&self) -> bool {
         true
     }
+
+    fn reads_own_address(&self, inst: &InstData) -> bool {
+        inst.opcode == "C4_addipc" && inst.imm(1).is_some()
+    }
 }

@@ -37,4 +37,8 @@ impl Semantics for Rules {
     fn symmetric_operands(&self, inst: &InstData) -> Option<[usize; 2]> {
         matches!(inst.opcode.as_str(), "BEQ" | "BNE").then_some([0, 1])
     }
+
+    fn reads_own_address(&self, inst: &InstData) -> bool {
+        inst.opcode == "AUIPC" && inst.imm(1).is_some()
+    }
 }

@@ -16,6 +16,14 @@ fn is_absent(inst: &InstData, index: usize) -> bool {
     inst.reg(index).is_some_and(|operand| operand.reg == Reg::None)
 }
 
+/// Whether `inst` adds a number, and not a symbol, to the instruction pointer.
+pub(super) fn is_offset_from_itself(inst: &InstData) -> bool {
+    inst.regs().any(|(index, operand)| {
+        operand.reg.as_phys().is_some_and(|name| name == "rip" || name == "eip")
+            && inst.imm(index + DISPLACEMENT).is_some()
+    })
+}
+
 /// The operands of `inst` that form an address.
 pub(super) fn find(inst: &InstData, opcode: Opcode) -> Option<Range<usize>> {
     let is_segment = |&index: &usize| {

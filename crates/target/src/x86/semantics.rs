@@ -103,4 +103,8 @@ impl Semantics for Rules {
         bytes >= 16
             && (is_any(&["VMOVAP", "VMOVDQA"]) || !is_any(&["V", "MOVU", "MOVDQU", "MASKPAIR"]))
     }
+
+    fn reads_own_address(&self, inst: &InstData) -> bool {
+        address::is_offset_from_itself(inst)
+    }
 }
