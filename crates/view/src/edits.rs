@@ -1,9 +1,11 @@
 //! The comparison of two lists of lines.
+//!
+//! It uses gitoxide's fork of `imara-diff`: the original is quadratic in a run of repeated lines.
 
 use std::hash::Hash;
 use std::ops::Range;
 
-use imara_diff::{Algorithm, Diff, InternedInput, Interner};
+use gix_imara_diff::{Algorithm, Diff, InternedInput, Interner};
 
 /// Lines that both lists have, and the change that follows them. Each pair is old, then new.
 pub(crate) struct Edit {
