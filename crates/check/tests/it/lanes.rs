@@ -39,11 +39,11 @@ fn a_vector_copy_needs_the_mask_of_its_value() {
 #[test]
 fn a_value_is_reused_behind_a_divergent_loop_only_if_all_its_lanes_were_computed() {
     let shift = "%1:vgpr_32 = V_LSHLREV_B32_e32 3, %0, implicit $exec;";
-    let head = "%3:vgpr_32 = PHI %0, %bb.0, %4, %bb.1;";
     let function = |last: &str| {
         format!(
             "%0:vgpr_32 = COPY $vgpr0; %9:sreg_64 = S_MOV_B64 0; {shift}
-            bb.1:; successors: %bb.1, %bb.2; %2:sreg_64 = PHI %9, %bb.0, %6, %bb.1; {head}
+            bb.1:; successors: %bb.1, %bb.2; %2:sreg_64 = PHI %9, %bb.0, %6, %bb.1;
+            %3:vgpr_32 = PHI %0, %bb.0, %4, %bb.1;
             %4:vgpr_32 = V_ADD_U32_e32 1, %3, implicit $exec;
             %5:sreg_64 = V_CMP_EQ_U32_e64 0, %4, implicit $exec;
             %6:sreg_64 = SI_IF_BREAK %5, %2, implicit-def $scc; SI_LOOP %6, %bb.1, {FLAGS};

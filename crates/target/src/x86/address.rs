@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mirlathe_ir::{InstData, OperandKind, Reg, StackObject};
+use mirlathe_ir::{InstData, OperandKind, Reg, StackObject, Symbol};
 
 use crate::{Address, Formula, Opcode, OperandType};
 
@@ -16,10 +16,14 @@ fn is_absent(inst: &InstData, index: usize) -> bool {
     inst.reg(index).is_some_and(|operand| operand.reg == Reg::None)
 }
 
+fn is_instruction_pointer(name: Symbol) -> bool {
+    name == "rip" || name == "eip"
+}
+
 /// Whether `inst` adds a number, and not a symbol, to the instruction pointer.
 pub(super) fn is_offset_from_itself(inst: &InstData) -> bool {
     inst.regs().any(|(index, operand)| {
-        operand.reg.as_phys().is_some_and(|name| name == "rip" || name == "eip")
+        operand.reg.as_phys().is_some_and(is_instruction_pointer)
             && inst.imm(index + DISPLACEMENT).is_some()
     })
 }
@@ -46,7 +50,7 @@ pub(super) fn with_offset(inst: &InstData, base: usize) -> Address {
 /// The same as a number, if it depends on nothing but general registers.
 pub(super) fn as_sum(inst: &InstData, base: usize) -> Option<Formula> {
     let name = inst.reg(base)?.reg.as_phys();
-    if name.is_some_and(|name| name == "rip" || name == "eip") || !is_absent(inst, base + SEGMENT) {
+    if name.is_some_and(is_instruction_pointer) || !is_absent(inst, base + SEGMENT) {
         return None;
     }
     let terms = [(base, 1), (base + INDEX, inst.imm(base + SCALE)?)];
