@@ -19,6 +19,7 @@ pub(super) const CAMPAIGNS: &[(&str, &[&str])] = &[
             "difftest -p rdf-opt -p rdf-opt<aggressive> -n 500",
             "difftest --programs lua,zlib,bzip2 --sizes \
              -p rdf-opt<limit=0> -p rdf-opt -p rdf-opt<aggressive>",
+            "difftest --programs lua,zlib,bzip2 --sizes -p none --machines hexagon",
             "rdf-compare -n 500",
         ],
     ),
