@@ -9,7 +9,7 @@ use mirlathe_analysis::verify::verify_module;
 use mirlathe_check::Checker;
 use mirlathe_ir::{Function, Inst, Module, Place};
 use mirlathe_passes::{Observer, Outcome, PASSES, PassInfo, Pipeline, Selection};
-use mirlathe_target::{Target, TargetSpec};
+use mirlathe_targets::{Target, TargetSpec};
 
 static CHECKER: LazyLock<Checker> = LazyLock::new(Checker::default);
 

@@ -8,7 +8,7 @@ use mirlathe_check::{Checker, Verdict};
 use mirlathe_driver::audit::{self, Compile, Error, Finding, Observer, Step};
 use mirlathe_driver::tools;
 use mirlathe_ir::Module;
-use mirlathe_target::{Target, TargetSpec};
+use mirlathe_targets::{Target, TargetSpec};
 use xtask::supply::{self, DebugInfo, Machine, Unit, cache};
 
 struct Alarms {

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use mirlathe_check::{Checker, Verdict};
 use mirlathe_driver::handover::{self, Point};
 use mirlathe_ir::Module;
-use mirlathe_target::{Arch, Target, TargetSpec};
+use mirlathe_targets::{Arch, Target, TargetSpec};
 use rayon::prelude::*;
 use xtask::supply::{self, DebugInfo, Machine, Program, Unit};
 

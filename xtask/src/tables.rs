@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::{Result, ensure};
 use mirlathe_driver::extractor::Extractor;
 use mirlathe_driver::{output, tools};
-use mirlathe_target::Arch;
+use mirlathe_targets::Arch;
 
 use xtask::supply::root;
 
@@ -20,7 +20,7 @@ pub(crate) fn run(&Args { check }: &Args) -> Result<()> {
     let extractor =
         Extractor::build(&tools::llvm("llvm-config")?, &["-Wall", "-Wextra", "-Werror"])?;
     for arch in Arch::ALL {
-        let path = root().join(format!("crates/target/tables/{}.table", arch.name()));
+        let path = root().join(format!("crates/targets/tables/{}.table", arch.name()));
         let table = extractor.table(arch.variants())?;
         let same = fs::read(&path).is_ok_and(|old| old == table);
         ensure!(same || !check, "{} is stale: run `cargo xtask tables`", path.display());

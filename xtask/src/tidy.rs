@@ -9,12 +9,12 @@ use xtask::supply::root;
 /// Which of our crates each may depend on. `driver` and `mirlathe` may use all.
 const LAYERS: &[(&str, &[&str])] = &[
     ("ir", &[]),
-    ("target", &["ir"]),
-    ("analysis", &["ir", "target"]),
-    ("passes", &["ir", "target", "analysis"]),
-    ("check", &["ir", "target", "analysis"]),
-    ("reduce", &["ir", "target", "analysis"]),
-    ("view", &["ir", "target", "analysis", "check"]),
+    ("targets", &["ir"]),
+    ("analysis", &["ir", "targets"]),
+    ("passes", &["ir", "targets", "analysis"]),
+    ("check", &["ir", "targets", "analysis"]),
+    ("reduce", &["ir", "targets", "analysis"]),
+    ("view", &["ir", "targets", "analysis", "check"]),
 ];
 
 /// The checker must not share a pass's reasoning, so this is all that it may take from `analysis`.

@@ -6,7 +6,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use mirlathe_ir::{Function, Inst, VReg};
-use mirlathe_target::{PressureSet, Reserved, Subtarget, Table};
+use mirlathe_targets::{PressureSet, Reserved, Subtarget, Table};
 use rustc_hash::FxHashSet;
 
 use crate::registers::{Lanes, Liveness};

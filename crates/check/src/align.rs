@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
 use mirlathe_ir::{InstData, Operand, OperandKind, Reg, StackObject, Symbol};
-use mirlathe_target::{Fold, Properties, Rewrite, Semantics, Table};
+use mirlathe_targets::{Fold, Properties, Rewrite, Semantics, Table};
 use rustc_hash::FxHashMap;
 
 use crate::program::{Arg, OpId, Programs, Shape, ShapeId};

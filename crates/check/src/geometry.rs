@@ -6,7 +6,7 @@
 
 use std::sync::OnceLock;
 
-use mirlathe_target::{Class, PhysReg, SubIndex, Table};
+use mirlathe_targets::{Class, PhysReg, SubIndex, Table};
 use smallvec::{SmallVec, smallvec};
 
 /// Some bits of a container.

@@ -36,7 +36,7 @@ mod verdict;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use mirlathe_ir::{Function, IrModule, Module};
-use mirlathe_target::{Subtarget, Table, Target};
+use mirlathe_targets::{Subtarget, Table, Target};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 

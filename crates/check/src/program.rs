@@ -5,8 +5,8 @@ use std::ops::Range;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use indexmap::IndexSet;
 use mirlathe_ir::{Annotation, Block, Inst, MemOperand, Operand, StackObject, Symbol, VReg};
-use mirlathe_target::aarch64::sve::ElementSize;
-use mirlathe_target::{Lanes, Logic, PhysReg, Table};
+use mirlathe_targets::aarch64::sve::ElementSize;
+use mirlathe_targets::{Lanes, Logic, PhysReg, Table};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 

@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, entity_impl};
 use indexmap::IndexSet;
 use mirlathe_ir::Block;
-use mirlathe_target::{Logic, PhysReg};
+use mirlathe_targets::{Logic, PhysReg};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 

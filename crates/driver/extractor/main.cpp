@@ -11,7 +11,7 @@
 #include <cstdlib>
 #include <numeric>
 
-// In the order of `Properties` in crates/target/src/table/opcodes.rs. LLVM's own bits move.
+// In the order of `Properties` in crates/targets/src/table/opcodes.rs. LLVM's own bits move.
 static uint64_t properties(const Machine &On, const MCInstrDesc &D) {
   // clang-format off
   const bool Bits[] = {

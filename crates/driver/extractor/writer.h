@@ -1,4 +1,4 @@
-// Lays out a table file. crates/target/src/table/format.rs describes the format and reads it.
+// Lays out a table file. crates/targets/src/table/format.rs describes the format and reads it.
 #pragma once
 
 #include "llvm/Support/ErrorHandling.h"

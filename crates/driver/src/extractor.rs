@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use mirlathe_target::Variant;
+use mirlathe_targets::Variant;
 use tempfile::TempDir;
 
 use crate::process::{self, Job};

@@ -6,7 +6,7 @@
 use std::fmt;
 
 use mirlathe_passes::Stage;
-use mirlathe_target::Arch;
+use mirlathe_targets::Arch;
 
 /// A place between two of llc's passes. The pass is named as llc takes it: `virtregrewriter,1` is
 /// its second run. It displays as `before=PASS` or `after=PASS`.

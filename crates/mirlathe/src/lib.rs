@@ -28,7 +28,7 @@ pub mod ir {
 
 /// What is known of a file's target, and of its opcodes.
 pub mod target {
-    pub use mirlathe_target::{
+    pub use mirlathe_targets::{
         Arch, Opcode, Properties, Subtarget, Target, TargetSpec, WrongGuess,
     };
 }

@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write};
 
 use mirlathe_ir::{Function, Inst, IrFunction, IrModule, Span};
-use mirlathe_target::Subtarget;
+use mirlathe_targets::Subtarget;
 
 /// A pass's surroundings, for one function.
 pub struct Context<'a> {

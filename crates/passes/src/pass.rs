@@ -1,7 +1,7 @@
 //! What a pass is.
 
 use mirlathe_ir::Function;
-use mirlathe_target::Arch;
+use mirlathe_targets::Arch;
 
 use crate::{Context, Form, OptionInfo, Stage};
 

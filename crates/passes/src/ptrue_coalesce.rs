@@ -11,8 +11,8 @@
 use mirlathe_analysis::registers::is_entered_midway;
 use mirlathe_analysis::{Cfg, Dominators};
 use mirlathe_ir::{Block, DefUse, Entity, Function, Inst, OperandRef, Reg, RegFlags, VReg};
-use mirlathe_target::aarch64::sve::{self, ElementSize};
-use mirlathe_target::{Arch, Class, Properties, Table};
+use mirlathe_targets::aarch64::sve::{self, ElementSize};
+use mirlathe_targets::{Arch, Class, Properties, Table};
 
 use crate::{Change, Context, Form, Options, Pass, PassInfo, Purpose, Stage};
 

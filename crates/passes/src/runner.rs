@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use mirlathe_ir::{EdgeCode, Function, IrModule, Module, Property, Span};
-use mirlathe_target::{Subtarget, Target};
+use mirlathe_targets::{Subtarget, Target};
 use rayon::prelude::*;
 
 use crate::{Change, Context, Pass, PassInfo, Purpose, Report, SpecError, Stage, options};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use mirlathe_analysis::verify::{Finding, verify_function};
 use mirlathe_ir::{Function, Module, ReadError, Style, Symbol};
-use mirlathe_target::{Subtarget, Target};
+use mirlathe_targets::{Subtarget, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::score::Score;

@@ -7,7 +7,7 @@ use cranelift_entity::EntitySet;
 use mirlathe_analysis::Cfg;
 use mirlathe_analysis::verify::{Finding, Rule, Subject};
 use mirlathe_ir::*;
-use mirlathe_target::Properties;
+use mirlathe_targets::Properties;
 
 use crate::reductions::Edit;
 
@@ -43,7 +43,7 @@ impl Edit<'_> {
     pub(crate) fn implicit_def(&self, def: RegOperand) -> InstData {
         let is_generic = def.reg.as_virt().is_some_and(|vreg| {
             let VRegData { class, ty, .. } = self.function[vreg];
-            let has_class = |table: mirlathe_target::Table| {
+            let has_class = |table: mirlathe_targets::Table| {
                 class.and_then(|it| table.class(it.as_str())).is_some()
             };
             ty.is_some()

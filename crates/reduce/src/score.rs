@@ -1,7 +1,7 @@
 //! The measure of progress. Each accepted step lowers it, so reduction ends.
 
 use mirlathe_ir::*;
-use mirlathe_target::Subtarget;
+use mirlathe_targets::Subtarget;
 
 use crate::case::Input;
 

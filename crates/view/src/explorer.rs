@@ -9,7 +9,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use mirlathe_analysis::VirtualAccess;
 use mirlathe_analysis::registers::{Access, Reader, WriteKind};
 use mirlathe_ir::{Block, Function, Inst, Reg, VReg};
-use mirlathe_target::Subtarget;
+use mirlathe_targets::Subtarget;
 use serde::Serialize;
 
 use crate::facts::Facts;

@@ -3,7 +3,7 @@
 use mirlathe_analysis::registers::{Effects, Liveness, ReservedLanes};
 use mirlathe_analysis::{Cfg, Dominators, LiveVirtuals, Loops, Pressure};
 use mirlathe_ir::{Block, Function};
-use mirlathe_target::Subtarget;
+use mirlathe_targets::Subtarget;
 
 pub(crate) struct Facts<'a> {
     pub(crate) function: &'a Function,

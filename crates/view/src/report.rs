@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use mirlathe_analysis::rdf::{DataFlowGraph, Def, DefSite, GraphOptions, UseSite};
 use mirlathe_analysis::registers::{LaneSet, Lanes, Liveness, WriteKind, statements};
 use mirlathe_ir::{Block, Function, Inst, MemFlags, Pointer, Property, StackKind, VReg};
-use mirlathe_target::Subtarget;
+use mirlathe_targets::Subtarget;
 use serde::Serialize;
 
 use crate::facts::Facts;

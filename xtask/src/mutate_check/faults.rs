@@ -4,8 +4,8 @@ use fastrand::Rng;
 use mirlathe_ir::{
     Flow, Function, Inst, InstData, Operand, OperandKind, Place, Reg, RegFlags, StackKind,
 };
-use mirlathe_target::aarch64::sve::{self, ElementSize};
-use mirlathe_target::{Properties, Subtarget};
+use mirlathe_targets::aarch64::sve::{self, ElementSize};
+use mirlathe_targets::{Properties, Subtarget};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub(crate) enum Fault {

@@ -13,7 +13,7 @@ use mirlathe_check::{Checker, Subject, Verdict};
 use mirlathe_driver::handover::{Point, last_rewriter};
 use mirlathe_driver::process::{self, Ending, Job, Outcome};
 use mirlathe_ir::Module;
-use mirlathe_target::Target;
+use mirlathe_targets::Target;
 use rayon::prelude::*;
 use xtask::generate;
 use xtask::supply::{self, DebugInfo, Machine, Program, Unit, cache};

@@ -9,7 +9,7 @@ use mirlathe_analysis::verify::{Rule, verify_module};
 use mirlathe_driver::handover::{Point, last_rewriter};
 use mirlathe_driver::output;
 use mirlathe_ir::Module;
-use mirlathe_target::{Target, TargetSpec};
+use mirlathe_targets::{Target, TargetSpec};
 use rayon::prelude::*;
 use xtask::supply::{self, DebugInfo, Machine, Program};
 

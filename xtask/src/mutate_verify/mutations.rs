@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use mirlathe_analysis::verify::Rule;
 use mirlathe_ir::*;
-use mirlathe_target::{Properties, Subtarget};
+use mirlathe_targets::{Properties, Subtarget};
 
 pub(super) struct Mutator<'a> {
     pub(super) function: &'a mut Function,

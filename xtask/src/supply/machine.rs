@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use mirlathe_driver::process::Job;
 use mirlathe_driver::tools;
-use mirlathe_target::Arch;
+use mirlathe_targets::Arch;
 
 use super::{cache, llvm};
 

@@ -6,7 +6,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use mirlathe_ir::{Block, EdgeCode, Function, Inst, InstData};
-use mirlathe_target::Subtarget;
+use mirlathe_targets::Subtarget;
 
 use super::registers::{Registers, in_lane, physical, scalar};
 

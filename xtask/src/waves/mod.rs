@@ -17,7 +17,7 @@ use std::fs;
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
-use mirlathe_target::Subtarget;
+use mirlathe_targets::Subtarget;
 use rayon::prelude::*;
 
 use self::trial::{Tally, Trial};

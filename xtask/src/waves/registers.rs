@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, bail};
 use mirlathe_ir::{Function, Inst, Operand, Reg, RegOperand, Symbol, VReg};
-use mirlathe_target::Table;
+use mirlathe_targets::Table;
 
 /// One 32-bit register in all lanes. A scalar is the same in each.
 pub(super) type Word = [u32; 64];

@@ -11,7 +11,7 @@ use mirlathe_check::{Checker, Verdict};
 use mirlathe_driver::handover::HandOver;
 use mirlathe_ir::{Function, Module};
 use mirlathe_passes::{Observer, Outcome, PassInfo, Pipeline, Selection};
-use mirlathe_target::{Target, TargetSpec};
+use mirlathe_targets::{Target, TargetSpec};
 
 use super::size::{Size, sizes};
 use super::{Expected, interpreter, sabotage};

@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use mirlathe_ir::{Block, Function, Inst};
-use mirlathe_target::Subtarget;
+use mirlathe_targets::Subtarget;
 
 use super::{
     DataFlowGraph, Def, DefSite, GraphOptions, Point, Reaching, Statement, Step, Use, UseLists,

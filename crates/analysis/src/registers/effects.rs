@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use mirlathe_ir::{Function, Inst, InstData, OperandRef, RegFlags, Symbol};
-use mirlathe_target::{Opcode, PhysReg, Properties, Subtarget};
+use mirlathe_targets::{Opcode, PhysReg, Properties, Subtarget};
 
 use super::{Lane, LaneSet, Lanes, ReservedLanes};
 

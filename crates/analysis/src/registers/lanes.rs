@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use fixedbitset::FixedBitSet;
 use mirlathe_ir::{Function, OperandKind, Symbol};
-use mirlathe_target::{PhysReg, Reserved, Subtarget};
+use mirlathe_targets::{PhysReg, Reserved, Subtarget};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

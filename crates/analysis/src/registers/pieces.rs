@@ -1,7 +1,7 @@
 //! Cuts the registers that a function names into units, and the upper parts that have none.
 
 use mirlathe_ir::{Function, OperandKind, Reg, RegFlags, Symbol};
-use mirlathe_target::{PhysReg, Reserved, Subtarget, Table, Unit};
+use mirlathe_targets::{PhysReg, Reserved, Subtarget, Table, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ReservedLanes;

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use mirlathe_ir::{Block, Function, Inst, LiveIn, OperandRef, Property, RegFlags, Symbol};
-use mirlathe_target::Subtarget;
+use mirlathe_targets::Subtarget;
 
 use super::liveness::solve;
 use super::{Access, Effects, LaneSet, Lanes, Liveness, ReservedLanes, WriteKind, statements};

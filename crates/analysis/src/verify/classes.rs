@@ -1,7 +1,7 @@
 //! Each register against the class that its operand needs.
 
 use mirlathe_ir::{Inst, RegOperand, VReg};
-use mirlathe_target::{Class, Opcode, SubIndex, Table};
+use mirlathe_targets::{Class, Opcode, SubIndex, Table};
 use rustc_hash::FxHashMap;
 
 use super::{Rule, Verifier};

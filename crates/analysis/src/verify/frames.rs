@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use mirlathe_ir::{Block, BlockAttribute};
-use mirlathe_target::Properties;
+use mirlathe_targets::Properties;
 
 use super::{Rule, Subject, Verifier};
 

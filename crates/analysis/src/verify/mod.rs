@@ -16,7 +16,7 @@ mod types;
 mod virtuals;
 
 use mirlathe_ir::{Block, Entity, Function, Inst, Module, Property, Span, Symbol};
-use mirlathe_target::{Opcode, Subtarget};
+use mirlathe_targets::{Opcode, Subtarget};
 
 use crate::Cfg;
 
@@ -204,7 +204,7 @@ pub fn verify_function(module: &Module, function: &Function, subtarget: &Subtarg
 }
 
 /// Verifies all functions of `module` in parallel, and gives their reports in order.
-pub fn verify_module(module: &Module, target: &mirlathe_target::Target) -> Vec<Report> {
+pub fn verify_module(module: &Module, target: &mirlathe_targets::Target) -> Vec<Report> {
     use rayon::prelude::*;
     /// Below this many instructions, starting threads costs more than it saves.
     const PARALLEL_INSTS: usize = 5000;

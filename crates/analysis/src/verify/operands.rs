@@ -1,7 +1,7 @@
 //! Each instruction against its entry in the table.
 
 use mirlathe_ir::{Inst, MemFlags, OperandKind, Reg, RegFlags, RegOperand, Symbol};
-use mirlathe_target::{Misfit, Opcode, Properties, Reserved, Table};
+use mirlathe_targets::{Misfit, Opcode, Properties, Reserved, Table};
 
 use super::classes::PartCache;
 use super::{Rule, Subject, Verifier};

@@ -5,7 +5,7 @@
 
 use fixedbitset::FixedBitSet;
 use mirlathe_ir::{Block, Inst, InstData, OperandKind, Property, RegFlags};
-use mirlathe_target::{PhysReg, Table};
+use mirlathe_targets::{PhysReg, Table};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Rule, Subject, Verifier};

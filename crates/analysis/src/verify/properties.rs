@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntitySet;
 use mirlathe_ir::{Inst, Property, VReg};
-use mirlathe_target::Properties;
+use mirlathe_targets::Properties;
 
 use super::{Rule, Subject, Verifier};
 

@@ -7,7 +7,7 @@ use mirlathe_ir::{
     Block, BlockAttribute, Entity, Function, InstData, IrFunction, IrName, MemAttribute, Metadata,
     Node, Operand, OperandKind, Pointer, Reg, Successors, Symbol, VReg,
 };
-use mirlathe_target::Properties;
+use mirlathe_targets::Properties;
 use rustc_hash::FxHashSet;
 
 use super::{Rule, Subject, Verifier};

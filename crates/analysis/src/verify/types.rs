@@ -1,7 +1,7 @@
 //! The types of GlobalISel's registers: that they agree, and suit the common generic opcodes.
 
 use mirlathe_ir::{Inst, InstData, OperandKind, Type, ir_tokens};
-use mirlathe_target::{Opcode, OperandType, Properties};
+use mirlathe_targets::{Opcode, OperandType, Properties};
 
 use super::{Rule, Subject, Verifier};
 

@@ -12,7 +12,7 @@ use mirlathe_analysis::Cfg;
 use mirlathe_analysis::rdf::{DataFlowGraph, DefSite, GraphOptions, UseSite};
 use mirlathe_analysis::registers::{Effects, Liveness, ReservedLanes};
 use mirlathe_ir::{Function, Inst, Module};
-use mirlathe_target::{Subtarget, Target, TargetSpec};
+use mirlathe_targets::{Subtarget, Target, TargetSpec};
 
 /// Four bits for each of A, B and C.
 type Quarters = u16;

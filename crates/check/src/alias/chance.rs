@@ -5,7 +5,7 @@
 //! and nothing in the file keeps them apart. This only tells "differs" from "undecided".
 
 use mirlathe_ir::{MemAttribute, MemOperand, OperandKind, Pointer};
-use mirlathe_target::{Properties, Reserved};
+use mirlathe_targets::{Properties, Reserved};
 
 use super::bases::Base;
 use super::objects::Pointers;

@@ -10,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 use mirlathe_ir::{
     Block, BlockAttribute, Branch, EdgeCode, Flow, Inst, InstData, Operand, RegFlags,
 };
-use mirlathe_target::{Opcode, Properties};
+use mirlathe_targets::{Opcode, Properties};
 use rustc_hash::FxHashMap;
 
 use super::edges::Deferred;

@@ -4,7 +4,7 @@ use mirlathe_ir::{
     Entity, Function, InstData, InstFlags, MemFlags, OperandKind, Reg, StackKind, StackObject,
     Symbol,
 };
-use mirlathe_target::Subtarget;
+use mirlathe_targets::Subtarget;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Subject;

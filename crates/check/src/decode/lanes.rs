@@ -1,7 +1,7 @@
 //! Scalars that are kept in the lanes of a vector register, and moves of all its lanes.
 
 use mirlathe_ir::{InstData, OperandKind};
-use mirlathe_target::LaneSpill;
+use mirlathe_targets::LaneSpill;
 
 use super::{Decoded, Decoder};
 use crate::program::*;

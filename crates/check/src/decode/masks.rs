@@ -1,7 +1,7 @@
 //! Instructions that compute with lane masks.
 
 use mirlathe_ir::{InstData, Reg};
-use mirlathe_target::{Mask, MaskProgram, MaskStep, Opcode};
+use mirlathe_targets::{Mask, MaskProgram, MaskStep, Opcode};
 
 use super::places::{Writer, contents, literal};
 use super::{Decoded, Decoder};

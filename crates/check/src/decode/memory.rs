@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use mirlathe_ir::{InstData, MemFlags, MemOperand, Operand, OperandKind, Pointer, Reg};
-use mirlathe_target::{Opcode, Properties};
+use mirlathe_targets::{Opcode, Properties};
 
 use super::operation::Draft;
 use super::places::Writer;

@@ -14,7 +14,7 @@ mod places;
 use cranelift_entity::PrimaryMap;
 use indexmap::IndexSet;
 use mirlathe_ir::{Function, Inst, InstData, OperandKind, RegOperand, Symbol};
-use mirlathe_target::{Opcode, PhysReg, Reserved, Semantics, Subtarget, Waves};
+use mirlathe_targets::{Opcode, PhysReg, Reserved, Semantics, Subtarget, Waves};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use self::frame::Frame;

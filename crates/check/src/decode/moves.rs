@@ -1,7 +1,7 @@
 //! Instructions that only move bits: copies, spills, constants and the like.
 
 use mirlathe_ir::{InstData, Operand, OperandKind, Reg, RegOperand};
-use mirlathe_target::{Formula, Opcode, Properties, StackAccess};
+use mirlathe_targets::{Formula, Opcode, Properties, StackAccess};
 
 use super::places::{Location, Writer, contents, literal, slice, undefined};
 use super::{Decoded, Decoder};

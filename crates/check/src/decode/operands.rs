@@ -1,7 +1,7 @@
 //! The inputs and outputs that an operation's operands stand for.
 
 use mirlathe_ir::{InstData, Operand, OperandKind, Reg, RegFlags, RegOperand, Symbol};
-use mirlathe_target::{Opcode, PhysReg, Properties};
+use mirlathe_targets::{Opcode, PhysReg, Properties};
 
 use super::operation::Draft;
 use super::places::{contents, literal, undefined};

@@ -3,7 +3,7 @@
 use mirlathe_ir::{
     InstData, InstFlags, MemFlags, MemOperand, Operand, OperandKind, RegFlags, RegOperand, Symbol,
 };
-use mirlathe_target::{Formula, Opcode, Properties};
+use mirlathe_targets::{Formula, Opcode, Properties};
 
 use super::operands::is_implied;
 use super::places::{Location, Writer, contents};

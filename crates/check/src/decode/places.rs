@@ -1,7 +1,7 @@
 //! What a register operand reads and writes.
 
 use mirlathe_ir::{InstData, Reg, RegOperand};
-use mirlathe_target::{Class, PhysReg};
+use mirlathe_targets::{Class, PhysReg};
 use smallvec::smallvec;
 
 use super::lanes::FIRST_LANE_BIT;

@@ -3,8 +3,8 @@
 
 use indexmap::IndexMap;
 use mirlathe_ir::Symbol;
-use mirlathe_target::Properties;
-use mirlathe_target::aarch64::sve;
+use mirlathe_targets::Properties;
+use mirlathe_targets::aarch64::sve;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::program::{Cell, ChunkId, Exit, Kind, Literal, OpId, Programs, Source, Step};

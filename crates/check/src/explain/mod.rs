@@ -9,7 +9,7 @@ mod blame;
 mod census;
 mod wording;
 
-use mirlathe_target::Properties;
+use mirlathe_targets::Properties;
 
 use self::blame::Blame;
 use self::census::Census;

@@ -1,7 +1,7 @@
 //! Puts a fault into words.
 
 use mirlathe_ir::{Block, Entity, Operand};
-use mirlathe_target::PhysReg;
+use mirlathe_targets::PhysReg;
 
 use super::blame::{Blame, Lead};
 use crate::alias::Relation;

@@ -1,7 +1,7 @@
 //! Takes a goal back across a join: it holds there if it holds at the end of each way in, with each
 //! cell's atom replaced by what the cell holds there.
 
-use mirlathe_target::Logic;
+use mirlathe_targets::Logic;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 

@@ -13,7 +13,7 @@ use std::cell::OnceCell;
 
 use mirlathe_analysis::{Cfg, Dominators};
 use mirlathe_ir::Block;
-use mirlathe_target::aarch64::sve::ElementSize;
+use mirlathe_targets::aarch64::sve::ElementSize;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 

@@ -1,8 +1,8 @@
 //! The ways in which a goal can hold.
 
 use mirlathe_ir::Operand;
-use mirlathe_target::aarch64::sve;
-use mirlathe_target::{Lanes, Logic};
+use mirlathe_targets::aarch64::sve;
+use mirlathe_targets::{Lanes, Logic};
 
 use super::{Care, Goal, Pardon, Prover};
 use crate::Side;

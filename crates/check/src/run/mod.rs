@@ -8,7 +8,7 @@ mod effects;
 mod steps;
 
 use cranelift_entity::SecondaryMap;
-use mirlathe_target::{Logic, PhysReg};
+use mirlathe_targets::{Logic, PhysReg};
 
 use self::cells::Cells;
 use crate::guard::{Guard, Guards};

@@ -1,6 +1,6 @@
 //! Executes steps.
 
-use mirlathe_target::{Lanes, Logic};
+use mirlathe_targets::{Lanes, Logic};
 
 use super::{Claim, Role, Runner};
 use crate::program::*;

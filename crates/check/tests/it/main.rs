@@ -7,7 +7,7 @@ mod values;
 
 use mirlathe_check::{Checker, Verdict};
 use mirlathe_ir::Module;
-use mirlathe_target::{Target, TargetSpec};
+use mirlathe_targets::{Target, TargetSpec};
 
 /// A function whose lines are parted by semicolons.
 fn module(header: &str, body: &str) -> Module {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use mirlathe_ir::ir_tokens;
-use mirlathe_target::Arch;
+use mirlathe_targets::Arch;
 
 use super::splice::Assembly;
 use super::{Compile, Error, listing};
@@ -58,7 +58,7 @@ fn assembler_flags(compile: &Compile) -> Result<Vec<String>, Error> {
             .skip_while(|&token| token != "=");
         Some(tokens.nth(1)?.trim_matches('"').to_owned())
     };
-    let given = mirlathe_target::TargetSpec::from_words(
+    let given = mirlathe_targets::TargetSpec::from_words(
         compile.flags.iter().filter_map(|flag| flag.to_str()),
     );
     let triple = given.triple.or_else(|| value("target triple"));

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use mirlathe_check::{Checker, Verdict};
 use mirlathe_ir::{Module, ReadError};
-use mirlathe_target::Target;
+use mirlathe_targets::Target;
 use rayon::prelude::*;
 
 pub use self::listing::PassRun;

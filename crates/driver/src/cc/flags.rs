@@ -5,7 +5,7 @@
 use std::ffi::OsString;
 
 use mirlathe_ir::Module;
-use mirlathe_target::Arch;
+use mirlathe_targets::Arch;
 
 use super::jobs::Command;
 

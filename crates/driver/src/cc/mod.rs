@@ -21,7 +21,7 @@ use std::path::PathBuf;
 
 use mirlathe_ir::Module;
 use mirlathe_passes::PassInfo;
-use mirlathe_target::Target;
+use mirlathe_targets::Target;
 
 use self::jobs::{Command, Listing};
 use self::session::{Session, show};

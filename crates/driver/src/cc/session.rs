@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::{env, fmt, fs};
 
-use mirlathe_target::Arch;
+use mirlathe_targets::Arch;
 use tempfile::TempDir;
 
 use super::jobs::Command;

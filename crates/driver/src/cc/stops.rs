@@ -1,7 +1,7 @@
 //! Sorts the passes into the stops that one compilation makes.
 
 use mirlathe_passes::{PASSES, PassInfo, Stage};
-use mirlathe_target::Arch;
+use mirlathe_targets::Arch;
 
 use crate::handover::HandOver;
 

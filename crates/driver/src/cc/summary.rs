@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use mirlathe_target::restart::Loss;
+use mirlathe_targets::restart::Loss;
 use serde_json::json;
 
 /// Why a file is compiled with no stop.

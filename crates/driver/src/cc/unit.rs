@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 
 use mirlathe_ir::{Function, Module};
 use mirlathe_passes::Stage;
-use mirlathe_target::restart::{self, Cure};
-use mirlathe_target::{Arch, Target, TargetSpec};
+use mirlathe_targets::restart::{self, Cure};
+use mirlathe_targets::{Arch, Target, TargetSpec};
 
 use super::jobs::Command;
 use super::session::{Session, show};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use mirlathe_check::{Checker, Verdict};
 use mirlathe_ir::Module;
-use mirlathe_target::{Target, TargetSpec};
+use mirlathe_targets::{Target, TargetSpec};
 use regex_lite::Regex;
 
 use super::command::lit_word;

@@ -12,7 +12,7 @@ use mirlathe_driver::audit::{self, Compile, Error, Finding, Observer, PassRun, S
 use mirlathe_driver::process::shell_quote;
 use mirlathe_driver::{output, tools};
 use mirlathe_ir::Module;
-use mirlathe_target::{Target, TargetSpec};
+use mirlathe_targets::{Target, TargetSpec};
 use mirlathe_view::{History, Note};
 use serde_json::{Value, json};
 

@@ -8,7 +8,7 @@ use clap::{CommandFactory, Parser};
 use mirlathe_driver::cc::{self, Options, Passes, SaveTemps};
 use mirlathe_ir::Module;
 use mirlathe_passes::PassInfo;
-use mirlathe_target::Target;
+use mirlathe_targets::Target;
 
 use super::pass_flags::PassFlags;
 use super::pipeline::Runner;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
-use mirlathe_target::Arch;
+use mirlathe_targets::Arch;
 
 use super::{Status, files};
 

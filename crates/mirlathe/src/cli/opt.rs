@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::builder::BoolishValueParser;
 use mirlathe_ir::{Module, Style, without_comments};
 use mirlathe_passes::{OptionKind, PASSES};
-use mirlathe_target::{Target, restart};
+use mirlathe_targets::{Target, restart};
 use mirlathe_view::History;
 
 use super::pass_flags::PassFlags;

@@ -11,7 +11,7 @@ use mirlathe_ir::{Function, Module, Source};
 use mirlathe_passes::{
     Change, Form, Observer, Outcome, PassInfo, Pipeline, Remark, RemarkKind, RunError, Selection,
 };
-use mirlathe_target::{Arch, Target};
+use mirlathe_targets::{Arch, Target};
 use mirlathe_view::{History, Note};
 use rayon::prelude::*;
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use mirlathe_ir::Module;
-use mirlathe_target::{Arch, Origin, Table, Target, TargetSpec};
+use mirlathe_targets::{Arch, Origin, Table, Target, TargetSpec};
 
 use super::files;
 

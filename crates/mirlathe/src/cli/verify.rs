@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use mirlathe_analysis::verify::{Finding, Report, Subject, verify_module};
 use mirlathe_ir::{Entity, Function, Module, ReadError, Symbol};
-use mirlathe_target::Target;
+use mirlathe_targets::Target;
 use serde_json::{Value, json};
 
 use super::report::{self, Message, Severity};

@@ -6,8 +6,8 @@ use std::fs;
 use mirlathe_driver::process::Job;
 use mirlathe_driver::{testing, tools};
 use mirlathe_ir::{InstData, Module, Operand, Reg};
-use mirlathe_target::aarch64::sve;
-use mirlathe_target::{Opcode, Properties, Target, TargetSpec};
+use mirlathe_targets::aarch64::sve;
+use mirlathe_targets::{Opcode, Properties, Target, TargetSpec};
 
 /// An instruction with `$p0` as operand `tested`, in the registers that the C side fills and saves.
 fn instruction(opcode: Opcode, tested: usize) -> InstData {

@@ -3,8 +3,8 @@
 use mirlathe_analysis::registers::refresh_liveness;
 use mirlathe_analysis::{Cfg, refresh_virtual_flags};
 use mirlathe_ir::{Block, Branch, Flow, Function, Inst, InstData, Operand, Place, VReg};
-use mirlathe_target::Subtarget;
-use mirlathe_target::amdgpu::{MaskOp, Masks};
+use mirlathe_targets::Subtarget;
+use mirlathe_targets::amdgpu::{MaskOp, Masks};
 use rustc_hash::FxHashMap;
 
 use super::Refusal;

@@ -9,8 +9,8 @@ mod emit;
 mod plan;
 
 use mirlathe_ir::{Function, Inst};
-use mirlathe_target::Arch;
-use mirlathe_target::amdgpu::{Masks, Pseudo};
+use mirlathe_targets::Arch;
+use mirlathe_targets::amdgpu::{Masks, Pseudo};
 
 use crate::{Change, Context, Form, Options, Pass, PassInfo, Purpose, Stage};
 

@@ -2,8 +2,8 @@
 
 use mirlathe_analysis::{Cfg, Dominators};
 use mirlathe_ir::{Block, DefUse, EdgeCode, Flow, Function, Inst, RegFlags, VReg};
-use mirlathe_target::amdgpu::{MaskOp, Masks, Pseudo};
-use mirlathe_target::{Properties, Subtarget};
+use mirlathe_targets::amdgpu::{MaskOp, Masks, Pseudo};
+use mirlathe_targets::{Properties, Subtarget};
 use rustc_hash::FxHashSet;
 
 use super::Refusal;

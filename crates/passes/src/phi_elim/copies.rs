@@ -5,8 +5,8 @@ use mirlathe_analysis::registers::{is_entered_midway, statements};
 use mirlathe_ir::{
     Block, DefUse, EdgeCode, Function, Inst, InstData, Operand, Place, RegFlags, RegOperand, VReg,
 };
-use mirlathe_target::amdgpu::{MaskOp, Masks};
-use mirlathe_target::{Properties, Subtarget};
+use mirlathe_targets::amdgpu::{MaskOp, Masks};
+use mirlathe_targets::{Properties, Subtarget};
 use rustc_hash::FxHashMap;
 
 use super::{Refusal, is_among_terminators};

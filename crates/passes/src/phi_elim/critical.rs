@@ -3,8 +3,8 @@
 use cranelift_entity::EntitySet;
 use mirlathe_analysis::{Cfg, Dominators, LiveVirtuals};
 use mirlathe_ir::{Block, DefUse, Flow, Function, Inst, VReg};
-use mirlathe_target::Subtarget;
-use mirlathe_target::amdgpu::Masks;
+use mirlathe_targets::Subtarget;
+use mirlathe_targets::amdgpu::Masks;
 use rustc_hash::FxHashSet;
 
 use super::is_among_terminators;

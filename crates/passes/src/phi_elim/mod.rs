@@ -12,8 +12,8 @@ mod copies;
 mod critical;
 
 use mirlathe_ir::{EdgeCode, Function, Inst, Property, Step};
-use mirlathe_target::amdgpu::{Masks, Pseudo};
-use mirlathe_target::{Properties, Subtarget};
+use mirlathe_targets::amdgpu::{Masks, Pseudo};
+use mirlathe_targets::{Properties, Subtarget};
 
 use self::copies::Copier;
 use crate::{Change, Context, Form, Options, Pass, PassInfo, Purpose, Stage};

@@ -7,7 +7,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use mirlathe_analysis::rdf::{DataFlowGraph, Def, DefSite, UseSite};
 use mirlathe_analysis::registers::statements;
 use mirlathe_ir::{Function, Inst, InstData, InstFlags, OperandRef};
-use mirlathe_target::{PostIncrement, Properties, Subtarget};
+use mirlathe_targets::{PostIncrement, Properties, Subtarget};
 
 use super::edit::Edit;
 

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use mirlathe_analysis::registers::{Lanes, is_full_width};
 use mirlathe_ir::{InstData, Metadata, OperandKind, RegFlags, RegOperand};
-use mirlathe_target::{DataFlowRules, Opcode, PhysReg, Properties, Subtarget, Table};
+use mirlathe_targets::{DataFlowRules, Opcode, PhysReg, Properties, Subtarget, Table};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

@@ -15,7 +15,7 @@ mod origins;
 use mirlathe_analysis::rdf::{DataFlowGraph, GraphOptions};
 use mirlathe_analysis::registers::refresh_liveness;
 use mirlathe_ir::Function;
-use mirlathe_target::Arch;
+use mirlathe_targets::Arch;
 
 use self::edit::Edit;
 use self::legality::Legality;

@@ -8,7 +8,7 @@
 use mirlathe_analysis::rdf::{DataFlowGraph, Def, DefSite, Reaching};
 use mirlathe_analysis::registers::{WriteKind, is_full_width};
 use mirlathe_ir::{Block, Inst, InstData, RegFlags, Symbol};
-use mirlathe_target::{PhysReg, SubIndex};
+use mirlathe_targets::{PhysReg, SubIndex};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

@@ -16,8 +16,8 @@ mod values;
 
 use mirlathe_analysis::registers::refresh_liveness;
 use mirlathe_ir::Function;
-use mirlathe_target::Arch;
-use mirlathe_target::x86::spills::{self, Encoding};
+use mirlathe_targets::Arch;
+use mirlathe_targets::x86::spills::{self, Encoding};
 
 use self::neighbourhood::Thresholds;
 use self::plan::Planner;

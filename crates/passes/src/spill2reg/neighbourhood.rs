@@ -3,7 +3,7 @@
 
 use cranelift_entity::SecondaryMap;
 use mirlathe_ir::{Function, Inst, InstData, OperandKind};
-use mirlathe_target::x86::spills;
+use mirlathe_targets::x86::spills;
 
 use super::obstacle::Obstacle;
 

@@ -6,8 +6,8 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use mirlathe_analysis::Cfg;
 use mirlathe_analysis::registers::{Effects, Liveness, ReservedLanes};
 use mirlathe_ir::{Function, Inst, StackObject, Symbol};
-use mirlathe_target::x86::spills::{self, Encoding};
-use mirlathe_target::{PhysReg, Properties, Subtarget, Table};
+use mirlathe_targets::x86::spills::{self, Encoding};
+use mirlathe_targets::{PhysReg, Properties, Subtarget, Table};
 
 use super::neighbourhood::Thresholds;
 use super::obstacle::Obstacle;

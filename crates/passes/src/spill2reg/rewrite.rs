@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use mirlathe_ir::{
     Entity, Function, InstData, Metadata, Operand, OperandKind, OperandRef, Reg, Symbol,
 };
-use mirlathe_target::x86::spills::Encoding;
+use mirlathe_targets::x86::spills::Encoding;
 
 use super::obstacle::Obstacle;
 use super::plan::Verdict;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use mirlathe_ir::{
     Block, Entity, Function, Inst, InstData, OperandKind, OperandRef, StackKind, StackObject,
 };
-use mirlathe_target::x86::spills::{self, Spill};
-use mirlathe_target::x86::stack_address;
-use mirlathe_target::{Properties, Subtarget};
+use mirlathe_targets::x86::spills::{self, Spill};
+use mirlathe_targets::x86::stack_address;
+use mirlathe_targets::{Properties, Subtarget};
 
 use super::timeline::{Position, Timeline};
 

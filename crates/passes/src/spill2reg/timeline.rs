@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use mirlathe_analysis::registers::{Lane, LaneSet, Lanes, Liveness, statements};
 use mirlathe_ir::{Block, Function, Inst, Symbol};
-use mirlathe_target::Subtarget;
-use mirlathe_target::x86::spills;
+use mirlathe_targets::Subtarget;
+use mirlathe_targets::x86::spills;
 
 /// Statements stand at odd positions, and the gaps around them at even ones.
 pub(super) type Position = u32;

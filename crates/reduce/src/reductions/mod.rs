@@ -14,7 +14,7 @@ mod tables;
 use std::ops::Range;
 
 use mirlathe_ir::{Block, Function, Inst, Module};
-use mirlathe_target::Subtarget;
+use mirlathe_targets::Subtarget;
 
 pub use self::ir_module::prune_ir;
 use crate::Case;

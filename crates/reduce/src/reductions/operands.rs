@@ -1,7 +1,7 @@
 //! Reductions of operands.
 
 use mirlathe_ir::*;
-use mirlathe_target::{Properties, Reserved};
+use mirlathe_targets::{Properties, Reserved};
 
 use super::Edit;
 use crate::mend::Cure;

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use mirlathe_analysis::verify::verify_module;
 use mirlathe_ir::{Module, without_comments};
 use mirlathe_reduce::*;
-use mirlathe_target::{Target, TargetSpec};
+use mirlathe_targets::{Target, TargetSpec};
 
 const SUM: &str = include_str!("sum.mir");
 

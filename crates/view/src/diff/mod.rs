@@ -11,7 +11,7 @@ mod names;
 use std::iter::once;
 
 use mirlathe_ir::{Flow, Function, Module, RegFlags, Successor};
-use mirlathe_target::Target;
+use mirlathe_targets::Target;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 

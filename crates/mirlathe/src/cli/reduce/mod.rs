@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use mirlathe_driver::reduce::{Command, Error, Goal, Runner, Stop, Test, locate};
 use mirlathe_ir::{Module, without_comments};
 use mirlathe_reduce::{Case, REDUCTIONS, Size, reduce};
-use mirlathe_target::{Arch, Target, TargetSpec};
+use mirlathe_targets::{Arch, Target, TargetSpec};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub(super) use self::args::Args;

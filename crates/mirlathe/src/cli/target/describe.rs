@@ -1,6 +1,6 @@
 //! A table as text.
 
-use mirlathe_target::{
+use mirlathe_targets::{
     Class, Opcode, OperandInfo, OperandType, PhysReg, RegMask, Reserved, Rewrite, SubIndex,
     Subtarget, Table,
 };

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use mirlathe_driver::extractor::Extractor;
 use mirlathe_driver::tools;
-use mirlathe_target::{Arch, Table, Target, TargetSpec, Variant};
+use mirlathe_targets::{Arch, Table, Target, TargetSpec, Variant};
 
 use self::describe::Topic;
 use super::target_flags::TargetFlags;

@@ -4,7 +4,7 @@ mod subtarget;
 mod tables;
 
 use mirlathe_ir::{InstData, Module};
-use mirlathe_target::{Subtarget, Target, TargetSpec};
+use mirlathe_targets::{Subtarget, Target, TargetSpec};
 
 fn target(flags: &str) -> Target {
     Target::new(&TargetSpec::from_words(flags.split(' ')))

@@ -1,7 +1,7 @@
 //! Choosing a target, and what a function makes of it.
 
 use mirlathe_ir::{Branch, Flow, Module};
-use mirlathe_target::{Origin, Reserved, Target, TargetSpec};
+use mirlathe_targets::{Origin, Reserved, Target, TargetSpec};
 
 use crate::{inst, module, subtarget, target};
 

@@ -1,7 +1,7 @@
 //! The generated facts against what the architectures' manuals say.
 
 use mirlathe_ir::{InstData, OperandKind};
-use mirlathe_target::{Arch, Move, Table, TableError};
+use mirlathe_targets::{Arch, Move, Table, TableError};
 
 use crate::{inst, module, subtarget};
 
