@@ -49,6 +49,7 @@ impl Function {
     }
 
     fn point_call_sites(&mut self, found: Vec<Option<Inst>>) {
+        self.forget_info();
         self.call_sites.iter_mut().zip(found).for_each(|(site, inst)| site.inst = inst);
     }
 

@@ -5,7 +5,7 @@
 
 use crate::{Block, Inst, Span, Symbol};
 
-/// An object in the stack frame. Its other keys stay as they were written.
+/// An object in the stack frame.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StackObjectData {
@@ -31,6 +31,20 @@ pub struct StackObjectData {
     pub saved_register: Option<Symbol>,
     /// Whether a debug variable lives here.
     pub has_debug_variable: bool,
+    /// `isImmutable`: nothing writes this fixed object.
+    #[doc(hidden)]
+    pub is_immutable: bool,
+    /// `isAliased`: an IR pointer may point into this fixed object.
+    #[doc(hidden)]
+    pub is_aliased: bool,
+    /// `callee-saved-restored: false`
+    #[doc(hidden)]
+    pub is_never_restored: bool,
+    /// `local-offset`: its place in the block of local objects, once that is laid out.
+    #[doc(hidden)]
+    pub local_offset: Option<i64>,
+    /// The row's keys that are not known or do not parse, sorted and on one line.
+    pub(crate) other_keys: Option<Symbol>,
 }
 
 /// What a stack object is for.
@@ -67,6 +81,14 @@ pub struct ConstantData {
     pub declared: bool,
     /// The IR constant.
     pub value: String,
+    /// The alignment in bytes; without it, llc takes the one that the type prefers.
+    #[doc(hidden)]
+    pub alignment: Option<u64>,
+    /// `isTargetSpecific`: the value is in a target's own syntax.
+    #[doc(hidden)]
+    pub is_target_specific: bool,
+    /// The row's keys that are not known or do not parse, sorted and on one line.
+    pub(crate) other_keys: Option<Symbol>,
 }
 
 /// A jump table.
@@ -79,6 +101,8 @@ pub struct JumpTableData {
     pub declared: bool,
     /// The destinations.
     pub blocks: Vec<Block>,
+    /// The row's keys that are not known or do not parse, sorted and on one line.
+    pub(crate) other_keys: Option<Symbol>,
 }
 
 /// A row of `callSites:` or `calledGlobals:`. It follows its call, and goes when the call goes.

@@ -1,12 +1,13 @@
 //! A machine function.
 
 use std::ops::{Index, IndexMut};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
 
 use crate::header::Header;
 use crate::origin::{HeaderLine, Origin};
+use crate::read::Name;
 use crate::tracked::Tracked;
 use crate::*;
 
@@ -19,6 +20,7 @@ pub struct Function {
     pub(crate) name: String,
     pub(crate) source: Arc<Source>,
     pub(crate) header: Header,
+    pub(crate) info: OnceLock<Arc<FunctionInfo>>,
     pub(crate) layout: Layout,
     pub(crate) blocks: Tracked<Block, BlockData>,
     pub(crate) insts: Tracked<Inst, InstData>,
@@ -42,7 +44,7 @@ pub struct Function {
 }
 
 macro_rules! arenas {
-    ($($field:ident: $key:ty => $value:ty),*) => {$(
+    ($($field:ident: $key:ty => $value:ty $(, then $also:ident)?);*) => {$(
         impl Index<$key> for Function {
             type Output = $value;
 
@@ -55,6 +57,7 @@ macro_rules! arenas {
         impl IndexMut<$key> for Function {
             fn index_mut(&mut self, key: $key) -> &mut $value {
                 self.edited = true;
+                $(self.$also();)?
                 self.$field.get_mut(key)
             }
         }
@@ -62,11 +65,11 @@ macro_rules! arenas {
 }
 
 arenas! {
-    blocks: Block => BlockData,
-    insts: Inst => InstData,
-    vregs: VReg => VRegData,
-    objects: StackObject => StackObjectData,
-    constants: Constant => ConstantData,
+    blocks: Block => BlockData;
+    insts: Inst => InstData;
+    vregs: VReg => VRegData;
+    objects: StackObject => StackObjectData, then forget_info;
+    constants: Constant => ConstantData;
     jump_tables: JumpTable => JumpTableData
 }
 
@@ -76,6 +79,7 @@ impl Function {
             name: String::new(),
             source: header.source.clone(),
             header,
+            info: OnceLock::new(),
             layout: Layout::default(),
             blocks: Tracked::default(),
             insts: Tracked::default(),
@@ -138,6 +142,7 @@ impl Function {
     #[doc(hidden)]
     pub fn header_mut(&mut self) -> &mut Header {
         self.edited = true;
+        self.forget_info();
         &mut self.header
     }
 
@@ -194,6 +199,7 @@ impl Function {
     #[doc(hidden)]
     pub fn call_sites_mut(&mut self) -> &mut [CallSite] {
         self.edited = true;
+        self.forget_info();
         &mut self.call_sites
     }
 
@@ -201,6 +207,7 @@ impl Function {
     #[doc(hidden)]
     pub fn retain_call_sites(&mut self, keep: impl FnMut(&CallSite) -> bool) {
         self.edited = true;
+        self.forget_info();
         self.call_sites.retain(keep);
     }
 
@@ -237,6 +244,20 @@ impl Function {
             Entity::Constant(constant) => format!("%const.{}", self[constant].id),
             Entity::JumpTable(table) => format!("%jump-table.{}", self[table].id),
         }
+    }
+
+    /// What `entity` was called when it was read; `None` if it was made later.
+    pub(crate) fn name_as_read(&self, entity: Entity) -> Option<Name> {
+        Some(match entity {
+            Entity::Block(block) => Name::Block(self.blocks.original(block)?.number),
+            Entity::VReg(vreg) => Name::VReg(self.vregs.original(vreg)?.name),
+            Entity::Stack(object) => {
+                let &StackObjectData { fixed, id, .. } = self.objects.original(object)?;
+                Name::Stack { fixed, id }
+            }
+            Entity::Constant(constant) => Name::Constant(self.constants.original(constant)?.id),
+            Entity::JumpTable(table) => Name::JumpTable(self.jump_tables.original(table)?.id),
+        })
     }
 
     /// The PHIs at the top of `block`.

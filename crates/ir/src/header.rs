@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::yaml::{self, Node, Splices};
+use crate::yaml::{self, Node, Splices, truth};
 use crate::{Source, Span, Symbol};
 
 /// The top-level keys of a function, in order.
@@ -31,19 +31,6 @@ pub enum Step<'a> {
     Key(&'a str),
     /// Into a sequence.
     Index(usize),
-}
-
-/// YAML's spellings of a truth value, as LLVM takes them.
-pub(crate) fn truth(text: &str) -> Option<bool> {
-    match text {
-        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "y" | "Y" => {
-            Some(true)
-        }
-        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "n" | "N" => {
-            Some(false)
-        }
-        _ => None,
-    }
 }
 
 impl Header {

@@ -16,10 +16,12 @@ mod edge_code;
 mod edit;
 mod entities;
 mod error;
+pub mod fields;
 mod flow;
 mod frame;
 mod function;
 mod header;
+mod info;
 mod inst;
 mod ir_module;
 mod layout;
@@ -50,6 +52,10 @@ pub use flow::{Branch, Flow, GenericFlow};
 pub use frame::{CallSite, ConstantData, JumpTableData, StackKind, StackObjectData};
 pub use function::Function;
 pub use header::{Header, Step};
+pub use info::{
+    CallSiteInfo, CalledGlobal, DebugValueSubstitution, EntryValue, FrameInfo, FramePoint,
+    FunctionInfo, InfoValue,
+};
 pub use inst::{Annotation, AsmGroup, InstData, InstFlags};
 pub use ir_module::{IrFunction, IrItem, IrItemKind, IrModule, ir_tokens};
 pub use layout::Layout;
@@ -57,7 +63,7 @@ pub use memory::{MemAttribute, MemFlags, MemOperand, MemSize, Ordering, Pointer}
 pub use module::Module;
 pub use operand::{Cfi, CfiArg, IrName, Metadata, Operand, OperandKind, Reg, RegFlags, RegOperand};
 pub use print::{Spelling, Style};
-pub use properties::Property;
+pub use properties::{FrameState, Property};
 pub use register::{FunctionLiveIn, Type, VRegData, VRegName};
 pub use source::{Position, Source, Span};
 pub use symbol::Symbol;

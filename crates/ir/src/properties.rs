@@ -1,6 +1,6 @@
 //! The stage that a function is at: what it declares, and what its code shows.
 
-use crate::Function;
+use crate::{Entity, Function, InstFlags, Operand};
 
 /// A property that a function's header can declare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +24,17 @@ pub enum Property {
     FailedISel,
     /// llc's verifier is known to reject the function, and skips it.
     FailsVerification,
+}
+
+/// Whether a function's frame is laid out, so that callee-saved registers are the code's to preserve.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FrameState {
+    /// The prologue and the epilogue have yet to be inserted.
+    Abstract,
+    /// They have been inserted.
+    LaidOut,
+    /// Neither the header nor the code shows which, as in many tests.
+    Unstated,
 }
 
 impl Property {
@@ -85,13 +96,46 @@ impl Function {
 
     /// Whether the frame is laid out, and so the code saves and restores registers by itself.
     pub fn has_frame(&self) -> bool {
-        let frame = self.header.get("frameInfo");
-        let says = |key| frame.as_ref().and_then(|frame| frame.text(key));
-        let mut insts = self.layout.all_insts().map(|inst| &self[inst]);
-        says("isCalleeSavedInfoValid") == Some("true")
-            || says("stackSize").is_some_and(|size| size != "0")
+        self.frame_state(false) == FrameState::LaidOut
+    }
+
+    /// Whether the frame is laid out. It is not while code has a virtual register or names a stack
+    /// object.
+    ///
+    /// `saves_early` is for a GPU, which saves its scalar registers long before its frame is laid
+    /// out. There the header shows nothing, and only a prologue counts.
+    #[doc(hidden)]
+    pub fn frame_state(&self, saves_early: bool) -> FrameState {
+        let code = || self.layout.all_insts().map(|inst| &self[inst]).filter(|it| !it.is_debug());
+        let mut entities = code().flat_map(|data| &data.operands).filter_map(Operand::entity);
+        if entities.any(|it| matches!(it, Entity::VReg(_) | Entity::Stack(_))) {
+            return FrameState::Abstract;
+        }
+        let has_prologue = || {
+            code().any(|it| {
+                it.flags.contains(InstFlags::FRAME_SETUP) && it.opcode != "CFI_INSTRUCTION"
+            })
+        };
+        if saves_early {
+            return if has_prologue() { FrameState::LaidOut } else { FrameState::Abstract };
+        }
+        let frame = &self.info().frame;
+        let is_shown = self.has_callee_saved_info()
+            || frame.stack_size != 0
+            || code().any(|it| it.flags.contains(InstFlags::FRAME_DESTROY));
+        match frame.is_callee_saved_info_valid {
+            _ if is_shown => FrameState::LaidOut,
+            None if has_prologue() => FrameState::LaidOut,
+            None => FrameState::Unstated,
+            Some(_) => FrameState::Abstract,
+        }
+    }
+
+    /// Whether llc takes it as settled which callee-saved registers the function saves.
+    #[doc(hidden)]
+    pub fn has_callee_saved_info(&self) -> bool {
+        self.info().frame.is_callee_saved_info_valid == Some(true)
             || self.stack_objects().any(|object| self[object].saved_register.is_some())
-            || insts.any(|inst| inst.flags.contains(crate::InstFlags::FRAME_DESTROY))
     }
 
     /// Whether GlobalISel has yet to select the function's instructions.

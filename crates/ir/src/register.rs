@@ -18,6 +18,27 @@ pub struct VRegData {
     pub hint: Option<Reg>,
     /// Whether the `registers:` table lists it. One with a hint is listed in any case.
     pub declared: bool,
+    /// The target's `flags`, such as `WWM_REG`.
+    #[doc(hidden)]
+    pub flags: Box<[Symbol]>,
+    /// The row's keys that are not known or do not parse, sorted and on one line.
+    pub(crate) other_keys: Option<Symbol>,
+}
+
+impl VRegData {
+    /// A register of which nothing is known but its name.
+    pub(crate) fn named(name: VRegName) -> VRegData {
+        let flags = Box::default();
+        VRegData {
+            name,
+            class: None,
+            ty: None,
+            hint: None,
+            declared: false,
+            flags,
+            other_keys: None,
+        }
+    }
 }
 
 /// The name of a virtual register.

@@ -46,8 +46,8 @@ pub(super) fn run(
     let mut registers = Registers::new(function, table, super::lanes(subtarget));
     registers.set_exec(active);
     registers.set(&physical("vgpr0"), &[std::array::from_fn(|lane| lane as u32)]);
-    let path = ["machineFunctionInfo", "argumentInfo", "kernargSegmentPtr", "reg"];
-    let pointer = function.header().scalar(&path).context("the kernel takes no arguments")?;
+    let pointer = function.info().target_text("argumentInfo.kernargSegmentPtr.reg");
+    let pointer = pointer.context("the kernel takes no arguments")?;
     registers.set_named(pointer.trim_start_matches('$'), ARGUMENTS);
     let mut wave = Wave {
         function,

@@ -67,7 +67,8 @@ impl<'a> Effects<'a> {
         let unwinder = rules.into_iter().flat_map(|rules| rules.unwinder_registers());
         let unwinder: Vec<PhysReg> = unwinder.filter_map(|name| table?.register(name)).collect();
         // Until the frame is laid out, nothing need be done to preserve a register.
-        let saved = if function.has_frame() { subtarget.callee_saved() } else { Some(&[][..]) };
+        let saves = function.has_frame() || function.has_callee_saved_info();
+        let saved = if saves { subtarget.callee_saved() } else { Some(&[][..]) };
         let implied = extra.iter().chain(&unwinder).chain(saved.unwrap_or(&[]));
         let lanes = Lanes::new(function, subtarget, reserved, implied.copied());
         let lanes_of = |registers: &[PhysReg]| -> Vec<Lane> {

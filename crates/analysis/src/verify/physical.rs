@@ -89,15 +89,7 @@ impl Verifier<'_> {
         let function = self.function;
         let saved = function.stack_objects().filter_map(|object| function[object].saved_register);
         let saved: FxHashSet<_> = saved.filter_map(|name| table.register(name.as_str())).collect();
-        let is_made = || {
-            function.header().scalar(&["frameInfo", "isCalleeSavedInfoValid"]).as_deref()
-                == Some("true")
-        };
-        let says = function
-            .header()
-            .raw("frameInfo")
-            .is_some_and(|text| text.contains("isCalleeSavedInfoValid"));
-        if saved.is_empty() && !(says && is_made()) {
+        if !function.has_callee_saved_info() {
             return Vec::new();
         }
         let all = self.subtarget.callee_saved().unwrap_or(&[]).iter().copied();

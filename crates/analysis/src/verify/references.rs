@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use cranelift_entity::EntitySet;
 use mirlathe_ir::{
     Block, BlockAttribute, Entity, Function, InstData, IrFunction, IrName, MemAttribute, Metadata,
-    Node, Operand, OperandKind, Pointer, Reg, Successors, Symbol, VReg,
+    Operand, OperandKind, Pointer, Reg, Successors, Symbol, VReg,
 };
 use mirlathe_targets::Properties;
 use rustc_hash::FxHashSet;
@@ -13,11 +13,7 @@ use rustc_hash::FxHashSet;
 use super::{Rule, Subject, Verifier};
 
 fn machine_metadata(function: &Function) -> FxHashSet<u32> {
-    let nodes = function.header().get("machineMetadataNodes");
-    let number = |node: &Node| {
-        node.as_str()?.trim().strip_prefix('!')?.split([' ', '=']).next()?.parse().ok()
-    };
-    nodes.iter().flat_map(Node::items).filter_map(number).collect()
+    function.info().machine_metadata_nodes.iter().map(|&(number, _)| number).collect()
 }
 
 /// The IR values and blocks that `data` names.

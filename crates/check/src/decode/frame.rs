@@ -1,7 +1,7 @@
 //! Which stack objects are cells, and what the others are called.
 
 use mirlathe_ir::{
-    Entity, Function, InstData, InstFlags, MemFlags, OperandKind, Reg, StackKind, StackObject,
+    Entity, FrameState, Function, InstData, MemFlags, OperandKind, Reg, StackKind, StackObject,
     Symbol,
 };
 use mirlathe_targets::Subtarget;
@@ -83,36 +83,16 @@ impl Frame {
     }
 }
 
-/// Code that has a virtual register or names a stack object is early. A GPU saves its scalar registers
-/// long before its frame is laid out, and its vector registers then.
 fn framing(Subject { function, subtarget, .. }: Subject) -> Framing {
-    let code = || {
-        function.layout().all_insts().map(|inst| &function[inst]).filter(|data| !data.is_debug())
-    };
-    let mut entities = code().flat_map(|data| &data.operands).filter_map(|it| it.entity());
-    let has_prologue = || {
-        code().any(|it| it.flags.contains(InstFlags::FRAME_SETUP) && it.opcode != "CFI_INSTRUCTION")
-    };
-    let is_silent = || function.header().scalar(&["frameInfo", "isCalleeSavedInfoValid"]).is_none();
-    match subtarget.semantics().waves() {
-        _ if entities.any(|it| matches!(it, Entity::VReg(_) | Entity::Stack(_))) => Framing::Early,
-        Some(_) if has_prologue() => Framing::Final,
-        None if function.has_frame() || is_silent() && has_prologue() => Framing::Final,
-        None if is_silent() => Framing::Unsaid,
-        _ => Framing::Early,
+    match function.frame_state(subtarget.semantics().waves().is_some()) {
+        FrameState::Abstract => Framing::Early,
+        FrameState::Unstated => Framing::Unsaid,
+        FrameState::LaidOut => Framing::Final,
     }
 }
 
 fn immutable(function: &Function) -> FxHashSet<StackObject> {
-    let rows = function.header().get("fixedStack");
-    let rows = rows
-        .iter()
-        .flat_map(|rows| rows.items())
-        .filter(|row| row.text("isImmutable") == Some("true"));
-    let ids: FxHashSet<u32> = rows.filter_map(|row| row.text("id")?.parse().ok()).collect();
-    let is_listed =
-        |&object: &StackObject| function[object].fixed && ids.contains(&function[object].id);
-    function.stack_objects().filter(is_listed).collect()
+    function.stack_objects().filter(|&it| function[it].fixed && function[it].is_immutable).collect()
 }
 
 fn cells(function: &Function, subtarget: &Subtarget, are_slots: bool) -> FxHashSet<StackObject> {

@@ -23,6 +23,7 @@ impl Function {
     /// Lays `block` out before `before`, or last. Fall-throughs are the caller's to mend.
     pub fn move_block(&mut self, block: Block, before: Option<Block>) {
         self.edited = true;
+        self.forget_info();
         self.layout.place_block(block, before);
     }
 
@@ -31,6 +32,7 @@ impl Function {
     #[doc(hidden)]
     pub fn detach_block(&mut self, block: Block) {
         self.edited = true;
+        self.forget_info();
         self.layout.unplace_block(block);
         while let Some(inst) = self.layout.first_inst(block) {
             self.layout.unplace_inst(inst);

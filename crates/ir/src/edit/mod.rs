@@ -60,7 +60,7 @@ impl Function {
         self.edited = true;
         let name = VRegName::Number(self.next_vreg);
         self.next_vreg += 1;
-        self.vregs.push(VRegData { name, class, ty, hint: None, declared: false })
+        self.vregs.push(VRegData { class, ty, ..VRegData::named(name) })
     }
 
     /// A new stack object. Its `id` is set to the next free one.
@@ -68,6 +68,7 @@ impl Function {
         self.edited = true;
         let peers = self.stack_objects().filter(|&object| self[object].fixed == data.fixed);
         let id = peers.map(|object| self[object].id + 1).max().unwrap_or(0);
+        self.forget_info();
         self.objects.push(StackObjectData { id, declared: true, ..data })
     }
 

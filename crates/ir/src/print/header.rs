@@ -111,7 +111,10 @@ fn empty_value(key: &str) -> &'static str {
     match key {
         "stack-id" => "default",
         "alignment" => "1",
-        "size" | "offset" => "0",
+        "size" | "offset" | "local-offset" => "0",
+        "isImmutable" | "isAliased" | "isTargetSpecific" => "false",
+        "callee-saved-restored" => "true",
+        "flags" => "[]",
         _ => "''",
     }
 }
@@ -134,10 +137,15 @@ fn register_rows(function: &Function) -> Vec<Row> {
             Reg::Virt(vreg) => format!("'{}'", name_of(vreg)),
         });
         let class = data.class.map(|class| class.to_string());
-        Some((
-            id,
-            vec![("id", Some(id.to_string())), ("class", class), ("preferred-register", hint)],
-        ))
+        let flags = Vec::from_iter(data.flags.iter().map(|flag| flag.as_str())).join(", ");
+        let flags = (!flags.is_empty()).then(|| format!("[ {flags} ]"));
+        let fields = vec![
+            ("id", Some(id.to_string())),
+            ("class", class),
+            ("preferred-register", hint),
+            ("flags", flags),
+        ];
+        Some((id, fields))
     };
     let old_name = |vreg| function.vregs.original(vreg).unwrap_or(&function[vreg]).name;
     let rows = function.vregs().filter(|&vreg| is_listed(&function[vreg])).filter_map(|vreg| {
@@ -161,7 +169,11 @@ fn stack_rows(function: &Function, fixed: bool) -> Vec<Row> {
             ("size", sized.then(|| data.size.to_string())),
             ("alignment", data.alignment.map(|bytes| bytes.to_string())),
             ("stack-id", data.stack_id.map(|id| id.to_string())),
+            ("isImmutable", data.is_immutable.then(|| "true".to_owned())),
+            ("isAliased", data.is_aliased.then(|| "true".to_owned())),
             ("callee-saved-register", data.saved_register.map(|name| format!("'${name}'"))),
+            ("callee-saved-restored", data.is_never_restored.then(|| "false".to_owned())),
+            ("local-offset", data.local_offset.map(|offset| offset.to_string())),
             ("debug-info-variable", variable()),
             ("debug-info-expression", variable()),
             ("debug-info-location", variable()),
@@ -177,7 +189,12 @@ fn stack_rows(function: &Function, fixed: bool) -> Vec<Row> {
 
 fn constant_rows(function: &Function) -> Vec<Row> {
     let fields = |data: &ConstantData| -> Fields {
-        vec![("id", Some(data.id.to_string())), ("value", Some(quoted(&data.value)))]
+        vec![
+            ("id", Some(data.id.to_string())),
+            ("value", Some(quoted(&data.value))),
+            ("alignment", data.alignment.map(|bytes| bytes.to_string())),
+            ("isTargetSpecific", data.is_target_specific.then(|| "true".to_owned())),
+        ]
     };
     let rows =
         function.constants().filter(|&constant| function[constant].declared).map(|constant| {
@@ -252,26 +269,11 @@ fn update_call_sites(function: &Function, splices: &mut Splices, list: &Node) {
     splices.rewrite_items(list, &keep, &[]);
 }
 
-/// What `entity` was called when it was read, and whether it existed.
-fn as_read(function: &Function, entity: Entity) -> Option<(Name, bool)> {
-    let existed = function.entity_span(entity).is_some();
-    let name = match entity {
-        Entity::Block(block) => Name::Block(function.blocks.original(block)?.number),
-        Entity::VReg(vreg) => Name::VReg(function.vregs.original(vreg)?.name),
-        Entity::Stack(object) => {
-            let &StackObjectData { fixed, id, .. } = function.objects.original(object)?;
-            Name::Stack { fixed, id }
-        }
-        Entity::Constant(constant) => Name::Constant(function.constants.original(constant)?.id),
-        Entity::JumpTable(table) => Name::JumpTable(function.jump_tables.original(table)?.id),
-    };
-    Some((name, existed))
-}
-
 fn update_mentions(function: &Function, stale: &Stale, splices: &mut Splices, map: &Node) {
     let known: FxHashMap<Name, (Entity, bool)> = (function.mentions.iter())
         .filter_map(|&(entity, _)| {
-            as_read(function, entity).map(|(name, was)| (name, (entity, was)))
+            let existed = function.entity_span(entity).is_some();
+            Some((function.name_as_read(entity)?, (entity, existed)))
         })
         .collect();
     for (_, value) in map.entries() {

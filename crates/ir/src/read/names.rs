@@ -62,8 +62,7 @@ impl Reader<'_> {
                 if let VRegName::Number(number) = name {
                     function.next_vreg = function.next_vreg.max(number + 1);
                 }
-                let data = VRegData { name, class: None, ty: None, hint: None, declared: false };
-                Entity::VReg(function.vregs.push(data))
+                Entity::VReg(function.vregs.push(VRegData::named(name)))
             }
             Name::Stack { fixed, id } => {
                 let data = StackObjectData { id, fixed, ..Default::default() };

@@ -1,11 +1,10 @@
 //! Reads the YAML keys of a function.
 
-use std::str::FromStr;
-
 use super::scanner::Scanner;
 use super::{Name, Parsed, Reader, error, mentions};
 use crate::header::Section;
 use crate::limits::MAX_NUMBER;
+use crate::yaml::Keys;
 use crate::*;
 
 /// A node with the offset of its section in the source.
@@ -34,24 +33,21 @@ impl<'a> Placed<'a> {
     }
 
     fn rows(self) -> Parsed<impl Iterator<Item = Placed<'a>>> {
-        let is_empty = matches!(self.node.as_str(), Some("" | "~" | "null"));
-        if !is_empty && !matches!(self.node.value, Value::List(_)) {
+        if !self.node.is_null() && !matches!(self.node.value, Value::List(_)) {
             return error(self.span(), "expected a list");
         }
         Ok(self.node.items().iter().map(move |node| self.at(node)))
     }
 
-    fn symbol(self, key: &str) -> Option<Symbol> {
-        self.node.text(key).map(Symbol::new)
+    /// The row's entries, less those in `read`.
+    fn keys(self, read: &[&str]) -> Keys<'a> {
+        let mut keys = Keys::new(self.node.entries());
+        keys.skip(read);
+        keys
     }
 
     fn number<T: TryFrom<i128>>(self) -> Parsed<T> {
-        let text = self.node.as_str().unwrap_or("");
-        let value = match text.strip_prefix("0x") {
-            Some(digits) => i128::from_str_radix(digits, 16),
-            None => i128::from_str(text),
-        };
-        let value = value.ok().and_then(|value| T::try_from(value).ok());
+        let value = self.node.number();
         value.map_or_else(|| error(self.span(), "expected a number in the key's range"), Ok)
     }
 
@@ -66,6 +62,10 @@ impl<'a> Placed<'a> {
             _ => error(id.span(), format!("numbers end at {MAX_NUMBER}")),
         }
     }
+}
+
+fn other_keys(keys: &Keys) -> Option<Symbol> {
+    keys.spelled_rest().map(|text| Symbol::new(&text))
 }
 
 /// Whether the section is one line with a value that needs no parsing, as most are.
@@ -156,7 +156,12 @@ impl Reader<'_> {
         row.require("class")?;
         if let Entity::VReg(vreg) = entity {
             let data = &mut self.function[vreg];
-            (data.class, data.hint, data.declared) = (row.symbol("class"), hint, true);
+            let mut keys = row.keys(&["id", "preferred-register"]);
+            (data.class, data.hint, data.declared) =
+                (keys.text("class").map(Symbol::new), hint, true);
+            let flags = keys.take("flags", |list| list.list(|it| it.as_str().map(Symbol::new)));
+            data.flags = flags.unwrap_or_default().into();
+            data.other_keys = other_keys(&keys);
         }
         Ok(())
     }
@@ -176,21 +181,29 @@ impl Reader<'_> {
 
     fn stack_row(&mut self, row: Placed, fixed: bool) -> Parsed<()> {
         let id = row.id()?;
-        let kinds = [StackKind::SpillSlot, StackKind::VariableSized];
-        let kind = kinds.into_iter().find(|kind| row.node.text("type") == Some(kind.word()));
-        let saved = row.node.text("callee-saved-register");
+        let mut keys = row.keys(&["id", "size", "offset", "alignment"]);
+        keys.skip(&["debug-info-variable", "debug-info-expression", "debug-info-location"]);
+        let kinds = [StackKind::Default, StackKind::SpillSlot, StackKind::VariableSized];
+        let kind =
+            keys.take("type", |it| kinds.into_iter().find(|kind| it.as_str() == Some(kind.word())));
+        let saved = keys.text("callee-saved-register");
         let data = StackObjectData {
             id,
             fixed,
             declared: true,
-            name: row.symbol("name"),
+            name: keys.text("name").map(Symbol::new),
             kind: kind.unwrap_or_default(),
             size: row.optional("size")?.unwrap_or(0),
             offset: row.optional("offset")?.unwrap_or(0),
             alignment: row.optional("alignment")?,
-            stack_id: row.symbol("stack-id").filter(|&id| id != "default"),
+            stack_id: keys.text("stack-id").filter(|&id| id != "default").map(Symbol::new),
             saved_register: saved.map(|name| name.trim_start_matches('$').into()),
             has_debug_variable: row.get("debug-info-variable").is_some(),
+            is_immutable: keys.flag("isImmutable"),
+            is_aliased: keys.flag("isAliased"),
+            is_never_restored: keys.take("callee-saved-restored", Node::truth) == Some(false),
+            local_offset: keys.number("local-offset"),
+            other_keys: other_keys(&keys),
         };
         if let Entity::Stack(object) = self.declare(row, Name::Stack { fixed, id })? {
             self.function[object] = data;
@@ -199,9 +212,17 @@ impl Reader<'_> {
     }
 
     fn constant_row(&mut self, row: Placed) -> Parsed<()> {
-        let (id, value) = (row.id()?, row.node.text("value").unwrap_or("").to_owned());
+        let (id, mut keys) = (row.id()?, row.keys(&["id"]));
+        let data = ConstantData {
+            id,
+            declared: true,
+            value: keys.text("value").unwrap_or("").to_owned(),
+            alignment: keys.number("alignment"),
+            is_target_specific: keys.flag("isTargetSpecific"),
+            other_keys: other_keys(&keys),
+        };
         if let Entity::Constant(constant) = self.declare(row, Name::Constant(id))? {
-            self.function[constant] = ConstantData { id, declared: true, value };
+            self.function[constant] = data;
         }
         Ok(())
     }
@@ -212,7 +233,8 @@ impl Reader<'_> {
         let blocks = entries.map(|entry| self.scalar(entry, Self::block_reference));
         let blocks = blocks.collect::<Parsed<_>>()?;
         if let Entity::JumpTable(table) = self.declare(row, Name::JumpTable(id))? {
-            self.function[table] = JumpTableData { id, declared: true, blocks };
+            let other_keys = other_keys(&row.keys(&["id", "blocks"]));
+            self.function[table] = JumpTableData { id, declared: true, blocks, other_keys };
         }
         Ok(())
     }

@@ -33,15 +33,24 @@ impl Open {
     }
 }
 
-/// `text` as standard YAML, character for character.
+/// What becomes of a list with dashes inside brackets, which is how llc writes the arguments of a call
+/// site.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Dashed {
+    /// It becomes an empty list, so that each character stays in its place.
+    Blank,
+    /// It gets brackets and commas, which shifts what follows.
+    Keep,
+}
+
+/// `text` as standard YAML.
 ///
 /// Tabs become spaces, and all in brackets goes on one line, so that its indentation does not
-/// matter. A list with dashes inside brackets, which is how llc writes the arguments of a call site,
-/// becomes an empty list: nothing reads those, and their text is kept.
-pub(super) fn standardize(text: &str) -> String {
+/// matter.
+pub(super) fn standardize(text: &str, lists: Dashed) -> String {
     let mut open = Open::default();
     let mut out: Vec<char> = Vec::with_capacity(text.len());
-    // The depth of the dashed list that is being blanked, and where its last character is.
+    // The depth of the dashed list that is open, and where its last character is.
     let mut dashed: Option<(usize, usize)> = None;
     let mut line_start = true;
     let mut characters = text.chars().peekable();
@@ -55,9 +64,18 @@ pub(super) fn standardize(text: &str) -> String {
                 if open.brackets < depth
                     || open.brackets == depth && in_flow && character == ',' =>
             {
-                (out[last], dashed) = (']', None);
+                match lists {
+                    Dashed::Blank => out[last] = ']',
+                    Dashed::Keep => out.push(']'),
+                }
+                dashed = None;
                 character
             }
+            Some((depth, _)) if lists == Dashed::Keep => match character {
+                _ if in_flow && line_start && dash && open.brackets == depth => ',',
+                _ if blank => ' ',
+                _ => character,
+            },
             Some((depth, last)) => {
                 dashed = Some((depth, if blank { last } else { out.len() }));
                 ' '

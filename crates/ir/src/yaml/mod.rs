@@ -1,5 +1,6 @@
 //! YAML as a tree of spans.
 
+mod keys;
 mod lenient;
 mod splice;
 
@@ -7,6 +8,8 @@ use std::ops::Range;
 
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
+pub(crate) use self::keys::{Keys, truth};
+use self::lenient::Dashed;
 pub(crate) use self::lenient::Open;
 pub(crate) use self::splice::{Splices, quoted};
 use crate::limits::MAX_NESTING;
@@ -94,7 +97,7 @@ struct Parent {
 /// Parses one YAML value.
 pub(crate) fn parse(text: &str) -> Result<Node, YamlError> {
     let strict = if text.contains('\t') { Err((0, String::new())) } else { parse_as(text, text) };
-    strict.or_else(|_| parse_as(text, &lenient::standardize(text)))
+    strict.or_else(|_| parse_as(text, &lenient::standardize(text, Dashed::Blank)))
 }
 
 /// Parses `standard`, whose characters stand where those of `text` do.
@@ -207,6 +210,14 @@ fn adopt(parent: &mut Parent, mut node: Node, text: &str) -> Result<(), YamlErro
         },
     }
     Ok(())
+}
+
+/// As [`parse_entry`], but with all that LLVM reads, and with ranges that are good for nothing.
+pub(crate) fn parse_values(text: &str) -> Result<Node, YamlError> {
+    if text.contains("fwdArgRegs") {
+        return parse_entry(&lenient::standardize(text, Dashed::Keep));
+    }
+    parse_entry(text)
 }
 
 /// Parses `key: value` and returns the value.

@@ -1,6 +1,7 @@
 //! Tests of the reader, the printer and the edits.
 
 mod edits;
+mod header;
 mod reading;
 
 use mirlathe_ir::Module;
