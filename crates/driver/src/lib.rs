@@ -4,6 +4,7 @@
 
 pub mod audit;
 pub mod cc;
+pub mod claims;
 pub mod extractor;
 pub mod handover;
 pub mod output;

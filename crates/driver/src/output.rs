@@ -21,7 +21,7 @@ pub fn write_with(
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     let permissions = match fs::metadata(path) {
-        Ok(old) if !old.is_file() || path.starts_with("/dev/fd") || path == "/dev/stdout" => {
+        Ok(old) if !old.is_file() || is_open_descriptor(path) => {
             return buffered(&File::options().append(true).open(path)?, fill);
         }
         Ok(old) => {
@@ -55,8 +55,13 @@ fn buffered(file: &File, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
     out.flush()
 }
 
+/// Whether `path` names a stream that is already open, and so is appended to.
+pub(crate) fn is_open_descriptor(path: &Path) -> bool {
+    path.starts_with("/dev/fd") || path == "/dev/stdout"
+}
+
 /// Where a chain of links ends, even if nothing is there yet.
-fn follow_links(path: &Path) -> PathBuf {
+pub(crate) fn follow_links(path: &Path) -> PathBuf {
     const MOST_LINKS: usize = 40;
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {

@@ -22,6 +22,9 @@ pub struct Selection {
     pub functions: Vec<String>,
     /// At most this many: the first in the file that a pass changes.
     pub limit: Option<usize>,
+    /// How many functions of the file come before the module's, if that holds only a part.
+    #[doc(hidden)]
+    pub offset: usize,
 }
 
 /// What one pass did to one function.
@@ -132,6 +135,7 @@ struct Step<'a> {
     ir: Option<&'a IrModule>,
     wants_remarks: bool,
     keeps_before: bool,
+    offset: usize,
 }
 
 impl Pipeline {
@@ -149,6 +153,11 @@ impl Pipeline {
     /// Adds a pass at the end.
     pub fn push(&mut self, info: &'static PassInfo, pass: impl Pass + 'static) {
         self.passes.push((info, Box::new(pass)));
+    }
+
+    /// Adds the passes of `other` at the end.
+    pub fn append(&mut self, other: Pipeline) {
+        self.passes.extend(other.passes);
     }
 
     /// The passes in order.
@@ -192,7 +201,14 @@ impl Pipeline {
         for (info, pass) in passes() {
             let keeps_before = observer.wants_before() || selection.limit.is_some();
             let (ir, wants_remarks) = (module.ir.as_ref(), observer.wants_remarks());
-            let step = Step { info, pass: &**pass, ir, wants_remarks, keeps_before };
+            let step = Step {
+                info,
+                pass: &**pass,
+                ir,
+                wants_remarks,
+                keeps_before,
+                offset: selection.offset,
+            };
             let work =
                 module.functions.par_iter_mut().zip(&slots).filter(|(_, slot)| slot.selected);
             let outcomes: Vec<_> = work.map(|(function, slot)| step.run(function, slot)).collect();
@@ -260,7 +276,7 @@ impl Step<'_> {
         let mut context = Context {
             subtarget: &slot.subtarget,
             ir: self.ir,
-            position,
+            position: self.offset + position,
             wants_remarks: self.wants_remarks,
             report: Report::default(),
         };

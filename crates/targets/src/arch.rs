@@ -2,11 +2,10 @@
 
 use std::sync::OnceLock;
 
-use mirlathe_ir::{Block, Function, InstData, IrFunction, IrModule};
+use mirlathe_ir::{Block, Function, InstData, IrFunction};
 
 use crate::processor::Processor;
 use crate::reserved::Exceptions;
-use crate::restart::{Loss, Subject};
 use crate::{Move, PhysReg, Reserved, Subtarget, Table};
 
 /// An architecture with an embedded table.
@@ -124,12 +123,6 @@ pub(crate) trait Behaviour: Sync {
     fn stands_for(&self, _processor: &Processor, _written: &str, _listed: &str) -> bool {
         false
     }
-
-    /// What a restart of llc loses of a function, beyond what it does on all targets.
-    fn losses(&self, subject: &Subject) -> Vec<Loss>;
-
-    /// Writes into the IR what a restart of llc would lose, where IR can say it.
-    fn repair_ir(&self, _ir: &mut IrModule) {}
 
     /// Whether [`repair`](Self::repair) ever does anything.
     fn has_repairs(&self) -> bool {

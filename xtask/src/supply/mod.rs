@@ -20,7 +20,7 @@ mod program;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use mirlathe_driver::handover::{Point, cure_flags};
+use mirlathe_driver::handover::{Point, workaround_flags};
 use mirlathe_driver::process::Job;
 
 pub use csmith::{csmith, csmith_output};
@@ -44,9 +44,9 @@ pub fn ir(unit: &Unit, machine: Machine, debug: DebugInfo) -> Result<PathBuf> {
 }
 
 /// The MIR of a cached `.ll` file at a stop point, as a cached file. `flags` go to llc after the
-/// machine's own and the cures, so that the MIR can be restarted and run.
+/// machine's own and the workarounds, so that the MIR can be restarted and run.
 pub fn mir(ir: &Path, machine: Machine, stop: Point<'_>, flags: &[&str]) -> Result<PathBuf> {
-    let job = machine.llc()?.args(cure_flags(machine.arch())).args(flags);
+    let job = machine.llc()?.args(workaround_flags(machine.arch())).args(flags);
     let name = format!("mir/{machine}/{}.{stop}.mir", cache::stem(ir));
     cache::output_of(&name, job.arg(stop.stop_flag()).arg(ir))
 }

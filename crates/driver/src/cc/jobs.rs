@@ -129,6 +129,19 @@ impl Command {
         self.value("-o").map(Path::new)
     }
 
+    /// Its output and the files that it writes on the side.
+    pub(super) fn outputs(&self) -> impl Iterator<Item = &Path> {
+        const FLAGS: [&str; 6] = [
+            "-o",
+            "-dependency-file",
+            "-split-dwarf-output",
+            "-stack-usage-file",
+            "-opt-record-file",
+            "-serialize-diagnostic-file",
+        ];
+        FLAGS.into_iter().filter_map(|flag| self.value(flag)).map(Path::new)
+    }
+
     /// Whether the command reads `file`, named alone or after `=`.
     pub(super) fn reads(&self, file: &Path) -> bool {
         let file = file.as_os_str().as_bytes();

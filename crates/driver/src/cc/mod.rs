@@ -4,6 +4,7 @@
 //! machine code are split at the passes' hand-over points, and all others run as they stand. If
 //! none makes machine code, the whole call is simply clang's.
 
+mod build;
 mod flags;
 mod jobs;
 mod run;
@@ -17,15 +18,16 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use mirlathe_ir::Module;
 use mirlathe_passes::PassInfo;
 use mirlathe_targets::Target;
 
 use self::jobs::{Command, Listing};
-use self::session::{Session, show};
+use self::session::{SCRATCH, Session, show};
 use self::summary::{Direct, Summary};
+use crate::claims::{Claims, Clash};
 use crate::{process, tools};
 
 /// The passes to apply. Their options, checking and reporting are the caller's business.
@@ -63,6 +65,28 @@ pub struct Options {
     pub quiet: bool,
 }
 
+impl Options {
+    /// Where `--save-temps` keeps the MIR of a stop.
+    fn kept_path(&self, compiler: &Command, number: Option<usize>, when: &str) -> Option<PathBuf> {
+        let is_scratch = |dir: &Path| {
+            dir.file_name().is_some_and(|name| name.as_bytes().starts_with(SCRATCH.as_bytes()))
+        };
+        let dir = match self.save_temps? {
+            SaveTemps::BesideOutput => {
+                compiler.output().and_then(Path::parent).filter(|dir| !is_scratch(dir))
+            }
+            SaveTemps::Here => None,
+        };
+        let mut name = compiler.input().file_stem()?.to_owned();
+        if compiler.has("-fcuda-is-device") {
+            name.push(format!("-{}", compiler.text("-target-cpu")));
+        }
+        name.push(number.map(|number| format!(".{number}")).unwrap_or_default());
+        name.push(format!(".{when}.mir"));
+        Some(dir.unwrap_or(Path::new("")).join(name))
+    }
+}
+
 /// Why the compilation could not be carried out. What clang rejects is no error, but a status.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -72,6 +96,9 @@ pub enum Error {
     /// A command could not be started.
     #[error(transparent)]
     Process(#[from] process::Error),
+    /// One of our outputs would replace another file of the compilation.
+    #[error(transparent)]
+    Clash(#[from] Clash),
     /// A file could not be read or written.
     #[error("{}: {cause}", path.display())]
     File {
@@ -96,6 +123,9 @@ pub fn compile(args: &[OsString], options: &Options, passes: &mut dyn Passes) ->
     let listed = dry_run("-###")?;
     let mut listing = Listing::parse(&listed.stderr);
     let runs = listed.success() && !args.iter().any(|arg| arg == "-###" || arg == "-fdriver-only");
+    if runs {
+        claim(args, &listing, options)?;
+    }
     for deferred in listing.commands.iter().filter(|command| runs && command.defers_to_linker()) {
         session.report(deferred, &Summary { direct: Some(Direct::LinkTime), ..<_>::default() })?;
     }
@@ -118,6 +148,33 @@ pub fn compile(args: &[OsString], options: &Options, passes: &mut dyn Passes) ->
         Err(Error::Pass(status)) => Ok(status),
         other => other,
     }
+}
+
+/// Keeps our own outputs off the files that the commands read and write.
+fn claim(args: &[OsString], listing: &Listing, options: &Options) -> Result<(), Error> {
+    let mut claims = Claims::default();
+    claims.input("-");
+    let mut written: Vec<&Path> = listing.commands.iter().flat_map(Command::outputs).collect();
+    written.sort();
+    written.dedup();
+    let words = args.iter().chain(listing.commands.iter().flat_map(|command| &command.args));
+    claims.command(words.filter(|&word| !written.contains(&Path::new(word))));
+    for path in written {
+        // What clang's own outputs replace is clang's business.
+        let _ = claims.output("clang's", path);
+    }
+    if let Some(path) = &options.summary {
+        claims.output("--summary", path)?;
+        summary::check_kind(path).map_err(|cause| Error::File { path: path.clone(), cause })?;
+    }
+    for compiler in listing.commands.iter().filter(|command| command.generates_code()) {
+        let numbers = [None].into_iter().chain((1..=stops::MOST).map(Some));
+        let names = numbers.flat_map(|number| ["before", "after"].map(|when| (number, when)));
+        for path in names.filter_map(|(number, when)| options.kept_path(compiler, number, when)) {
+            claims.output("--save-temps", &path)?;
+        }
+    }
+    Ok(())
 }
 
 /// What the driver would have concluded, had its standard error been ours.

@@ -5,6 +5,9 @@ use mirlathe_targets::Arch;
 
 use crate::handover::HandOver;
 
+/// The most stops with passes in one compilation: in SSA form, at its end, and after allocation.
+pub(super) const MOST: usize = 3;
+
 /// A stop of llc, and the passes that run there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Stop {

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use mirlathe_targets::restart::Loss;
 use serde_json::json;
+
+use crate::output::is_open_descriptor;
 
 /// Why a file is compiled with no stop.
 #[derive(Clone, Debug)]
@@ -85,5 +87,18 @@ impl Summary {
             .append(true)
             .open(file)?
             .write_all(format!("{line}\n").as_bytes())
+    }
+}
+
+/// Refuses a file that holds something else than a summary, such as a header of the program.
+pub(super) fn check_kind(file: &Path) -> io::Result<()> {
+    let mut first = [b'{'];
+    if file.is_file() && !is_open_descriptor(file) {
+        let _ = File::open(file).and_then(|mut file| file.read_exact(&mut first));
+    }
+    if first == *b"{" {
+        Ok(())
+    } else {
+        Err(io::Error::other("--summary would append to a file that is no summary"))
     }
 }

@@ -10,20 +10,20 @@ use std::path::{Path, PathBuf};
 
 use mirlathe_ir::{Function, Module};
 use mirlathe_passes::Stage;
-use mirlathe_targets::restart::{self, Cure};
+use mirlathe_targets::restart::{self, Workaround};
 use mirlathe_targets::{Arch, Target, TargetSpec};
 
 use super::jobs::Command;
 use super::session::{Session, show};
 use super::stops::{self, Stop, Task};
 use super::summary::{Direct, Summary};
-use super::{Error, Passes, SaveTemps, flags};
-use crate::handover::{Point, cure_flags};
+use super::{Error, Passes, flags};
+use crate::handover::{Point, workaround_flags};
 use crate::process::{Job, Limits, Outcome};
 use crate::{output, tools};
 
 /// Why a file does not get to the end of its stops.
-pub(super) enum Detour {
+pub(super) enum Fallback {
     /// It is to be compiled directly.
     Direct(Direct),
     /// The compiler failed, and will say why when it runs again.
@@ -32,9 +32,9 @@ pub(super) enum Detour {
     Fatal(Error),
 }
 
-impl<E: Into<Error>> From<E> for Detour {
-    fn from(error: E) -> Detour {
-        Detour::Fatal(error.into())
+impl<E: Into<Error>> From<E> for Fallback {
+    fn from(error: E) -> Fallback {
+        Fallback::Fatal(error.into())
     }
 }
 
@@ -52,7 +52,7 @@ impl Unit<'_> {
         &mut self,
         passes: &mut dyn Passes,
         stages: &[(usize, Stage)],
-    ) -> Result<Outcome, Detour> {
+    ) -> Result<Outcome, Fallback> {
         let mut stops = stops::plan(stages, self.arch, flags::level(self.compiler) > 0);
         let numbered = stops.len() > 1;
         let (mut printed, mut module) = self.front(stops[0].points.stop)?;
@@ -67,7 +67,9 @@ impl Unit<'_> {
             let mut mir = self.scratch("edited.mir");
             if let Task::Passes(which) = &stop.task {
                 number += 1;
-                let kept = |when| self.kept_path(numbered.then_some(number), when);
+                let kept = |when| {
+                    self.session.options.kept_path(self.compiler, numbered.then_some(number), when)
+                };
                 let (before, after) = (kept("before"), kept("after"));
                 before.iter().try_for_each(|path| write(path, &module))?;
                 self.apply(passes, which, &mut module)?;
@@ -85,32 +87,33 @@ impl Unit<'_> {
     }
 
     /// Runs the compiler up to `stop`.
-    fn front(&mut self, stop: Point) -> Result<(Outcome, Module), Detour> {
+    fn front(&mut self, stop: Point) -> Result<(Outcome, Module), Fallback> {
         let mir = self.scratch("stopped.mir");
         let command = self.compiler.writing_to(&mir);
-        let cures = cure_flags(self.arch).iter().map(|&flag| flag.to_owned());
-        let ours = cures.chain([stop.stop_flag()]).flat_map(|flag| ["-mllvm".to_owned(), flag]);
+        let workarounds = workaround_flags(self.arch).iter().map(|&flag| flag.to_owned());
+        let ours =
+            workarounds.chain([stop.stop_flag()]).flat_map(|flag| ["-mllvm".to_owned(), flag]);
         let mut job = self.session.job(&command.program).args(&command.args).args(ours);
         job = job.limits(Limits { time: None, memory: None, ..Limits::default() });
         if let Some(stdin) = self.stdin {
             job = job.stdin(stdin);
         }
         self.session.announce(&job);
-        let outcome = job.run().ok().filter(Outcome::success).ok_or(Detour::Invalid)?;
+        let outcome = job.run().ok().filter(Outcome::success).ok_or(Fallback::Invalid)?;
         Ok((outcome, self.read(&mir)?))
     }
 
-    /// Mends what can be mended, and returns the pass of llc that must be left out, if any.
-    fn examine(&mut self, module: &mut Module) -> Result<Option<&'static str>, Detour> {
+    /// Repairs what can be repaired, and returns the pass of llc that must be left out, if any.
+    fn examine(&mut self, module: &mut Module) -> Result<Option<&'static str>, Fallback> {
         self.summary.functions = module.functions.len();
         let target = self.target(module);
         restart::repair(module, &target);
         let mut bypass = None;
         for function in &module.functions {
             for loss in restart::losses(module, function, &target.subtarget(module, function)) {
-                let Cure::Bypass(pass) = loss.cure() else {
+                let Workaround::Bypass(pass) = loss.workaround() else {
                     let function = function.name().to_owned();
-                    return Err(Detour::Direct(Direct::Loss { function, loss }));
+                    return Err(Fallback::Direct(Direct::Loss { function, loss }));
                 };
                 bypass = Some(pass);
             }
@@ -123,7 +126,7 @@ impl Unit<'_> {
         passes: &mut dyn Passes,
         which: &[usize],
         module: &mut Module,
-    ) -> Result<(), Detour> {
+    ) -> Result<(), Fallback> {
         let target = self.target(module);
         let changed = passes.apply(which, module, &target).map_err(Error::Pass)?;
         self.summary.changed.extend(changed);
@@ -138,12 +141,13 @@ impl Unit<'_> {
         Target::new(&spec)
     }
 
-    fn llc(&self, flags: &[OsString], start: Point) -> Result<Job, Detour> {
-        let job = self.session.job(tools::llvm("llc")?).args(flags).args(cure_flags(self.arch));
+    fn llc(&self, flags: &[OsString], start: Point) -> Result<Job, Fallback> {
+        let job =
+            self.session.job(tools::llvm("llc")?).args(flags).args(workaround_flags(self.arch));
         Ok(job.arg(start.start_flag()))
     }
 
-    fn go_on(&mut self, llc: Job, mir: &Path, stop: Point) -> Result<Module, Detour> {
+    fn go_on(&mut self, llc: Job, mir: &Path, stop: Point) -> Result<Module, Fallback> {
         let next = self.scratch("stopped.mir");
         self.restart(llc.arg(stop.stop_flag()), mir, &next)?;
         let mut module = self.read(&next)?;
@@ -152,7 +156,7 @@ impl Unit<'_> {
     }
 
     /// Lets llc finish. Returns what is to go to standard output.
-    fn finish(&mut self, llc: Job, mir: &Path) -> Result<Vec<u8>, Detour> {
+    fn finish(&mut self, llc: Job, mir: &Path) -> Result<Vec<u8>, Fallback> {
         let kind = if self.compiler.has("-emit-obj") { "obj" } else { "asm" };
         let llc = llc.arg(format!("-filetype={kind}"));
         self.summary.llc = Some(llc.to_string());
@@ -161,12 +165,12 @@ impl Unit<'_> {
         let code = self.restart(llc, mir, Path::new("-"))?;
         match self.compiler.output().filter(|&path| path != "-") {
             // The compiler knows best how to put it if the file cannot be written.
-            Some(path) => output::write(path, code).map(|()| Vec::new()).or(Err(Detour::Invalid)),
+            Some(path) => output::write(path, code).map(|()| Vec::new()).or(Err(Fallback::Invalid)),
             None => Ok(code),
         }
     }
 
-    fn restart(&self, llc: Job, mir: &Path, output: &Path) -> Result<Vec<u8>, Detour> {
+    fn restart(&self, llc: Job, mir: &Path, output: &Path) -> Result<Vec<u8>, Fallback> {
         // A leading dash would make a flag of the name.
         let llc = llc.arg(Path::new(".").join(mir)).arg("-o").arg(output);
         self.session.announce(&llc);
@@ -175,18 +179,18 @@ impl Unit<'_> {
         let message = excerpt.lines().find(|line| !line.trim().is_empty()).unwrap_or("");
         if !outcome.success() {
             let message = format!("llc {}: {message}", outcome.ending);
-            return Err(Detour::Direct(Direct::RestartFailed(message)));
+            return Err(Fallback::Direct(Direct::RestartFailed(message)));
         }
         // Only the compiler can tie a late warning to its source line, and apply `-W` flags to it.
         if outcome.stderr_text().contains("warning: ") {
-            return Err(Detour::Direct(Direct::LateWarning));
+            return Err(Fallback::Direct(Direct::LateWarning));
         }
         show(&outcome.stderr);
         Ok(outcome.stdout)
     }
 
-    fn read(&self, mir: &Path) -> Result<Module, Detour> {
-        let unreadable = |why: String| Detour::Direct(Direct::Unreadable(why));
+    fn read(&self, mir: &Path) -> Result<Module, Fallback> {
+        let unreadable = |why: String| Fallback::Direct(Direct::Unreadable(why));
         let text = fs::read_to_string(mir).map_err(|error| unreadable(error.to_string()))?;
         let name = format!("MIR of {}", self.compiler.input().display());
         let module = Module::parse(name, text);
@@ -197,22 +201,6 @@ impl Unit<'_> {
 
     fn scratch(&self, name: &str) -> PathBuf {
         self.session.scratch().join(name)
-    }
-
-    /// Where `--save-temps` keeps the MIR of a stop.
-    fn kept_path(&self, number: Option<usize>, when: &str) -> Option<PathBuf> {
-        let beside_output = self.compiler.output().and_then(Path::parent);
-        let dir = match self.session.options.save_temps? {
-            SaveTemps::BesideOutput => beside_output.filter(|&dir| dir != self.session.scratch()),
-            SaveTemps::Here => None,
-        };
-        let mut name = self.compiler.input().file_stem()?.to_owned();
-        if self.compiler.has("-fcuda-is-device") {
-            name.push(format!("-{}", self.compiler.text("-target-cpu")));
-        }
-        name.push(number.map(|number| format!(".{number}")).unwrap_or_default());
-        name.push(format!(".{when}.mir"));
-        Some(dir.unwrap_or(Path::new("")).join(name))
     }
 }
 

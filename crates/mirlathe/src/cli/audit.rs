@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use mirlathe_check::{Checker, Side, Verdict};
 use mirlathe_driver::audit::bisect::{self, Search};
 use mirlathe_driver::audit::{self, Compile, Error, Finding, Observer, PassRun, Step};
+use mirlathe_driver::claims::{Claims, Clash};
 use mirlathe_driver::process::shell_quote;
 use mirlathe_driver::{output, tools};
 use mirlathe_ir::Module;
@@ -80,6 +81,16 @@ pub(super) struct Args {
 }
 
 impl Args {
+    pub(super) fn claim(&self, claims: &mut Claims) -> Result<(), Clash> {
+        claims.input(&self.input);
+        self.target.claim(claims);
+        claims.command(
+            self.llc.iter().map(|llc| llc.as_os_str()).chain(self.flags.iter().map(|flag| &**flag)),
+        );
+        claims.prints();
+        self.html.iter().try_for_each(|path| claims.output("--html", path))
+    }
+
     fn compile(&self) -> Result<Compile> {
         let program = self.llc.clone().map_or_else(|| tools::llvm("llc"), Ok)?;
         let flags = self
@@ -121,9 +132,10 @@ struct Auditor<'a> {
     first: Option<Value>,
     functions: Vec<(Vec<PassRun>, Vec<Value>)>,
     history: History,
+    claims: Claims,
 }
 
-pub(super) fn run(args: &Args) -> Result<Status> {
+pub(super) fn run(args: &Args, claims: Claims) -> Result<Status> {
     ensure!(args.input != *"-", "llc is run many times, so the IR must be a file");
     match args.input.extension().and_then(|end| end.to_str()) {
         Some("mir") => bail!("audit takes IR; to compare two MIR files, use `mirlathe check`"),
@@ -150,6 +162,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         first: None,
         functions: Vec::new(),
         history: History::default(),
+        claims,
     };
     let findings = audit::run(&compile, &Checker::default(), &mut auditor)?;
     if let Some(path) = &args.html {
@@ -261,6 +274,10 @@ impl Auditor<'_> {
         let stem = self.args.input.file_stem().unwrap_or_default().to_string_lossy();
         let write = |part: &str, text: &str| {
             let path = self.args.save_dir.join(format!("{stem}.{pass}.{part}.mir"));
+            self.claims
+                .clone()
+                .output("the saved MIR", &path)
+                .map_err(|clash| Error::Unfit(clash.to_string()))?;
             output::write(&path, text)
                 .map(|()| path.clone())
                 .map_err(|error| Error::Unfit(format!("cannot write {}: {error}", path.display())))

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use mirlathe_check::{Checker, Difference, Doubt, Origin, Outcome, Side, Site, Verdict};
+use mirlathe_driver::claims::{Claims, Clash};
 use mirlathe_ir::{Function, Inst};
 use mirlathe_view::History;
 use serde_json::{Value, json};
@@ -38,6 +39,16 @@ pub(super) struct Args {
 
 /// The two functions of a verdict, unless a file lacks one.
 pub(super) type Functions<'a> = [Option<&'a Function>; 2];
+
+impl Args {
+    pub(super) fn claim(&self, claims: &mut Claims) -> Result<(), Clash> {
+        claims.input(&self.before);
+        claims.input(&self.after);
+        self.target.claim(claims);
+        claims.prints();
+        self.html.iter().try_for_each(|path| claims.output("--html", path))
+    }
+}
 
 pub(super) fn run(args: &Args) -> Result<Status> {
     let mut modules = files::read_both(&args.before, &args.after)?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use mirlathe_driver::claims::{Claims, Clash};
 use mirlathe_ir::Style;
 
 use super::target_flags::TargetFlags;
@@ -21,6 +22,15 @@ pub(super) struct Args {
     output: PathBuf,
     #[command(flatten)]
     target: TargetFlags,
+}
+
+impl Args {
+    pub(super) fn claim(&self, claims: &mut Claims) -> Result<(), Clash> {
+        claims.input(&self.input);
+        self.target.claim(claims);
+        // The other functions would be lost, so only the very same name counts as asking for it.
+        if self.output == self.input { Ok(()) } else { claims.output("-o", &self.output) }
+    }
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {

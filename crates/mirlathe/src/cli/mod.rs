@@ -22,6 +22,7 @@ mod verify;
 use std::ffi::OsString;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
+use mirlathe_driver::claims::{Claims, Clash};
 
 pub(crate) use self::status::Status;
 
@@ -57,11 +58,33 @@ enum Command {
 }
 
 impl Command {
+    /// The files that the command line names. No output may replace another of them.
+    fn claims(&self) -> Result<Claims, Clash> {
+        let mut claims = Claims::default();
+        match self {
+            Command::Check(args) => args.claim(&mut claims)?,
+            Command::Audit(args) => args.claim(&mut claims)?,
+            Command::Opt(args) => args.claim(&mut claims)?,
+            Command::Reduce(args) => args.claim(&mut claims)?,
+            Command::Show(args) => args.claim(&mut claims)?,
+            Command::Extract(args) => args.claim(&mut claims)?,
+            Command::Target(command) => command.claim(&mut claims)?,
+            // Only clang's driver can tell what the files are, so `cc` claims them when it knows.
+            Command::Cc(_) => {}
+            // These only print.
+            Command::Verify(_) | Command::Diff(_) | Command::Completions(_) => {}
+            // It reads nothing, and its pages have names of their own.
+            Command::Man(_) => {}
+        }
+        Ok(claims)
+    }
+
     fn run(self) -> anyhow::Result<Status> {
+        let claims = self.claims()?;
         match self {
             Command::Cc(args) => cc::run(&args),
             Command::Check(args) => check::run(&args),
-            Command::Audit(args) => audit::run(&args),
+            Command::Audit(args) => audit::run(&args, claims),
             Command::Opt(args) => opt::run(&args),
             Command::Verify(args) => verify::run(&args),
             Command::Reduce(args) => reduce::run(&args),

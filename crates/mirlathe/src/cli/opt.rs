@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::BoolishValueParser;
+use mirlathe_driver::claims::{Claims, Clash};
 use mirlathe_ir::{Module, Style, without_comments};
 use mirlathe_passes::{OptionKind, PASSES};
 use mirlathe_targets::{Target, restart};
@@ -96,6 +97,17 @@ pub(super) fn run(args: &Args) -> Result<Status> {
 }
 
 impl Args {
+    pub(super) fn claim(&self, claims: &mut Claims) -> Result<(), Clash> {
+        let Some(input) = &self.input else { return Ok(()) };
+        claims.input(input);
+        self.target.claim(claims);
+        if self.output == *"-" {
+            claims.prints();
+        }
+        claims.output_over("-o", &self.output, input)?;
+        self.html.iter().try_for_each(|path| claims.output("--html", path))
+    }
+
     /// Whether we stand in for llc in a lit test, whose CHECK lines would match themselves.
     fn feeds_filecheck(&self, module: &Module) -> bool {
         !self.passes.run_pass.is_empty()

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use mirlathe_driver::claims::{Claims, Clash};
 use mirlathe_ir::Module;
 use mirlathe_view::{Explorer, History, Report, Sections, log, page};
 use rayon::prelude::*;
@@ -43,6 +44,14 @@ pub(super) struct Args {
     html: Option<PathBuf>,
     #[command(flatten)]
     target: TargetFlags,
+}
+
+impl Args {
+    pub(super) fn claim(&self, claims: &mut Claims) -> Result<(), Clash> {
+        claims.input(&self.input);
+        self.target.claim(claims);
+        self.html.iter().try_for_each(|path| claims.output("--html", path))
+    }
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {

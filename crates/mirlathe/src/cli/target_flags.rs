@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use mirlathe_driver::claims::Claims;
 use mirlathe_ir::Module;
 use mirlathe_targets::{Arch, Origin, Table, Target, TargetSpec};
 
@@ -34,6 +35,10 @@ impl TargetFlags {
         let mut spec = TargetSpec::default();
         (spec.triple, spec.march, spec.cpu, spec.attrs) = (mtriple, march, mcpu, mattr);
         spec
+    }
+
+    pub(super) fn claim(&self, claims: &mut Claims) {
+        self.table.iter().for_each(|table| claims.input(table));
     }
 
     pub(super) fn has_table(&self) -> bool {

@@ -220,7 +220,7 @@ fn stack_objects_share_no_base_register() {
 }
 
 #[test]
-fn what_has_no_cure_is_compiled_directly() {
+fn what_has_no_workaround_is_compiled_directly() {
     let x86 = "--target=x86_64-linux-gnu -O2";
     let hexagon = "--target=hexagon-unknown-linux-musl -O2";
     let gpu = "--target=amdgcn-amd-amdhsa -mcpu=gfx1100 -nogpulib -O2 -xcl";

@@ -1,16 +1,15 @@
 //! AArch64.
 
 mod data_flow;
-mod restart;
+pub(crate) mod restart;
 mod semantics;
 pub mod sve;
 
-use mirlathe_ir::{InstData, IrModule};
+use mirlathe_ir::InstData;
 
 use crate::arch::{Behaviour, with_flipped, with_opposite};
 use crate::processor::Processor;
 use crate::reserved::Exceptions;
-use crate::restart::{Loss, Subject};
 use crate::{Move, PhysReg, Reserved, Table, Variant};
 
 pub(crate) struct AArch64;
@@ -84,14 +83,6 @@ impl Behaviour for AArch64 {
 
     fn semantics(&self) -> &'static dyn crate::Semantics {
         &semantics::Rules
-    }
-
-    fn losses(&self, subject: &Subject) -> Vec<Loss> {
-        restart::losses(subject)
-    }
-
-    fn repair_ir(&self, ir: &mut IrModule) {
-        restart::declare_sve_convention(ir);
     }
 
     fn jump(&self) -> &'static str {

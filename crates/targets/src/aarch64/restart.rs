@@ -1,8 +1,15 @@
-//! What a restart of llc loses on AArch64, and the cure for the SVE calling convention.
+//! The hand-over points, and what a restart of llc loses, on AArch64.
 
 use mirlathe_ir::{InstData, IrItemKind, IrModule, ir_tokens};
 
-use crate::restart::{Loss, Subject, passes_scalable, those};
+use crate::restart::{Loss, Pipeline, Rules, Subject, passes_scalable, those};
+
+pub(crate) const RULES: Rules = Rules {
+    pipeline: Pipeline::COMMON,
+    losses,
+    keeps_frame_notes: false,
+    repair_ir: Some(declare_sve_convention),
+};
 
 /// Unscaled offsets reach 255 bytes, and llc reckons with 128 bytes of spills.
 const LOCALS_IN_REACH: u64 = 112;
@@ -10,7 +17,7 @@ const LOCALS_IN_REACH: u64 = 112;
 /// Among so many instructions, the entries of a jump table surely fit in 16 bits.
 const INSTRUCTIONS_IN_REACH: usize = 16_000;
 
-pub(super) fn losses(subject: &Subject) -> Vec<Loss> {
+fn losses(subject: &Subject) -> Vec<Loss> {
     let sve = subject.ir.as_ref().is_some_and(passes_scalable)
         && !subject.has_convention("aarch64_sve_vector_pcs");
     let switches_mode = subject.has_opcode(|opcode| {
@@ -44,7 +51,7 @@ const BEFORE_CONVENTION: &str = "define private internal available_externally li
     linkonce_odr weak_odr external dso_local dso_preemptable default hidden protected dllexport";
 
 /// Spells out the convention that instruction selection inferred from the signature.
-pub(super) fn declare_sve_convention(ir: &mut IrModule) {
+fn declare_sve_convention(ir: &mut IrModule) {
     let text = ir.text();
     let (mut edited, mut copied) = (String::new(), 0);
     for item in ir.items().iter().filter(|item| item.kind == IrItemKind::Definition) {

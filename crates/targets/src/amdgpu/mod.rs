@@ -1,7 +1,7 @@
 //! AMDGPU's GCN and later.
 
 mod masks;
-mod restart;
+pub(crate) mod restart;
 mod semantics;
 
 use mirlathe_ir::{Function, InstData, IrFunction, Reg};
@@ -10,7 +10,6 @@ pub use self::masks::{MaskOp, Masks, Pseudo};
 use crate::arch::{Behaviour, with_opposite};
 use crate::processor::Processor;
 use crate::reserved::Exceptions;
-use crate::restart::{Loss, Subject};
 use crate::{PhysReg, Reserved, Subtarget, Table, Variant};
 
 pub(crate) struct Amdgpu;
@@ -107,10 +106,6 @@ impl Behaviour for Amdgpu {
 
     fn semantics(&self) -> &'static dyn crate::Semantics {
         &semantics::Rules
-    }
-
-    fn losses(&self, subject: &Subject) -> Vec<Loss> {
-        restart::losses(subject)
     }
 
     fn jump(&self) -> &'static str {

@@ -1,14 +1,13 @@
 //! Hexagon.
 
 mod data_flow;
-mod restart;
+pub(crate) mod restart;
 mod semantics;
 
 use mirlathe_ir::{InstData, Operand, Reg, RegFlags};
 
 use crate::arch::{Behaviour, with_opposite};
 use crate::processor::Processor;
-use crate::restart::{Loss, Subject};
 use crate::{Move, Subtarget, Variant};
 
 pub(crate) struct Hexagon;
@@ -56,10 +55,6 @@ impl Behaviour for Hexagon {
 
     fn semantics(&self) -> &'static dyn crate::Semantics {
         &semantics::Rules
-    }
-
-    fn losses(&self, subject: &Subject) -> Vec<Loss> {
-        restart::losses(subject)
     }
 
     fn jump(&self) -> &'static str {

@@ -1,10 +1,21 @@
-//! What a restart of llc loses on Hexagon.
+//! The hand-over points, and what a restart of llc loses, on Hexagon.
 
 use mirlathe_ir::Reg;
 
-use crate::restart::{Loss, Subject, those};
+use crate::restart::{Loss, Pipeline, Point, Rules, Subject, those};
 
-pub(super) fn losses(subject: &Subject) -> Vec<Loss> {
+pub(crate) const RULES: Rules = Rules {
+    pipeline: Pipeline {
+        after_allocation: Point::Before("hexagon-rdf-opt"),
+        rdf_pass: Some("hexagon-rdf-opt"),
+        ..Pipeline::COMMON
+    },
+    losses,
+    keeps_frame_notes: false,
+    repair_ir: None,
+};
+
+fn losses(subject: &Subject) -> Vec<Loss> {
     let link = Reg::phys("r31");
     let mut asm = subject.insts().filter(|inst| inst.is_inline_asm());
     let clobbers_link = asm.any(|inst| inst.regs().any(|(_, op)| op.reg == link));

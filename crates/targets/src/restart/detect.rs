@@ -1,9 +1,9 @@
 //! Recognizes the functions that a restart harms.
 
-use mirlathe_ir::{BlockAttribute, Function, InstData, InstFlags, IrFunction, Module, ir_tokens};
+use mirlathe_ir::{BlockAttribute, Function, InstData, InstFlags, IrFunction, ir_tokens};
 
-use super::Loss;
-use crate::{Arch, Subtarget};
+use super::loss::Loss;
+use crate::Subtarget;
 
 /// Words of a function's IR that make instruction selection leave notes for frame lowering.
 const FRAME_WORDS: &[&str] = &[
@@ -34,19 +34,6 @@ const FRAME_ATTRIBUTES: &[&str] = &[
     "aarch64_pstate_sm_body",
 ];
 
-/// The losses of `function`, which belongs to `module`.
-pub fn losses(module: &Module, function: &Function, subtarget: &Subtarget) -> Vec<Loss> {
-    let subject = Subject { function, ir: module.ir_function(function), subtarget };
-    let mut found = subject.of_any_stage();
-    // Once the frame is laid out, the notes for doing so no longer matter.
-    // AMDGPU settles its saved registers early, and needs its notes to the very end.
-    if !function.has_frame() || subtarget.arch() == Some(Arch::Amdgpu) {
-        found.extend(subject.of_any_target());
-        found.extend(subtarget.behaviour().into_iter().flat_map(|own| own.losses(&subject)));
-    }
-    found
-}
-
 /// Whether the function takes or returns a scalable vector or predicate.
 pub(crate) fn passes_scalable(ir: &IrFunction) -> bool {
     let parameters = ir_tokens(ir.parameters()).map(|(_, token)| token);
@@ -67,7 +54,7 @@ pub(crate) fn those<const N: usize>(candidates: [(bool, Loss); N]) -> Vec<Loss> 
 }
 
 impl Subject<'_> {
-    fn of_any_stage(&self) -> Vec<Loss> {
+    pub(super) fn of_any_stage(&self) -> Vec<Loss> {
         let function = self.function;
         let unwinds = function.layout().blocks().any(|block| {
             let block = &function[block];
@@ -80,7 +67,7 @@ impl Subject<'_> {
         ])
     }
 
-    fn of_any_target(&self) -> Vec<Loss> {
+    pub(super) fn of_any_target(&self) -> Vec<Loss> {
         let word = self.ir.as_ref().and_then(|ir| {
             let text = ir_tokens(ir.parameters()).chain(ir_tokens(ir.body().unwrap_or("")));
             let mut words = ir.prefix_words().chain(text.map(|(_, token)| token));

@@ -1,4 +1,4 @@
-//! What a stop and restart of llc loses, and what can be done about it.
+//! Where llc hands MIR over, what a stop and restart loses, and what can be done about it.
 //!
 //! MIR carries only part of the state that llc keeps for a function. Where the rest matters, the
 //! second llc fails or, worse, emits wrong code in silence. [`losses`] recognizes such functions
@@ -6,111 +6,59 @@
 //! in [`Loss`].
 
 mod detect;
+mod loss;
+mod pipeline;
 
-use std::fmt;
+use mirlathe_ir::{Function, IrModule, Module};
 
-use mirlathe_ir::Module;
-
-pub use self::detect::losses;
 pub(crate) use self::detect::{Subject, passes_scalable, those};
-use crate::Target;
+pub use self::loss::{Loss, Workaround};
+pub use self::pipeline::{Pipeline, Point};
+use crate::{Arch, Subtarget, Target};
 
-/// Mends what llc cannot read back, and the losses whose cure is [`Cure::Repair`] as far as it can.
+/// What each target's `restart.rs` supplies.
+pub(crate) struct Rules {
+    pub(crate) pipeline: Pipeline,
+    /// What a restart loses of a function, beyond what it does on all targets.
+    pub(crate) losses: fn(&Subject) -> Vec<Loss>,
+    /// Whether the notes for frame lowering still matter once the frame is laid out.
+    pub(crate) keeps_frame_notes: bool,
+    /// Writes into the IR what a restart would lose, where IR can say it.
+    pub(crate) repair_ir: Option<fn(&mut IrModule)>,
+}
+
+fn rules(arch: Arch) -> &'static Rules {
+    match arch {
+        Arch::X86 => &crate::x86::restart::RULES,
+        Arch::AArch64 => &crate::aarch64::restart::RULES,
+        Arch::Hexagon => &crate::hexagon::restart::RULES,
+        Arch::Amdgpu => &crate::amdgpu::restart::RULES,
+        Arch::RiscV => &crate::riscv::restart::RULES,
+    }
+}
+
+/// The places and flags of llc's pipeline for `arch`.
+pub fn pipeline(arch: Arch) -> &'static Pipeline {
+    &rules(arch).pipeline
+}
+
+/// The losses of `function`, which belongs to `module`.
+pub fn losses(module: &Module, function: &Function, subtarget: &Subtarget) -> Vec<Loss> {
+    let subject = Subject { function, ir: module.ir_function(function), subtarget };
+    let mut found = subject.of_any_stage();
+    // Once the frame is laid out, the notes for doing so no longer matter.
+    if !function.has_frame() || subtarget.arch().is_some_and(|arch| rules(arch).keeps_frame_notes) {
+        found.extend(subject.of_any_target());
+        found.extend(subtarget.arch().into_iter().flat_map(|arch| (rules(arch).losses)(&subject)));
+    }
+    found
+}
+
+/// Repairs what llc cannot read back, and the losses with [`Workaround::Repair`] as far as it can.
 pub fn repair(module: &mut Module, target: &Target) {
     target.repair(module);
-    if let Some((arch, ir)) = target.arch().zip(module.ir.as_mut()) {
-        arch.behaviour().repair_ir(ir);
-    }
-}
-
-/// State of a function that MIR does not carry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Loss {
-    /// Which calls unwind to which landing pad.
-    ExceptionTables,
-    /// The labels of `asm goto`.
-    AsmGoto,
-    /// The flag `nomerge`, which llc writes and cannot read.
-    NoMerge,
-    /// The state of the thunks that llc adds against speculative execution.
-    Thunks,
-    /// What the prologue or epilogue must do for this convention, attribute or intrinsic.
-    FrameState(&'static str),
-    /// Which objects must lie next to the stack protector's guard.
-    ProtectorLayout,
-    /// That objects share a base register, and so must keep their distances.
-    LocalBlock,
-    /// x86: that the function pushes call arguments.
-    PushedArguments,
-    /// AArch64: that the function follows the SVE calling convention.
-    SveConvention,
-    /// AArch64: the entry size of a jump table that llc does not compress.
-    JumpTableSize,
-    /// RISC-V: that the function takes or returns vectors.
-    VectorConvention,
-    /// Hexagon with musl, and AArch64 on Windows: the save area of a variadic function.
-    VariadicSaveArea,
-    /// AMDGPU: the padded count of user SGPRs.
-    UserSgprCount,
-}
-
-/// How to get right code in spite of a [`Loss`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cure {
-    /// Give the first llc a flag that keeps it from making that state.
-    Flags,
-    /// Edit the MIR with [`repair`].
-    Repair,
-    /// Leave this pass of llc out, by stopping before it and starting after it.
-    Bypass(&'static str),
-    /// None is known: compile the file without a stop.
-    None,
-}
-
-impl Loss {
-    /// What helps.
-    pub fn cure(self) -> Cure {
-        match self {
-            Loss::PushedArguments => Cure::Flags,
-            Loss::SveConvention => Cure::Repair,
-            Loss::LocalBlock => Cure::Bypass("localstackalloc"),
-            _ => Cure::None,
-        }
-    }
-
-    /// What a user who runs llc by hand can do.
-    pub fn advice(self) -> &'static str {
-        match self {
-            Loss::PushedArguments => "give the first llc -no-x86-call-frame-opt",
-            Loss::SveConvention => "define the IR function as aarch64_sve_vector_pcs",
-            Loss::LocalBlock => "stop before localstackalloc and start after it, as `cc` does",
-            _ => "compile this function without stopping llc",
-        }
-    }
-}
-
-/// Completes the sentence "In this function, ...".
-impl fmt::Display for Loss {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let what = match self {
-            Loss::ExceptionTables => "its exception tables",
-            Loss::AsmGoto => "the labels of its asm goto",
-            Loss::FrameState(cause) => {
-                return write!(f, "a restart of llc loses what the frame needs for {cause}");
-            }
-            Loss::NoMerge => {
-                return f.write_str("llc cannot read the flag `nomerge` that it wrote");
-            }
-            Loss::Thunks => "the ability to add thunks against speculative execution",
-            Loss::ProtectorLayout => "which arrays must lie next to the stack protector",
-            Loss::LocalBlock => "the layout of stack objects that may share a base register",
-            Loss::PushedArguments => "that it pushes call arguments, and unbalances the stack",
-            Loss::SveConvention => "that it must preserve SVE registers",
-            Loss::JumpTableSize => "the entry size of a jump table that is not compressed",
-            Loss::VectorConvention => "that it takes or returns vectors (.variant_cc)",
-            Loss::VariadicSaveArea => "the save area of its variadic arguments",
-            Loss::UserSgprCount => "the count of user SGPRs in its kernel descriptor",
-        };
-        write!(f, "a restart of llc loses {what}")
+    let repair_ir = target.arch().and_then(|arch| rules(arch).repair_ir);
+    if let Some((repair, ir)) = repair_ir.zip(module.ir.as_mut()) {
+        repair(ir);
     }
 }

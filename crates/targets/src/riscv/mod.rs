@@ -1,7 +1,7 @@
 //! RISC-V, 32 and 64 bits.
 
 mod data_flow;
-mod restart;
+pub(crate) mod restart;
 mod semantics;
 
 use mirlathe_ir::InstData;
@@ -9,7 +9,6 @@ use mirlathe_ir::InstData;
 use crate::Variant;
 use crate::arch::{Behaviour, with_opposite};
 use crate::processor::Processor;
-use crate::restart::{Loss, Subject};
 
 pub(crate) struct RiscV;
 
@@ -62,10 +61,6 @@ impl Behaviour for RiscV {
 
     fn semantics(&self) -> &'static dyn crate::Semantics {
         &semantics::Rules
-    }
-
-    fn losses(&self, subject: &Subject) -> Vec<Loss> {
-        restart::losses(subject)
     }
 
     fn jump(&self) -> &'static str {

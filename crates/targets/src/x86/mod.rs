@@ -2,7 +2,7 @@
 
 mod address;
 mod data_flow;
-mod restart;
+pub(crate) mod restart;
 mod semantics;
 pub mod spills;
 
@@ -12,7 +12,6 @@ pub use self::address::stack_address;
 use crate::Variant;
 use crate::arch::{Behaviour, with_flipped};
 use crate::processor::Processor;
-use crate::restart::{Loss, Subject};
 
 pub(crate) struct X86;
 
@@ -73,10 +72,6 @@ impl Behaviour for X86 {
 
     fn semantics(&self) -> &'static dyn crate::Semantics {
         &semantics::Rules
-    }
-
-    fn losses(&self, subject: &Subject) -> Vec<Loss> {
-        restart::losses(subject)
     }
 
     fn jump(&self) -> &'static str {

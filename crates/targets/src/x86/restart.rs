@@ -1,8 +1,19 @@
-//! What a restart of llc loses on x86.
+//! The hand-over points, and what a restart of llc loses, on x86.
 
-use crate::restart::{Loss, Subject, those};
+use crate::restart::{Loss, Pipeline, Rules, Subject, those};
 
-pub(super) fn losses(subject: &Subject) -> Vec<Loss> {
+pub(crate) const RULES: Rules = Rules {
+    pipeline: Pipeline {
+        // That a function pushes its call arguments is lost, and the stack ends up unbalanced.
+        workaround_flags: &["-no-x86-call-frame-opt"],
+        ..Pipeline::COMMON
+    },
+    losses,
+    keeps_frame_notes: false,
+    repair_ir: None,
+};
+
+fn losses(subject: &Subject) -> Vec<Loss> {
     let has = |feature| subject.subtarget.has_feature(feature);
     let retpolines = has("retpoline-indirect-calls") || has("retpoline-indirect-branches");
     let pushes = |opcode: &str| opcode.starts_with("PUSH32") || opcode.starts_with("PUSH64");

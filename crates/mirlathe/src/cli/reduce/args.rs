@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use mirlathe_driver::claims::{Claims, Clash};
 use mirlathe_driver::reduce::{Command, Goal};
 use mirlathe_reduce::{Options, REDUCTIONS, Reduction};
 
@@ -111,6 +112,19 @@ fn reduction(name: &str) -> Result<&'static Reduction, &'static str> {
 }
 
 impl Args {
+    pub(in crate::cli) fn claim(&self, claims: &mut Claims) -> Result<(), Clash> {
+        let Some(input) = &self.input else { return Ok(()) };
+        claims.input(input);
+        self.target.claim(claims);
+        claims.command(self.test.iter().chain(&self.test_arg));
+        claims.command(&self.command);
+        claims.command(self.differs_from.as_deref().and_then(shlex::split).unwrap_or_default());
+        // Reducing `reduced.mir` is how a reduction is carried on.
+        let output = self.output(input);
+        let is_asked = Path::new(".").join(output) == Path::new(".").join(input);
+        if is_asked { Ok(()) } else { claims.output("-o", output) }
+    }
+
     pub(super) fn command(&self) -> Option<Command> {
         (!self.command.is_empty()).then(|| Command::new(self.command.clone()))
     }

@@ -5,6 +5,7 @@ mod describe;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use mirlathe_driver::claims::{Claims, Clash};
 use mirlathe_driver::extractor::Extractor;
 use mirlathe_driver::tools;
 use mirlathe_targets::{Arch, Table, Target, TargetSpec, Variant};
@@ -52,6 +53,13 @@ pub(super) struct Import {
 }
 
 impl Command {
+    pub(super) fn claim(&self, claims: &mut Claims) -> Result<(), Clash> {
+        let Command::Import(args) = self else { return Ok(()) };
+        args.target.claim(claims);
+        claims.command(&args.llvm_config);
+        claims.output("-o", &args.output())
+    }
+
     pub(super) fn run(self) -> Result<Status> {
         match self {
             Command::List => list(),
@@ -59,6 +67,15 @@ impl Command {
             Command::Import(args) => import(&args),
         }?;
         Ok(Status::Success)
+    }
+}
+
+impl Import {
+    fn output(&self) -> PathBuf {
+        let target = named(&self.target, self.name.as_ref());
+        let first_part = target.triple().split('-').next().unwrap_or_default();
+        let arch = target.arch().map_or(first_part, |arch| arch.name());
+        self.output.clone().unwrap_or_else(|| format!("{arch}.table").into())
     }
 }
 
@@ -121,8 +138,7 @@ fn import(args: &Import) -> Result<()> {
     let (triple, cpu, features) = (target.triple(), cpu.unwrap_or_default(), attrs.concat());
     let own = [Variant { label: "default", triple, cpu: &cpu, features: &features, probed: true }];
     let bytes = extractor.table(target.arch().map_or(&own, |arch| arch.variants()))?;
-    let arch = target.arch().map_or(triple.split('-').next().unwrap_or(triple), |arch| arch.name());
-    let path = args.output.clone().unwrap_or_else(|| format!("{arch}.table").into());
+    let path = args.output();
     files::write(&path, |out| out.write_all(&bytes))?;
     let table = Table::from_bytes(bytes)?;
     let (opcodes, version) = (table.opcodes().count(), table.llvm_version());
