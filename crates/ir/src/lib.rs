@@ -57,7 +57,11 @@ pub use info::{
     FunctionInfo, InfoValue,
 };
 pub use inst::{Annotation, AsmGroup, InstData, InstFlags};
-pub use ir_module::{IrFunction, IrItem, IrItemKind, IrModule, ir_tokens};
+pub use ir_module::{
+    Attributes, DataLayout, Definitions, Digest, ElementPointer, GlobalDescription, GlobalVariable,
+    IrConstant, IrFunction, IrItem, IrItemKind, IrModule, IrOperation, IrValue, Linkage,
+    MetadataIdentities, MetadataOperand, Parameter, Signature, ir_tokens,
+};
 pub use layout::Layout;
 pub use memory::{MemAttribute, MemFlags, MemOperand, MemSize, Ordering, Pointer};
 pub use module::Module;

@@ -239,11 +239,19 @@ pub(crate) fn is_plain_name(name: &str) -> bool {
 
 /// Strips the quotes of an LLVM string, if it has any, and resolves its `\XX` escapes.
 pub(crate) fn unquote(text: &str) -> Cow<'_, str> {
+    match unquote_bytes(text) {
+        Cow::Borrowed(bytes) => String::from_utf8_lossy(bytes),
+        Cow::Owned(bytes) => Cow::Owned(String::from_utf8_lossy(&bytes).into_owned()),
+    }
+}
+
+/// As [`unquote`], for a string that need not be UTF-8.
+pub(crate) fn unquote_bytes(text: &str) -> Cow<'_, [u8]> {
     let Some(inner) = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
-        return Cow::Borrowed(text);
+        return Cow::Borrowed(text.as_bytes());
     };
     if !inner.contains('\\') {
-        return Cow::Borrowed(inner);
+        return Cow::Borrowed(inner.as_bytes());
     }
     let hex = |digit: &u8| char::from(*digit).to_digit(16).unwrap_or(0) as u8;
     let (mut rest, mut bytes) = (inner.as_bytes(), Vec::new());
@@ -254,7 +262,7 @@ pub(crate) fn unquote(text: &str) -> Cow<'_, str> {
                 (hex(a) << 4 | hex(b), tail)
             }
             [byte, tail @ ..] => (*byte, tail),
-            [] => return Cow::Owned(String::from_utf8_lossy(&bytes).into_owned()),
+            [] => return Cow::Owned(bytes),
         };
         bytes.push(byte);
         rest = tail;

@@ -1,61 +1,66 @@
 //! What IR pointers are made from, as far as that shows that they can be equal.
 
-use mirlathe_ir::{MemOperand, Pointer};
+use mirlathe_ir::{IrName, IrOperation, IrValue, MemOperand, Pointer};
 
-use super::objects::{MOST_STEPS, Pointers, Root, element_pointer, tokens};
+use super::objects::{MOST_STEPS, Pointers, Root, is_exclusive};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Base<'a> {
+/// The attributes by which an argument is known to point to a number of bytes.
+const SIZED: [&str; 4] = ["dereferenceable", "dereferenceable_or_null", "sret", "byref"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Base {
     /// An argument or a loaded pointer. With `is_sized`, it is known to point to a number of bytes.
     Free {
-        name: &'a str,
+        name: IrName,
         is_sized: bool,
     },
+    /// A variable that may be written.
     Global,
     Other,
 }
 
-impl<'a> Pointers<'a> {
+impl Pointers<'_> {
     pub(super) fn has_noalias_argument(&self) -> bool {
-        self.arguments.values().any(|promises| promises.noalias)
-    }
-
-    fn words(&self, name: &str) -> Vec<&'a str> {
-        self.definitions.get(name).map_or(Vec::new(), |text| tokens(text).collect())
+        self.parameters.iter().any(is_exclusive)
     }
 
     /// `name` as a value about which the function knows nothing.
-    fn free(&self, name: &str) -> Option<Base<'a>> {
-        if let Some((&name, promises)) = self.arguments.get_key_value(name) {
-            return (!promises.noalias).then_some(Base::Free { name, is_sized: promises.others });
+    fn free(&self, name: IrName) -> Option<Base> {
+        if let Some(parameter) = self.parameter(name) {
+            let is_sized = SIZED.iter().any(|key| parameter.attributes.has(key));
+            return (!is_exclusive(parameter)).then_some(Base::Free { name, is_sized });
         }
-        let (&name, text) = self.definitions.get_key_value(name)?;
-        let is_sized = text.contains("!dereferenceable");
-        text.starts_with("load ").then_some(Base::Free { name, is_sized })
+        let IrOperation::Load { is_dereferenceable } = *self.operation(name)? else { return None };
+        Some(Base::Free { name, is_sized: is_dereferenceable })
     }
 
-    /// All that `access` may point into, through address arithmetic and PHIs.
-    pub(super) fn bases(&self, access: &MemOperand) -> Vec<Base<'a>> {
-        let name = match access.pointer {
-            _ if matches!(self.resolve(access).0, Root::Global(_)) => return vec![Base::Global],
-            Some(Pointer::IrValue(name)) => format!("%{}", name.0),
+    /// All that `access` may point into, through address arithmetic, PHIs and selects.
+    pub(super) fn bases(&self, access: &MemOperand) -> Vec<Base> {
+        let name = match (access.pointer, self.resolve(access).0) {
+            (_, Root::Global { is_constant: false, .. }) => return vec![Base::Global],
+            (Some(Pointer::IrValue(name)), _) => name.canonical(),
             _ => return vec![Base::Other],
         };
-        let (mut names, mut bases) = (vec![name.as_str()], Vec::new());
+        let (mut names, mut bases) = (vec![name], Vec::new());
         for next in 0..MOST_STEPS {
             let Some(&name) = names.get(next) else { return bases };
-            let words = self.words(name);
-            let inputs: Vec<&str> = match words.first().copied() {
-                Some("phi") => words.windows(2).filter(|it| it[0] == "[").map(|it| it[1]).collect(),
-                Some("getelementptr") => element_pointer(&words).iter().map(|it| it.0).collect(),
-                _ => Vec::new(),
+            let operation = self.operation(name);
+            let inputs = match operation.as_deref() {
+                Some(IrOperation::Choice(inputs)) => &inputs[..],
+                Some(IrOperation::ElementPointer(pointer)) => std::slice::from_ref(&pointer.base),
+                Some(IrOperation::Cast { opcode: "bitcast", value, .. }) => {
+                    std::slice::from_ref(value)
+                }
+                _ => &[],
             };
             if inputs.is_empty() {
                 bases.push(self.free(name).unwrap_or(Base::Other));
             }
             for input in inputs {
-                if !names.contains(&input) {
-                    names.push(input);
+                match *input {
+                    IrValue::Local(input) if names.contains(&input) => {}
+                    IrValue::Local(input) => names.push(input),
+                    _ => bases.push(Base::Other),
                 }
             }
         }
@@ -90,14 +95,21 @@ impl<'a> Pointers<'a> {
     fn have_free_indices(&self, pair: [&MemOperand; 2]) -> bool {
         let element = |access: &MemOperand| {
             let Some(Pointer::IrValue(name)) = access.pointer else { return None };
-            let mut words = self.words(&format!("%{}", name.0));
-            words.retain(|word| !matches!(*word, "inbounds" | "nuw" | "nusw"));
-            let ["getelementptr", ref array @ .., index] = words[..] else { return None };
-            let index = match self.words(index)[..] {
-                ["zext" | "sext", .., narrow, "to", _] => narrow,
+            let operation = self.operation(name.canonical())?;
+            let IrOperation::ElementPointer(pointer) = &*operation else { return None };
+            let (&IrValue::Local(index), outer) = pointer.indices.split_last()? else {
+                return None;
+            };
+            let index = match self.operation(index).as_deref() {
+                Some(&IrOperation::Cast {
+                    opcode: "zext" | "sext",
+                    value: IrValue::Local(narrow),
+                    ..
+                }) => narrow,
                 _ => index,
             };
-            Some(((array.to_vec(), access.offset), self.free(index)?))
+            let array = (pointer.base.clone(), pointer.types.clone(), outer.to_vec());
+            Some(((array, access.offset), self.free(index)?))
         };
         let [Some((a, i)), Some((b, j))] = pair.map(element) else { return false };
         a == b && i != j

@@ -1,6 +1,16 @@
 //! The object that a memory operand points into, found by following the IR's address arithmetic.
+//!
+//! A pointer reaches only the object that it was derived from, whatever is added to it, so a root
+//! survives any `getelementptr`, in bounds or not. An offset survives only if it is a constant that
+//! cannot wrap.
 
-use mirlathe_ir::{Function, IrModule, MemOperand, Pointer, StackObject, ir_tokens};
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use mirlathe_ir::{
+    Definitions, Function, IrModule, IrName, IrOperation, IrValue, MemOperand, Parameter, Pointer,
+    StackKind, StackObject,
+};
 use rustc_hash::FxHashMap;
 
 use crate::Subject;
@@ -8,179 +18,205 @@ use crate::Subject;
 /// How many definitions are followed for one pointer.
 pub(super) const MOST_STEPS: usize = 64;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Root {
-    Global(String),
-    /// An `alloca`, or the result of a call such as `malloc`.
-    Local(String),
+    /// A variable. An alias or an ifunc may be any other global, and so is a `Value`.
+    Global {
+        name: IrName,
+        is_constant: bool,
+    },
+    /// An `alloca` with a place of its own, or the result of a call such as `malloc`.
+    Local(IrName),
+    /// An `alloca` that moves the stack pointer. Another may have its bytes at another time.
+    Dynamic(IrName),
     Argument {
-        name: String,
-        noalias: bool,
+        name: IrName,
+        /// Whether it is `noalias`, or points to a copy.
+        is_exclusive: bool,
     },
     Object(StackObject),
+    /// The fixed objects, which are views of one area and may overlap.
+    Incoming,
     /// The area for outgoing arguments.
     Outgoing,
-    /// An IR value that is not followed further.
-    Value(String),
+    /// An IR value that is not followed further, by its sigil and name.
+    Value(char, IrName),
     Unknown,
 }
 
 impl Root {
     /// Whether it is the same address all through a call of the function.
     pub(super) fn is_steady(&self) -> bool {
-        matches!(self, Root::Global(_) | Root::Argument { .. } | Root::Object(_))
+        matches!(
+            self,
+            Root::Global { .. } | Root::Argument { .. } | Root::Object(_) | Root::Incoming
+        )
     }
 
-    /// Whether it shares no byte with `other`, which is another root.
+    /// Whether it shares no byte with `other`, which is another root, given that one is written.
     pub(super) fn is_apart_from(&self, other: &Root, function: &Function) -> bool {
         use Root::*;
-        let one_way = |a: &Root, b: &Root| match (a, b) {
-            (&Object(a), &Object(b)) => {
-                let [a, b] = [&function[a], &function[b]];
-                let end = |data: &mirlathe_ir::StackObjectData| {
-                    data.offset.saturating_add_unsigned(data.size)
-                };
-                !(a.fixed && b.fixed) || end(a) <= b.offset || end(b) <= a.offset
+        let is_placed = |object: StackObject| {
+            let data = &function[object];
+            data.declared && !data.fixed && data.kind != StackKind::VariableSized
+        };
+        let one_way = |a: Root, b: Root| match (a, b) {
+            (Global { is_constant: true, .. }, _) => true,
+            (Object(object), Object(_) | Argument { .. } | Incoming | Outgoing) => {
+                is_placed(object)
             }
-            (&Object(object), Argument { .. } | Outgoing) => !function[object].fixed,
-            (Global(_), Global(_) | Local(_) | Object(_) | Outgoing) => true,
-            (Local(_), Local(_) | Argument { .. } | Outgoing) => true,
-            (Argument { noalias, .. }, Argument { .. } | Global(_)) => *noalias,
+            (Global { .. }, Global { .. } | Local(_) | Dynamic(_)) => true,
+            (Global { .. }, Object(_) | Incoming | Outgoing) => true,
+            (Local(_), Local(_) | Dynamic(_) | Argument { .. } | Outgoing) => true,
+            (Dynamic(_), Argument { .. } | Incoming) => true,
+            (Argument { is_exclusive, .. }, Argument { .. } | Global { .. }) => is_exclusive,
             _ => false,
         };
-        one_way(self, other) || one_way(other, self)
+        one_way(*self, *other) || one_way(*other, *self)
     }
 }
+
+/// A root, and how far into it a pointer points if that is known.
+type Place = (Root, Option<i64>);
 
 /// The definitions of a function's IR values.
 pub(super) struct Pointers<'a> {
+    function: &'a Function,
     ir: Option<&'a IrModule>,
-    pub(super) definitions: FxHashMap<&'a str, &'a str>,
-    pub(super) arguments: FxHashMap<&'a str, Promises>,
+    definitions: Option<Definitions<'a>>,
+    pub(super) parameters: &'a [Parameter],
+    operations: RefCell<FxHashMap<IrName, Option<Rc<IrOperation>>>>,
+    places: RefCell<FxHashMap<Pointer, Place>>,
 }
 
-/// What the attributes of an argument say of what it points to.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Promises {
-    pub(super) noalias: bool,
-    /// That it has some size, or is a copy.
-    pub(super) others: bool,
+pub(super) fn is_exclusive(parameter: &Parameter) -> bool {
+    parameter.attributes.has("noalias") || parameter.attributes.has("byval")
 }
 
-pub(super) fn tokens(text: &str) -> impl Iterator<Item = &str> {
-    ir_tokens(text).map(|(_, token)| token)
-}
-
-/// The base of a `getelementptr`, and its offset if that is one index into an integer type.
-pub(super) fn element_pointer<'t>(words: &[&'t str]) -> Option<(&'t str, Option<i64>)> {
-    let base = words.windows(2).position(|pair| pair == [",", "ptr"])?;
-    let at = base
-        + words[base..]
-            .iter()
-            .position(|word| word.starts_with(['%', '@']) || *word == "getelementptr")?;
-    let size =
-        words[base.checked_sub(1)?].strip_prefix('i').and_then(|bits| bits.parse::<i64>().ok());
-    let offset = match words[at + 1..] {
-        [",", _, index] | [",", _, index, ")"] => index.parse::<i64>().ok(),
-        [",", _, index, ",", note, ..] if note.starts_with('!') => index.parse().ok(),
-        _ => None,
-    };
-    let size = size.filter(|bits| matches!(bits, 8 | 16 | 32 | 64));
-    (words[at] != "getelementptr").then(|| {
-        (words[at], offset.zip(size).and_then(|(index, bits)| index.checked_mul(bits / 8)))
-    })
+/// One search for a root.
+struct Search {
+    /// The PHIs and selects that are being followed.
+    open: Vec<IrName>,
+    steps: usize,
 }
 
 impl<'a> Pointers<'a> {
-    pub(super) fn new(subject: Subject<'a>) -> Pointers<'a> {
-        let function = subject.ir.and_then(|ir| ir.function(subject.function.name()));
-        let lines = function.as_ref().and_then(|function| function.body()).unwrap_or("").lines();
-        let definitions = lines.filter_map(|line| line.trim_start().split_once(" = ")).collect();
-        let (mut arguments, mut promises) = (FxHashMap::default(), Promises::default());
-        for token in tokens(function.as_ref().map_or("", |function| function.parameters())) {
-            promises.noalias |= token == "noalias";
-            promises.others |= token.starts_with("dereferenceable") || token == "byval";
-            if token.starts_with('%') {
-                arguments.insert(token, std::mem::take(&mut promises));
-            }
+    pub(super) fn new(Subject { function, ir, .. }: Subject<'a>) -> Pointers<'a> {
+        let source = ir.and_then(|ir| ir.function(function.name()));
+        Pointers {
+            function,
+            ir,
+            definitions: source.as_ref().map(|source| source.definitions()),
+            parameters: source.map_or(&[], |source| &source.signature().parameters),
+            operations: RefCell::default(),
+            places: RefCell::default(),
         }
-        Pointers { ir: subject.ir, definitions, arguments }
     }
 
-    /// What `access` points into, and how far if that is known.
-    pub(super) fn resolve(&self, access: &MemOperand) -> (Root, Option<i64>) {
-        let mut steps = MOST_STEPS;
-        match access.pointer {
-            Some(Pointer::Object(object)) => (Root::Object(object), Some(0)),
-            Some(Pointer::Stack) => (Root::Outgoing, Some(0)),
-            Some(Pointer::Global(name)) => {
-                self.follow(&format!("@{}", name.0), &mut Vec::new(), &mut steps)
+    pub(super) fn parameter(&self, name: IrName) -> Option<&'a Parameter> {
+        self.parameters.iter().find(|parameter| parameter.name == Some(name))
+    }
+
+    pub(super) fn operation(&self, name: IrName) -> Option<Rc<IrOperation>> {
+        let parse = || self.definitions.as_ref()?.get(name).map(Rc::new);
+        self.operations.borrow_mut().entry(name).or_insert_with(parse).clone()
+    }
+
+    /// What `access` points into, and how far if that is known. Its own offset comes on top.
+    pub(super) fn resolve(&self, access: &MemOperand) -> Place {
+        let Some(pointer) = access.pointer else { return (Root::Unknown, None) };
+        *self.places.borrow_mut().entry(pointer).or_insert_with(|| self.place(pointer))
+    }
+
+    fn place(&self, pointer: Pointer) -> Place {
+        let value = match pointer {
+            Pointer::Object(object) => {
+                let data = &self.function[object];
+                let is_incoming = data.fixed && data.declared && data.kind != StackKind::SpillSlot;
+                return match is_incoming {
+                    true => (Root::Incoming, data.stack_id.is_none().then_some(data.offset)),
+                    false => (Root::Object(object), Some(0)),
+                };
             }
-            Some(Pointer::IrValue(name)) => {
-                self.follow(&format!("%{}", name.0), &mut Vec::new(), &mut steps)
+            Pointer::Stack => return (Root::Outgoing, Some(0)),
+            Pointer::Global(name) => Some(IrValue::Global(name.canonical())),
+            Pointer::IrValue(name) => Some(IrValue::Local(name.canonical())),
+            Pointer::IrConstant(text) => self.ir.and_then(|ir| ir.parse_value(text.as_str())),
+            _ => None,
+        };
+        let Some(value) = value else { return (Root::Unknown, None) };
+        let (root, offset) =
+            self.follow(&value, &mut Search { open: Vec::new(), steps: MOST_STEPS });
+        // Two offsets within a quarter of the range, and their accesses, lie within one range.
+        let cannot_wrap = |offset: &i64| {
+            let distance = offset.unsigned_abs().saturating_mul(4);
+            self.ir.is_none_or(|ir| ir.is_within_address_range(distance))
+        };
+        (root, offset.filter(cannot_wrap))
+    }
+
+    fn follow(&self, value: &IrValue, search: &mut Search) -> Place {
+        match *value {
+            IrValue::Global(name) => {
+                let variable = self.ir.and_then(|ir| ir.global_variable(&name.decoded()));
+                let root = variable.map(|it| Root::Global { name, is_constant: it.is_constant });
+                (root.unwrap_or(Root::Value('@', name)), Some(0))
             }
-            Some(Pointer::IrConstant(text)) => {
-                let words: Vec<&str> = tokens(text.as_str()).collect();
-                let found = element_pointer(&words).filter(|_| words.contains(&"getelementptr"));
-                found.map_or((Root::Unknown, None), |(base, offset)| {
-                    (self.follow(base, &mut Vec::new(), &mut steps).0, offset)
-                })
-            }
+            IrValue::Local(name) => self.follow_local(name, search),
+            IrValue::Expression(ref operation) => self.derive(operation, search),
             _ => (Root::Unknown, None),
         }
     }
 
-    /// `open` holds the PHIs that are being followed.
-    fn follow(&self, name: &str, open: &mut Vec<String>, steps: &mut usize) -> (Root, Option<i64>) {
-        let stop = (Root::Value(name.to_owned()), Some(0));
-        if name.starts_with('@') {
-            let line = self.ir.and_then(|ir| Some(&ir.text()[ir.item(name)?.lines.clone()]));
-            let is_alias =
-                line.is_none_or(|line| tokens(line).take(12).any(|word| word == "alias"));
-            return if is_alias { stop } else { (Root::Global(name.to_owned()), Some(0)) };
+    fn follow_local(&self, name: IrName, search: &mut Search) -> Place {
+        if let Some(parameter) = self.parameter(name) {
+            return (Root::Argument { name, is_exclusive: is_exclusive(parameter) }, Some(0));
         }
-        if let Some(&Promises { noalias, .. }) = self.arguments.get(name) {
-            return (Root::Argument { name: name.to_owned(), noalias }, Some(0));
-        }
-        let Some(text) = self
-            .definitions
-            .get(name)
-            .filter(|_| *steps > 0 && !open.iter().any(|phi| phi == name))
-        else {
-            return stop;
-        };
-        *steps -= 1;
-        let words: Vec<&str> = tokens(text).collect();
-        match words[..] {
-            ["alloca", ..] | ["call", "noalias", ..] | [_, "call", "noalias", ..] => {
-                (Root::Local(name.to_owned()), Some(0))
+        let stop = (Root::Value('%', name), Some(0));
+        let goes_on = search.steps > 0 && !search.open.contains(&name);
+        let Some(operation) = self.operation(name).filter(|_| goes_on) else { return stop };
+        search.steps -= 1;
+        match &*operation {
+            IrOperation::Alloca { is_static: false } => (Root::Dynamic(name), Some(0)),
+            IrOperation::Alloca { is_static: true } | IrOperation::Call { is_noalias: true } => {
+                (Root::Local(name), Some(0))
             }
-            ["getelementptr", ..] => element_pointer(&words).map_or(stop, |(base, own)| {
-                let (root, offset) = self.follow(base, open, steps);
-                match (own.zip(offset).and_then(|(own, offset)| own.checked_add(offset)), &root) {
-                    (None, Root::Value(_)) if open.is_empty() => {
-                        (Root::Value(name.to_owned()), Some(0))
-                    }
-                    (offset, _) => (root, offset),
-                }
-            }),
-            ["phi", ..] => {
-                open.push(name.to_owned());
-                let inputs = words.windows(2).filter(|pair| pair[0] == "[");
-                let mut roots: Vec<Root> =
-                    inputs.map(|pair| self.follow(pair[1], open, steps).0).collect();
-                open.pop();
+            IrOperation::Choice(inputs) => {
+                search.open.push(name);
+                let mut roots = Vec::from_iter(inputs.iter().map(|it| self.follow(it, search).0));
+                search.open.pop();
                 roots.retain(|root| *root != stop.0);
                 roots.dedup();
-                match &roots[..] {
-                    [Root::Value(outer)] if open.contains(outer) => (roots.remove(0), None),
-                    [Root::Global(_) | Root::Local(_) | Root::Argument { .. }] => {
-                        (roots.remove(0), None)
+                match roots[..] {
+                    [root @ Root::Value('%', outer)] if search.open.contains(&outer) => {
+                        (root, None)
                     }
+                    [Root::Value(..) | Root::Unknown] => stop,
+                    [root] => (root, None),
                     _ => stop,
                 }
             }
-            _ => stop,
+            // Of a root that says nothing, the nearer name at least has an offset.
+            operation => match self.derive(operation, search) {
+                (Root::Value(..), None) if search.open.is_empty() => stop,
+                (Root::Unknown, _) => stop,
+                place => place,
+            },
+        }
+    }
+
+    fn derive(&self, operation: &IrOperation, search: &mut Search) -> Place {
+        match operation {
+            IrOperation::ElementPointer(pointer) => {
+                let (root, offset) = self.follow(&pointer.base, search);
+                (root, offset.zip(pointer.offset).and_then(|(base, own)| base.checked_add(own)))
+            }
+            IrOperation::Cast { opcode: "bitcast", value, .. } => self.follow(value, search),
+            // It points into the same object, but its bytes need not be numbered alike.
+            IrOperation::Cast { opcode: "addrspacecast", value, .. } => {
+                (self.follow(value, search).0, None)
+            }
+            _ => (Root::Unknown, None),
         }
     }
 }

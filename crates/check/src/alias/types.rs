@@ -2,51 +2,69 @@
 //!
 //! A tag is a base type, an access type and an offset. A type is a name and its fields, each a type
 //! and an offset; a scalar has its parent as its one field. Two accesses can alias only if, walking
-//! down from the base of one, the base of the other is met at the same offset.
+//! down from the base of one, the base of the other is met at the same offset, or is met as a whole.
 
-use mirlathe_ir::{IrModule, MemOperand, Metadata, ir_tokens};
+use mirlathe_ir::MetadataOperand::{Node, String as Name};
+use mirlathe_ir::{Digest, IrModule, MemOperand, Metadata};
 
 /// How deep types are followed.
 const MOST_DEPTH: usize = 64;
 
-/// The nodes and the numbers that `!number` lists.
-fn fields(ir: &IrModule, number: u32) -> Option<(Vec<u32>, Vec<u64>)> {
-    let text = &ir.text()[ir.metadata(number)?.lines.clone()];
-    let tokens = || ir_tokens(text).map(|(_, token)| token).skip(1);
-    let nodes = tokens().filter_map(|token| token.strip_prefix('!')?.parse().ok()).collect();
-    Some((nodes, tokens().filter_map(|token| token.parse().ok()).collect()))
+/// Types go by their identities, since LLVM takes equal nodes of two numbers for one.
+struct Tag {
+    /// The types that the access lies in, outermost first, each with its offset there.
+    path: Vec<(Digest, u64)>,
+    accessed: Digest,
 }
 
-/// The types that an access lies in, outermost first, each with its offset there.
-fn path(ir: &IrModule, access: &MemOperand) -> Option<Vec<(u32, u64)>> {
-    let Metadata::Numbered(tag) = access.metadata("tbaa")? else { return None };
-    let (types, numbers) = fields(ir, tag)?;
-    // The newer format gives sizes too, and is left alone.
-    let (&[base, _], &[offset]) = (&types[..], &numbers[..]) else { return None };
-    let mut path = vec![(base, offset)];
-    for _ in 0..MOST_DEPTH {
-        let &(ty, offset) = path.last()?;
-        let (members, starts) = fields(ir, ty)?;
-        if members.is_empty() {
-            return Some(path);
+impl Tag {
+    /// The newer format, whose types do not begin with their names, is left alone. A tag's last
+    /// operand may say that the memory is constant, which nothing here relies on.
+    fn of(ir: &IrModule, access: &MemOperand) -> Option<Tag> {
+        let Metadata::Numbered(tag) = access.metadata("tbaa")? else { return None };
+        let identity = |number| ir.describe_metadata(Metadata::Numbered(number));
+        let &[Node(mut ty), Node(accessed), ref offset, ..] = ir.metadata_operands(tag)? else {
+            return None;
+        };
+        let (accessed, mut offset, mut path) = (identity(accessed)?, offset.as_u64()?, Vec::new());
+        for _ in 0..MOST_DEPTH {
+            path.push((identity(ty)?, offset));
+            (ty, offset) = match ir.metadata_operands(ty)? {
+                [] | [Name(_)] => {
+                    return path.contains(&(accessed, 0)).then_some(Tag { path, accessed });
+                }
+                &[Name(_), Node(parent)] => (parent, offset),
+                [Name(_), fields @ ..] => {
+                    let fields = fields.chunks(2).map(|field| match field {
+                        [Node(ty), start] => Some((*ty, start.as_u64()?)),
+                        _ => None,
+                    });
+                    let fields = fields.collect::<Option<Vec<(u32, u64)>>>()?;
+                    let &(member, start) = fields.iter().rfind(|field| field.1 <= offset)?;
+                    (member, offset - start)
+                }
+                _ => return None,
+            };
         }
-        let (&member, start) = members.iter().zip(starts).rfind(|&(_, start)| start <= offset)?;
-        path.push((member, offset - start));
+        None
     }
-    None
+
+    /// Whether the access may touch that of `inner`; `None` if it does not lie in its base type.
+    fn reaches(&self, inner: &Tag) -> Option<bool> {
+        let (base, offset) = inner.path[0];
+        let step = self.path.iter().find(|step| step.0 == base)?;
+        Some(step.1 == offset || base == self.accessed || base == inner.accessed)
+    }
 }
 
 /// Whether the tags are known not to keep the accesses apart.
 pub(super) fn can_meet(ir: &IrModule, accesses: [&MemOperand; 2]) -> bool {
     accesses.iter().any(|access| access.metadata("tbaa").is_none())
-        || accesses.iter().all(|access| path(ir, access).is_some()) && !are_apart(ir, accesses)
+        || accesses.iter().all(|access| Tag::of(ir, access).is_some()) && !are_apart(ir, accesses)
 }
 
 pub(super) fn are_apart(ir: &IrModule, accesses: [&MemOperand; 2]) -> bool {
-    let [Some(a), Some(b)] = accesses.map(|access| path(ir, access)) else { return false };
-    let meets = |outer: &[(u32, u64)], inner: &[(u32, u64)]| {
-        outer.iter().find(|step| step.0 == inner[0].0).map(|step| step.1 == inner[0].1)
-    };
-    let same_root = a.last().map(|root| root.0) == b.last().map(|root| root.0);
-    same_root && !meets(&a, &b).or(meets(&b, &a)).unwrap_or(false)
+    let [Some(a), Some(b)] = accesses.map(|access| Tag::of(ir, access)) else { return false };
+    let same_root = a.path.last().map(|root| root.0) == b.path.last().map(|root| root.0);
+    same_root && a.reaches(&b) != Some(true) && b.reaches(&a) != Some(true)
 }

@@ -1,5 +1,6 @@
 //! Each rewrite that the checker knows, with the nearest thing that is wrong.
 
+mod aliases;
 mod frames;
 mod lanes;
 mod memory;

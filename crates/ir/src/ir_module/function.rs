@@ -1,99 +1,87 @@
-//! The signature and attributes of an IR function.
+//! A function of the IR module.
 
 use std::borrow::Cow;
 
 use rustc_hash::FxHashSet;
 
-use super::{IrItem, IrItemKind, IrModule, ir_tokens};
+use super::signature::Head;
+use super::{Definitions, IrItem, IrItemKind, IrModule, Signature, ir_tokens};
 use crate::operand::unquote;
 
 /// A function of the IR module.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct IrFunction<'a> {
-    /// From `define` up to the name: linkage, calling convention, return type.
-    before_name: &'a str,
-    /// The parameters with their parentheses.
-    parameters: &'a str,
-    /// What stands between the parameters and the body, and the attribute groups that it names.
-    attributes: Vec<&'a str>,
-    /// From the opening brace on.
-    body: Option<&'a str>,
+    pub(super) module: &'a IrModule,
+    pub(super) item: &'a IrItem,
+    pub(super) head: &'a Head,
+}
+
+impl std::fmt::Debug for IrFunction<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("IrFunction").field(self.signature()).finish()
+    }
 }
 
 impl<'a> IrFunction<'a> {
-    pub(super) fn new(module: &'a IrModule, item: &IrItem) -> IrFunction<'a> {
-        let text = module.text();
-        let rest = text.get(item.name.end..item.lines.end).unwrap_or("");
-        let mut tokens = ir_tokens(rest);
-        let mut depth = 0isize;
-        let close = tokens.find(|&(_, token)| {
-            depth += isize::from(token == "(") - isize::from(token == ")");
-            depth <= 0
-        });
-        let close = close.map_or(rest.len(), |(at, token)| at + token.len());
-        let open = tokens.find(|&(_, token)| token == "{").map_or(rest.len(), |(at, _)| at);
-        let own = &rest[close..open];
-        let groups = ir_tokens(own)
-            .filter(|(_, token)| token.starts_with('#'))
-            .filter_map(|(_, token)| Some(&text[module.item(token)?.lines.clone()]));
-        IrFunction {
-            before_name: &text[item.lines.start..item.name.start],
-            parameters: &rest[..close],
-            attributes: std::iter::once(own).chain(groups).collect(),
-            body: (item.kind == IrItemKind::Definition).then(|| &rest[open..]),
-        }
+    /// Its linkage, convention, result, parameters and attributes, in canonical form. They are parsed
+    /// once for each module.
+    #[doc(hidden)]
+    pub fn signature(&self) -> &'a Signature {
+        &self.head.signature
     }
 
-    fn attribute_tokens(&self) -> impl Iterator<Item = &'a str> {
-        self.attributes.iter().flat_map(|text| ir_tokens(text)).map(|(_, token)| token)
+    /// An index of the instructions that define its values. It is made on each call.
+    #[doc(hidden)]
+    pub fn definitions(&self) -> Definitions<'a> {
+        Definitions::new(self.module, self.body().unwrap_or(""))
+    }
+
+    fn quoted_attribute(&self, name: &str) -> Option<&'a str> {
+        let is_it = |key: &str| key.starts_with('"') && unquote(key) == name;
+        self.head.written.list().iter().find(|(key, _)| is_it(key)).map(|(_, value)| value.as_str())
     }
 
     /// Whether it has the attribute `name`: a keyword such as `optnone` or `personality`, or a
     /// quoted one, given here without its quotes.
     pub fn has_attribute(&self, name: &str) -> bool {
-        let mut previous = "";
-        self.attribute_tokens()
-            .any(|token| std::mem::replace(&mut previous, token) != "=" && unquote(token) == name)
+        self.head.written.has(name) || self.quoted_attribute(name).is_some()
     }
 
     /// The value of the attribute `"name"="value"`.
     pub fn attribute(&self, name: &str) -> Option<Cow<'a, str>> {
-        let mut window = ["", ""];
-        self.attribute_tokens().find_map(|token| {
-            let [key, equals] = std::mem::replace(&mut window, ["", token]);
-            window[0] = equals;
-            (equals == "=" && unquote(key) == name).then(|| unquote(token))
-        })
+        self.quoted_attribute(name).map(Cow::Borrowed)
     }
 
     /// The words between `define` and the name: linkage, calling convention and return type.
     #[doc(hidden)]
     pub fn prefix_words(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        ir_tokens(self.before_name).map(|(_, token)| token).skip(1)
+        let text = &self.module.text()[self.item.lines.start..self.item.name.start];
+        ir_tokens(text).map(|(_, token)| token).skip(1)
     }
 
     /// The parameters with their parentheses.
     #[doc(hidden)]
     pub fn parameters(&self) -> &'a str {
-        self.parameters
+        &self.module.text()[self.head.parameters.clone()]
     }
 
     /// Whether it takes `...`.
     pub fn is_variadic(&self) -> bool {
-        ir_tokens(self.parameters).any(|(_, token)| token == "...")
+        self.signature().is_variadic
     }
 
     /// The text from the opening brace on; `None` for a declaration.
     #[doc(hidden)]
     pub fn body(&self) -> Option<&'a str> {
-        self.body
+        (self.item.kind == IrItemKind::Definition)
+            .then(|| &self.module.text()[self.head.body.clone()])
     }
 
     /// The names of the values and blocks that its text mentions, without sigils and quotes.
     /// Unnamed ones may be missing, since IR need not write their numbers.
     #[doc(hidden)]
     pub fn local_names(&self) -> FxHashSet<Cow<'a, str>> {
-        let tokens = ir_tokens(self.parameters).chain(ir_tokens(self.body.unwrap_or("")));
+        let tokens = ir_tokens(self.parameters()).chain(ir_tokens(self.body().unwrap_or("")));
         let mut previous = "";
         let names = tokens.filter_map(|(_, token)| {
             let label = std::mem::replace(&mut previous, token);

@@ -1,7 +1,23 @@
 //! The embedded IR module. It stays text, with an index of its top-level items made on first use.
+//!
+//! An item is parsed when something asks about it, and the result is kept.
 
+mod attributes;
+mod constants;
+mod data_layout;
+mod definitions;
+mod digest;
 mod function;
+mod globals;
+mod linkage;
+mod literals;
+mod metadata;
+mod order;
+mod parser;
+mod signature;
 mod tokens;
+mod types;
+mod values;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -9,8 +25,22 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+pub use self::attributes::Attributes;
+pub use self::constants::IrConstant;
+pub use self::data_layout::DataLayout;
+pub use self::definitions::Definitions;
+pub use self::digest::Digest;
 pub use self::function::IrFunction;
+pub use self::globals::{GlobalDescription, GlobalVariable};
+pub use self::linkage::Linkage;
+use self::metadata::Tuples;
+pub use self::metadata::{MetadataIdentities, MetadataOperand};
+use self::parser::Parser;
+use self::signature::Head;
+pub use self::signature::{Parameter, Signature};
 pub use self::tokens::ir_tokens;
+use self::types::NamedTypes;
+pub use self::values::{ElementPointer, IrOperation, IrValue};
 use crate::operand::unquote;
 use crate::source::lines;
 use crate::{Source, Span};
@@ -66,6 +96,20 @@ struct Index {
     /// By name with its sigil, without quotes. Numbered metadata is apart, since there is so much.
     named: FxHashMap<String, usize>,
     metadata: FxHashMap<u32, usize>,
+    /// For each item.
+    parsed: Vec<OnceLock<Box<Parsed>>>,
+    layout: OnceLock<Option<DataLayout>>,
+    named_types: OnceLock<NamedTypes>,
+    tuples: OnceLock<Tuples>,
+}
+
+/// What has been made of an item so far.
+#[derive(Debug, Default)]
+struct Parsed {
+    head: OnceLock<Head>,
+    group: OnceLock<Attributes>,
+    variable: OnceLock<Option<GlobalVariable>>,
+    description: OnceLock<GlobalDescription>,
 }
 
 impl IrModule {
@@ -117,9 +161,63 @@ impl IrModule {
 
     /// The function called `name`, defined or declared.
     pub fn function(&self, name: &str) -> Option<IrFunction<'_>> {
-        let item = self.global(name)?;
-        matches!(item.kind, IrItemKind::Definition | IrItemKind::Declaration)
-            .then(|| IrFunction::new(self, item))
+        self.function_of(self.global(name)?)
+    }
+
+    fn function_of<'a>(&'a self, item: &'a IrItem) -> Option<IrFunction<'a>> {
+        let is_function = matches!(item.kind, IrItemKind::Definition | IrItemKind::Declaration);
+        let head =
+            self.parsed(item).filter(|_| is_function)?.head.get_or_init(|| Head::new(self, item));
+        Some(IrFunction { module: self, item, head })
+    }
+
+    /// The attributes of the group `token`, such as `#0`.
+    fn attribute_group(&self, token: &str) -> Option<&Attributes> {
+        let item = self.item(token)?;
+        let parse = || Parser::new(self.item_text(item), Some(self)).attribute_group();
+        Some(self.parsed(item)?.group.get_or_init(parse))
+    }
+
+    fn item_text(&self, item: &IrItem) -> &str {
+        &self.text()[item.lines.clone()]
+    }
+
+    fn parsed(&self, item: &IrItem) -> Option<&Parsed> {
+        let index = self.index();
+        let at = index.items.binary_search_by_key(&item.lines.start, |it| it.lines.start).ok()?;
+        Some(index.parsed[at].get_or_init(Box::default))
+    }
+
+    fn named_types(&self) -> &NamedTypes {
+        self.index().named_types.get_or_init(|| NamedTypes::new(self))
+    }
+
+    fn tuples(&self) -> &Tuples {
+        self.index().tuples.get_or_init(|| Tuples::of_module(self))
+    }
+
+    /// The data layout, parsed, so that two can be compared.
+    ///
+    /// llc puts its target's in the place of the one that is written, or of none. So it tells how
+    /// to read this module's types, and is no fact about the code.
+    #[doc(hidden)]
+    pub fn layout(&self) -> Option<&DataLayout> {
+        self.index().layout.get_or_init(|| DataLayout::parse(self.data_layout()?)).as_ref()
+    }
+
+    /// Whether two addresses that lie `distance` bytes apart are sure to differ. Addresses wrap at the
+    /// width of a pointer, and without a data layout that may be 16 bits.
+    #[doc(hidden)]
+    pub fn is_within_address_range(&self, distance: u64) -> bool {
+        let bits = self.layout().map_or(16, DataLayout::least_index_bits);
+        bits >= 64 || distance >> bits == 0
+    }
+
+    /// A typed operand, such as the constant expression in a memory operand's backquotes.
+    #[doc(hidden)]
+    pub fn parse_value(&self, text: &str) -> Option<IrValue> {
+        let mut parser = Parser::new(text, Some(self));
+        parser.typed_value().filter(|_| parser.at_end()).map(|(_, value)| value)
     }
 
     /// `target triple`
@@ -185,6 +283,7 @@ impl Index {
                 depth += ir_tokens(line).map(|(_, token)| step(token)).sum::<isize>();
             }
         }
+        index.parsed.resize_with(index.items.len(), OnceLock::new);
         index
     }
 }

@@ -2,6 +2,7 @@
 
 mod edits;
 mod header;
+mod ir_module;
 mod reading;
 
 use mirlathe_ir::Module;
