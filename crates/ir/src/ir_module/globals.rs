@@ -1,7 +1,5 @@
 //! Global variables, and descriptions of globals that can be compared across files.
 
-use std::fmt::Write;
-
 use super::attributes::{Attributes, UNKNOWN};
 use super::constants::globals_in;
 use super::linkage::Linkage;
@@ -94,21 +92,16 @@ impl<'a> Parser<'a> {
 
 fn describe_function(name: &str, signature: &Signature) -> String {
     let Signature { linkage, convention, result, parameters, is_variadic, attributes } = signature;
-    // llc gives an intrinsic the attributes that it knows for it, whatever the file says.
-    let is_intrinsic = name.starts_with("llvm.");
-    let spell = |Parameter { name: _, ty, attributes }: &Parameter| match is_intrinsic {
-        true => ty.clone(),
-        false => format!("{ty}{attributes}"),
-    };
+    // llc gives an intrinsic the signature and the attributes that go with its name.
+    if name.starts_with("llvm.") {
+        return "intrinsic".to_owned();
+    }
+    let spell = |Parameter { name: _, ty, attributes }: &Parameter| format!("{ty}{attributes}");
     let mut parameters = Vec::from_iter(parameters.iter().map(spell));
     parameters.extend(is_variadic.then(|| "...".to_owned()));
-    let mut text = format!("{linkage} {convention} {} ({})", spell(result), parameters.join(", "));
-    if !is_intrinsic {
-        let mut attributes = attributes.clone();
-        SUBTARGET.iter().for_each(|key| _ = attributes.remove(key));
-        _ = write!(text, "{}", without_own_comdat(attributes, name));
-    }
-    text
+    let mut attributes = without_own_comdat(attributes.clone(), name);
+    SUBTARGET.iter().for_each(|key| _ = attributes.remove(key));
+    format!("{linkage} {convention} {} ({}){attributes}", spell(result), parameters.join(", "))
 }
 
 /// A bare `comdat` means the one of the global's own name.
