@@ -1,3 +1,6 @@
 //! Tests of the analyses through their public interface.
 
+mod graphs;
+mod loops;
 mod rdf;
+mod virtuals;
