@@ -1,4 +1,4 @@
-//! Mends what llc writes but cannot read, on any target.
+//! Repairs what llc writes but cannot read, on any target.
 
 use rustc_hash::FxHashMap;
 

@@ -1,13 +1,12 @@
-//! A file under reduction, and what is remembered of the input.
+//! A file under reduction.
 
 use std::fmt;
 use std::sync::Arc;
 
-use mirlathe_analysis::verify::{Finding, verify_function};
-use mirlathe_ir::{Function, Module, ReadError, Style, Symbol};
-use mirlathe_targets::{Subtarget, Target};
-use rustc_hash::{FxHashMap, FxHashSet};
+use mirlathe_ir::{Function, Module, ReadError, Style};
+use mirlathe_targets::Target;
 
+use crate::input::Input;
 use crate::score::Score;
 
 /// A file, read and scored.
@@ -16,17 +15,6 @@ pub struct Case {
     pub(crate) module: Module,
     pub(crate) score: Score,
     pub(crate) input: Arc<Input>,
-}
-
-/// What holds for all that comes of one input.
-#[derive(Debug)]
-pub(crate) struct Input {
-    target: Target,
-    /// A function keeps its subtarget when its attributes go: if they matter, the test names them.
-    subtargets: FxHashMap<String, Subtarget>,
-    plain: Subtarget,
-    /// The input's own errors, by kind and opcode. They may be the point of the test.
-    errors: FxHashSet<(&'static str, Option<Symbol>)>,
 }
 
 /// How large a file is.
@@ -42,43 +30,10 @@ pub struct Size {
     pub bytes: usize,
 }
 
-fn error_key(function: &Function, finding: &Finding) -> (&'static str, Option<Symbol>) {
-    (finding.summary, finding.subject.inst().map(|inst| function[inst].opcode))
-}
-
-impl Input {
-    pub(crate) fn subtarget(&self, function: &Function) -> &Subtarget {
-        self.subtargets.get(function.name()).unwrap_or(&self.plain)
-    }
-
-    /// The errors of `function` that the input did not have.
-    pub(crate) fn new_errors(&self, module: &Module, function: &Function) -> Vec<Finding> {
-        let mut findings = verify_function(module, function, self.subtarget(function)).findings;
-        findings.retain(|finding| !self.errors.contains(&error_key(function, finding)));
-        findings
-    }
-
-    pub(crate) fn print(&self, module: &Module) -> String {
-        module.print_with(Style { reprint: false, spelling: Some(&self.target) })
-    }
-}
-
 impl Case {
     /// Begins with `module`, which should be [`without_comments`](mirlathe_ir::without_comments).
     pub fn new(module: Module, target: &Target) -> Case {
-        let (mut subtargets, mut errors) = (FxHashMap::default(), FxHashSet::default());
-        for function in &module.functions {
-            let subtarget = target.subtarget(&module, function);
-            let findings = verify_function(&module, function, &subtarget).findings;
-            errors.extend(findings.iter().map(|finding| error_key(function, finding)));
-            subtargets.insert(function.name().to_owned(), subtarget);
-        }
-        let input = Arc::new(Input {
-            target: target.clone(),
-            subtargets,
-            plain: target.plain_subtarget(),
-            errors,
-        });
+        let input = Arc::new(Input::new(&module, target));
         Case { score: Score::of(&module, &input), module, input }
     }
 

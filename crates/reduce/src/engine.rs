@@ -10,23 +10,10 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use crate::race::{Racer, lock};
-use crate::reductions::{Stage, Way};
-use crate::{Case, Counts, Oracle, Reduction, Size};
-
-/// Why a reduction ended early.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The user asked it to stop.
-    #[error("interrupted")]
-    Interrupted,
-    /// A reduction made text that cannot be read, and [`Options::abort_on_unreadable`] is set.
-    #[error("a reduction made MIR that cannot be read: {0}")]
-    Unreadable(String),
-    /// The oracle or the observer failed.
-    #[error("{0}")]
-    Outside(Box<dyn std::error::Error + Send + Sync>),
-}
+use crate::case::{Case, Size};
+use crate::oracle::{Counts, Error, Observer, Oracle};
+use crate::reductions::{REDUCTIONS, Reduction, Stage, Strategy};
+use crate::speculation::{Speculator, lock};
 
 /// How to search.
 #[derive(Clone, Debug)]
@@ -43,18 +30,6 @@ pub struct Options {
     pub granularity: u32,
     /// Whether a candidate that cannot be read back is an error.
     pub abort_on_unreadable: bool,
-}
-
-/// Is told of progress, on any thread.
-pub trait Observer: Sync {
-    /// A reduction begins.
-    fn started(&self, _reduction: &'static str) {}
-
-    /// A test has ended.
-    fn tested(&self, _counts: Counts) {}
-
-    /// `best` is the smallest interesting file so far. An error ends the reduction.
-    fn improved(&self, reduction: &'static str, best: &Case) -> Result<(), Error>;
 }
 
 /// What one reduction achieved.
@@ -86,7 +61,7 @@ pub struct Summary {
 }
 
 struct Engine<'a, O> {
-    racer: Racer<'a, O>,
+    speculator: Speculator<'a, O>,
     options: &'a Options,
     best: Case,
     gains: Vec<Gain>,
@@ -94,7 +69,7 @@ struct Engine<'a, O> {
 
 struct Step {
     name: &'static str,
-    way: &'static Way,
+    strategy: &'static Strategy,
     is_new: bool,
 }
 
@@ -105,7 +80,7 @@ pub fn reduce(
     observer: &dyn Observer,
     options: &Options,
 ) -> Summary {
-    let racer = Racer {
+    let speculator = Speculator {
         oracle,
         observer,
         jobs: options.jobs,
@@ -113,23 +88,24 @@ pub fn reduce(
         counts: Mutex::default(),
         failed: Mutex::default(),
     };
-    let mut engine = Engine { racer, options, best: input, gains: Vec::new() };
+    let mut engine = Engine { speculator, options, best: input, gains: Vec::new() };
     let error = engine.run().err();
-    let counts = *lock(&engine.racer.counts);
+    let counts = *lock(&engine.speculator.counts);
     Summary { best: engine.best, gains: engine.gains, counts, error }
 }
 
 impl<O: Oracle> Engine<'_, O> {
     fn steps(&self, stage: Stage) -> Vec<Step> {
-        let ways = crate::REDUCTIONS
+        let strategies = REDUCTIONS
             .iter()
-            .flat_map(|all| all.ways.iter().map(move |way| (all.name, way)));
-        let is_chosen = |name, way: &Way| {
+            .flat_map(|all| all.strategies.iter().map(move |strategy| (all.name, strategy)));
+        let is_chosen = |name, strategy: &Strategy| {
             self.options.reductions.iter().any(|chosen| chosen.name == name)
-                || self.options.drop_defaults && way.drops_defaults
+                || self.options.drop_defaults && strategy.drops_defaults
         };
-        let chosen = ways.filter(|&(name, way)| is_chosen(name, way) && way.runs_in(stage));
-        chosen.map(|(name, way)| Step { name, way, is_new: true }).collect()
+        let chosen = strategies
+            .filter(|&(name, strategy)| is_chosen(name, strategy) && strategy.runs_in(stage));
+        chosen.map(|(name, strategy)| Step { name, strategy, is_new: true }).collect()
     }
 
     fn run(&mut self) -> Result<(), Error> {
@@ -140,7 +116,7 @@ impl<O: Oracle> Engine<'_, O> {
             if round == 0 {
                 opening
                     .iter_mut()
-                    .try_for_each(|step| self.visit(step, step.way.stage != Stage::Opening))?;
+                    .try_for_each(|step| self.visit(step, step.strategy.stage != Stage::Opening))?;
             }
             loop {
                 let complexity = self.best.score.complexity;
@@ -158,14 +134,14 @@ impl<O: Oracle> Engine<'_, O> {
     }
 
     fn visit(&mut self, step: &mut Step, all_or_nothing: bool) -> Result<(), Error> {
-        let sites = step.way.sites(&self.best);
+        let sites = step.strategy.sites(&self.best);
         if sites == 0 {
             return Ok(());
         }
-        self.racer.observer.started(step.name);
-        let (size, tested) = (self.best.size(), lock(&self.racer.counts).tested);
+        self.speculator.observer.started(step.name);
+        let (size, tested) = (self.best.size(), lock(&self.speculator.counts).tested);
         let mut steps = 0;
-        let halves = std::mem::take(&mut step.is_new) && step.way.halves;
+        let halves = std::mem::take(&mut step.is_new) && step.strategy.halves;
         let mut width = if halves || all_or_nothing {
             sites.checked_shr(self.options.granularity).unwrap_or(1)
         } else {
@@ -177,9 +153,9 @@ impl<O: Oracle> Engine<'_, O> {
             if result.is_err() || width == 1 || all_or_nothing {
                 break result;
             }
-            width = width.min(step.way.sites(&self.best)).div_ceil(2).max(1);
+            width = width.min(step.strategy.sites(&self.best)).div_ceil(2).max(1);
         };
-        let tests = lock(&self.racer.counts).tested - tested;
+        let tests = lock(&self.speculator.counts).tested - tested;
         self.record(step.name, size, steps, tests);
         result
     }
@@ -188,20 +164,21 @@ impl<O: Oracle> Engine<'_, O> {
     fn sweep(&mut self, step: &Step, width: usize, steps: &mut usize) -> Result<(), Error> {
         let (mut end, mut streak) = (usize::MAX, 0);
         loop {
-            end = end.min(step.way.sites(&self.best));
+            end = end.min(step.strategy.sites(&self.best));
             let plain = (1..=end).rev().step_by(width).map(|end| end.saturating_sub(width)..end);
             // After two successes in a row, more is likely to go.
             let bold = (streak >= 2 && end > width)
                 .then(|| end.saturating_sub(width << (streak - 1).min(20))..end);
             let ranges: Vec<Range<usize>> = bold.into_iter().chain(plain).collect();
-            let make = |place: usize| step.way.candidate(&self.best, ranges[place].clone());
-            let Some((place, case)) = self.racer.first(&self.best, ranges.len(), &make)? else {
+            let make = |place: usize| step.strategy.candidate(&self.best, ranges[place].clone());
+            let Some((place, case)) = self.speculator.first(&self.best, ranges.len(), &make)?
+            else {
                 return Ok(());
             };
             streak = if place == 0 { streak + 1 } else { 1 };
             (end, self.best) = (ranges[place].start, case);
             *steps += 1;
-            self.racer.observer.improved(step.name, &self.best)?;
+            self.speculator.observer.improved(step.name, &self.best)?;
         }
     }
 

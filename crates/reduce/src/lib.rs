@@ -6,13 +6,16 @@
 #![warn(missing_docs)]
 
 mod case;
+mod edit;
 mod engine;
-mod mend;
-mod race;
+mod input;
+mod oracle;
 mod reductions;
+mod repair;
 mod score;
+mod speculation;
 
 pub use case::{Case, Size};
-pub use engine::{Error, Gain, Observer, Options, Summary, reduce};
-pub use race::{Counts, Oracle, Verdict};
+pub use engine::{Gain, Options, Summary, reduce};
+pub use oracle::{Counts, Error, Observer, Oracle, Verdict};
 pub use reductions::{REDUCTIONS, Reduction, prune_ir};

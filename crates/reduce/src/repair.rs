@@ -1,7 +1,7 @@
 //! Makes a function valid again after instructions, blocks or edges have gone.
 //!
-//! The verifier says what is broken, and each kind of error has a cure. Errors of a kind that the
-//! input had are left alone. What cannot be cured is discarded later, untested.
+//! The verifier says what is broken, and each kind of error has a fix-up. Errors of a kind that the
+//! input had are left alone. What cannot be repaired is discarded later, untested.
 
 use cranelift_entity::EntitySet;
 use mirlathe_analysis::Cfg;
@@ -9,21 +9,21 @@ use mirlathe_analysis::verify::{Finding, Rule, Subject};
 use mirlathe_ir::*;
 use mirlathe_targets::Properties;
 
-use crate::reductions::Edit;
+use crate::edit::Edit;
 
-/// A cure can uncover another error, but seldom a long chain of them.
+/// A fix-up can uncover another error, but seldom a long chain of them.
 const ATTEMPTS: usize = 4;
 
 /// What to do about a read of a physical register that has lost its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Cure {
+pub(crate) enum Fixup {
     Undef,
     LiveIn,
 }
 
 impl Edit<'_> {
-    pub(crate) fn mend(&mut self, cure: Cure) {
-        self.mend_lost_definitions();
+    pub(crate) fn repair(&mut self, fixup: Fixup) {
+        self.repair_lost_definitions();
         for attempt in 0..ATTEMPTS {
             let findings = self.input.new_errors(self.module, self.function);
             if findings.is_empty() {
@@ -33,7 +33,7 @@ impl Edit<'_> {
                 self.remove_lone_call_frames();
             }
             for finding in &findings {
-                self.cure(finding, if attempt == 0 { cure } else { Cure::Undef });
+                self.repair_error(finding, if attempt == 0 { fixup } else { Fixup::Undef });
             }
         }
         self.function.forget_unused_vregs(self.function.vregs());
@@ -61,7 +61,7 @@ impl Edit<'_> {
     }
 
     /// A register with a type cannot be `undef`, so it gets a definition instead.
-    fn mend_lost_definitions(&mut self) {
+    fn repair_lost_definitions(&mut self) {
         let insts = self.insts();
         let operands = insts.iter().flat_map(|&inst| self.function[inst].regs());
         let mut defined = EntitySet::new();
@@ -91,14 +91,14 @@ impl Edit<'_> {
         }
     }
 
-    fn cure(&mut self, finding: &Finding, cure: Cure) {
+    fn repair_error(&mut self, finding: &Finding, fixup: Fixup) {
         match (finding.rule, finding.subject) {
             (Rule::Ssa | Rule::Liveness | Rule::Bundle, Subject::Operand(inst, index)) => {
                 let read = self.function[inst].reg(index).filter(|operand| operand.reads());
                 match (read.map(|operand| operand.reg), self.function.layout().block_of(inst)) {
-                    (Some(Reg::Virt(vreg)), _) => self.cure_virtual(inst, index, vreg),
+                    (Some(Reg::Virt(vreg)), _) => self.repair_virtual(inst, index, vreg),
                     (Some(Reg::Phys(reg)), Some(block))
-                        if cure == Cure::LiveIn && self.takes_live_ins(block) =>
+                        if fixup == Fixup::LiveIn && self.takes_live_ins(block) =>
                     {
                         if self.function[block].live_ins.iter().all(|live_in| live_in.reg != reg) {
                             self.function[block].live_ins.push(LiveIn { reg, lanes: None });
@@ -127,7 +127,7 @@ impl Edit<'_> {
     }
 
     /// The verifier names one read for each path, so the others in that block go with it.
-    fn cure_virtual(&mut self, inst: Inst, index: usize, vreg: VReg) {
+    fn repair_virtual(&mut self, inst: Inst, index: usize, vreg: VReg) {
         if self.function[vreg].ty.is_some() {
             let fresh = self.function.new_vreg_like(vreg);
             self.define_at_entry(fresh);
@@ -186,7 +186,7 @@ impl Edit<'_> {
 
     /// Gives each PHI one input for each predecessor. A new input repeats one that was lost, in the
     /// hope that its value still arrives.
-    pub(crate) fn mend_phis(&mut self) {
+    pub(crate) fn repair_phis(&mut self) {
         let cfg = Cfg::new(self.function, self.subtarget);
         for block in self.blocks() {
             for phi in self.function.phis(block).collect::<Vec<_>>() {

@@ -3,7 +3,7 @@
 use mirlathe_ir::*;
 use mirlathe_targets::Subtarget;
 
-use crate::case::Input;
+use crate::input::Input;
 
 /// Compared field by field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

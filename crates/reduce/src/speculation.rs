@@ -1,63 +1,27 @@
 //! Tests candidates on several threads, with the result that one thread would give.
 //!
 //! Each candidate is made on the guess that all before it fail. The first interesting one in their
-//! order wins, not the first to finish, and those behind it are withdrawn.
+//! order wins, not the first to finish, and those behind it are cancelled.
 
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashSet;
 
-use crate::{Case, Error, Observer};
+use crate::case::Case;
+use crate::oracle::{Counts, Error, Observer, Oracle, Verdict};
 
-/// What a test says of a candidate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    /// It still shows what is sought.
-    Interesting,
-    /// It does not.
-    Boring,
-    /// The test was stopped before it could tell.
-    Withdrawn,
-}
-
-/// The test. It is called on several threads at once.
-pub trait Oracle: Sync {
-    /// A handle by which one test can be stopped.
-    type Ticket: Clone + Send;
-
-    /// A handle for the next test.
-    fn ticket(&self) -> Result<Self::Ticket, Error>;
-
-    /// Tests a file. An error ends the reduction.
-    fn test(&self, text: &str, ticket: &Self::Ticket) -> Result<Verdict, Error>;
-
-    /// Says that a test's answer is no longer needed.
-    fn withdraw(&self, ticket: &Self::Ticket);
-}
-
-/// What became of the candidates.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Counts {
-    /// Given to the test.
-    pub tested: usize,
-    /// Discarded by the verifier.
-    pub invalid: usize,
-    /// Seen before.
-    pub repeated: usize,
-}
-
-pub(crate) struct Racer<'a, O> {
+pub(crate) struct Speculator<'a, O> {
     pub(crate) oracle: &'a O,
     pub(crate) observer: &'a dyn Observer,
     pub(crate) jobs: usize,
     pub(crate) abort_on_unreadable: bool,
     pub(crate) counts: Mutex<Counts>,
-    /// The hashes of the texts that are invalid or boring.
+    /// The hashes of the texts that are invalid or uninteresting.
     pub(crate) failed: Mutex<FxHashSet<u64>>,
 }
 
-struct Race<T> {
+struct Batch<T> {
     next: usize,
     running: Vec<(usize, T)>,
     /// The first that was interesting or went wrong.
@@ -68,7 +32,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl<O: Oracle> Racer<'_, O> {
+impl<O: Oracle> Speculator<'_, O> {
     /// The first of `count` candidates that is smaller than `best` and interesting, with its place.
     pub(crate) fn first(
         &self,
@@ -76,11 +40,11 @@ impl<O: Oracle> Racer<'_, O> {
         count: usize,
         make: &(dyn Fn(usize) -> String + Sync),
     ) -> Result<Option<(usize, Case)>, Error> {
-        let race = Mutex::new(Race { next: 0, running: Vec::new(), first: None });
+        let batch = Mutex::new(Batch { next: 0, running: Vec::new(), first: None });
         let work = || {
-            while let Some((place, ticket)) = self.enter(&race, count) {
-                let result = ticket.and_then(|ticket| self.judge(best, make(place), &ticket));
-                self.finish(&mut lock(&race), place, result.transpose());
+            while let Some((place, token)) = self.enter(&batch, count) {
+                let result = token.and_then(|token| self.judge(best, make(place), &token));
+                self.finish(&mut lock(&batch), place, result.transpose());
             }
         };
         std::thread::scope(|scope| {
@@ -90,40 +54,45 @@ impl<O: Oracle> Racer<'_, O> {
             }
             work();
         });
-        let first = lock(&race).first.take();
+        let first = lock(&batch).first.take();
         first.map(|(place, result)| Ok((place, result?))).transpose()
     }
 
     fn enter(
         &self,
-        race: &Mutex<Race<O::Ticket>>,
+        batch: &Mutex<Batch<O::CancelToken>>,
         count: usize,
-    ) -> Option<(usize, Result<O::Ticket, Error>)> {
-        let mut race = lock(race);
-        let place = Some(race.next).filter(|&place| place < count && race.first.is_none())?;
-        race.next += 1;
-        let ticket = self.oracle.ticket();
-        race.running.extend(ticket.iter().map(|ticket| (place, ticket.clone())));
-        Some((place, ticket))
+    ) -> Option<(usize, Result<O::CancelToken, Error>)> {
+        let mut batch = lock(batch);
+        let place = Some(batch.next).filter(|&place| place < count && batch.first.is_none())?;
+        batch.next += 1;
+        let token = self.oracle.cancel_token();
+        batch.running.extend(token.iter().map(|token| (place, token.clone())));
+        Some((place, token))
     }
 
     fn finish(
         &self,
-        race: &mut Race<O::Ticket>,
+        batch: &mut Batch<O::CancelToken>,
         place: usize,
         result: Option<Result<Case, Error>>,
     ) {
-        race.running.retain(|&(other, _)| other != place);
+        batch.running.retain(|&(other, _)| other != place);
         if let Some(result) = result
-            && race.first.as_ref().is_none_or(|&(first, _)| place < first)
+            && batch.first.as_ref().is_none_or(|&(first, _)| place < first)
         {
-            race.first = Some((place, result));
-            let later = race.running.iter().filter(|&&(other, _)| other > place);
-            later.for_each(|(_, ticket)| self.oracle.withdraw(ticket));
+            batch.first = Some((place, result));
+            let later = batch.running.iter().filter(|&&(other, _)| other > place);
+            later.for_each(|(_, token)| self.oracle.cancel(token));
         }
     }
 
-    fn judge(&self, best: &Case, text: String, ticket: &O::Ticket) -> Result<Option<Case>, Error> {
+    fn judge(
+        &self,
+        best: &Case,
+        text: String,
+        token: &O::CancelToken,
+    ) -> Result<Option<Case>, Error> {
         if text == best.text() {
             return Ok(None);
         }
@@ -144,8 +113,8 @@ impl<O: Oracle> Racer<'_, O> {
                 return Ok(None);
             }
         };
-        let verdict = self.oracle.test(case.text(), ticket)?;
-        if verdict == Verdict::Boring {
+        let verdict = self.oracle.test(case.text(), token)?;
+        if verdict == Verdict::Uninteresting {
             lock(&self.failed).insert(hash);
         }
         let mut counts = lock(&self.counts);

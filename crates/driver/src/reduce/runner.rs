@@ -33,7 +33,7 @@ impl Stop {
         running.iter().filter_map(Weak::upgrade).for_each(|cancel| cancel.cancel());
     }
 
-    fn ticket(&self) -> Result<Arc<Cancel>, Error> {
+    fn cancel_token(&self) -> Result<Arc<Cancel>, Error> {
         let cancel = Arc::new(Cancel::new()?);
         let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
         running.retain(|other| other.strong_count() > 0);
@@ -95,7 +95,7 @@ impl Runner {
 
     /// Runs a command that is not a candidate's test.
     pub(super) fn run(&self, job: Job, scratch: &Path) -> Result<Outcome, Error> {
-        self.start(job, scratch, Some(self.first_time()), &*self.stop.ticket()?)
+        self.start(job, scratch, Some(self.first_time()), &*self.stop.cancel_token()?)
     }
 }
 
@@ -130,7 +130,7 @@ impl<'a> Test<'a> {
 
     /// Tests `text` once.
     pub fn judge(&self, text: &str) -> Result<Judgement, Error> {
-        self.judge_with(text, &*self.runner.stop.ticket()?)
+        self.judge_with(text, &*self.runner.stop.cancel_token()?)
     }
 
     /// Learns the failure and the time limit from `first`, a run on `text` that held. Then makes
@@ -167,22 +167,22 @@ impl From<Error> for mirlathe_reduce::Error {
 }
 
 impl Oracle for Test<'_> {
-    type Ticket = Arc<Cancel>;
+    type CancelToken = Arc<Cancel>;
 
-    fn ticket(&self) -> Result<Arc<Cancel>, mirlathe_reduce::Error> {
-        Ok(self.runner.stop.ticket()?)
+    fn cancel_token(&self) -> Result<Arc<Cancel>, mirlathe_reduce::Error> {
+        Ok(self.runner.stop.cancel_token()?)
     }
 
-    fn test(&self, text: &str, ticket: &Arc<Cancel>) -> Result<Verdict, mirlathe_reduce::Error> {
-        let holds = self.judge_with(text, ticket)?.holds;
-        Ok(match (ticket.is_cancelled(), holds) {
-            (true, _) => Verdict::Withdrawn,
+    fn test(&self, text: &str, token: &Arc<Cancel>) -> Result<Verdict, mirlathe_reduce::Error> {
+        let holds = self.judge_with(text, token)?.holds;
+        Ok(match (token.is_cancelled(), holds) {
+            (true, _) => Verdict::Cancelled,
             (false, true) => Verdict::Interesting,
-            (false, false) => Verdict::Boring,
+            (false, false) => Verdict::Uninteresting,
         })
     }
 
-    fn withdraw(&self, ticket: &Arc<Cancel>) {
-        ticket.cancel();
+    fn cancel(&self, token: &Arc<Cancel>) {
+        token.cancel();
     }
 }

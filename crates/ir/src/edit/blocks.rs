@@ -20,7 +20,7 @@ impl Function {
         block
     }
 
-    /// Lays `block` out before `before`, or last. Fall-throughs are the caller's to mend.
+    /// Lays `block` out before `before`, or last. Fall-throughs are the caller's to update.
     pub fn move_block(&mut self, block: Block, before: Option<Block>) {
         self.edited = true;
         self.forget_info();
@@ -28,7 +28,7 @@ impl Function {
     }
 
     /// Takes `block` and its instructions out of the layout. All that refers to it is the caller's
-    /// to mend.
+    /// to update.
     #[doc(hidden)]
     pub fn detach_block(&mut self, block: Block) {
         self.edited = true;
@@ -145,7 +145,7 @@ impl Function {
     }
 
     /// Removes `blocks` with the edges into and out of them, as [`Function::remove_edge`] does.
-    /// Uses of the values that they define are the caller's to mend.
+    /// Uses of the values that they define are the caller's to update.
     ///
     /// If an edge into them cannot be removed, the blocks stay, but other such edges may be gone.
     pub fn remove_blocks(&mut self, blocks: &[Block], flow: &dyn Flow) -> Result<(), EditError> {

@@ -1,6 +1,6 @@
 //! Edits of edges that keep branches, fall-throughs, PHIs and probabilities right.
 //!
-//! The lists of live-in registers need liveness, and are the caller's to mend, except where an edit
+//! The lists of live-in registers need liveness, and are the caller's to update, except where an edit
 //! says otherwise.
 
 use smallvec::SmallVec;

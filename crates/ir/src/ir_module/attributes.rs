@@ -120,17 +120,12 @@ impl Parser<'_> {
                     into.set(&canonical_string(key), value);
                 }
                 key if key.starts_with('#') => {
-                    parser
-                        .types
-                        .module?
-                        .attribute_group(key)
-                        .into_iter()
-                        .for_each(|it| into.merge(it));
+                    parser.module?.attribute_group(key).into_iter().for_each(|it| into.merge(it));
                 }
                 key if key.starts_with('!') => {
                     let node = parser.attachment()?;
                     if !IDLE_METADATA.contains(&key) {
-                        let digest = parser.types.module?.describe_metadata(node);
+                        let digest = parser.module?.describe_metadata(node);
                         into.append(key, &digest.map_or(UNKNOWN.to_owned(), |it| it.to_string()));
                     }
                 }
@@ -168,7 +163,7 @@ impl Parser<'_> {
         let text = match key {
             "prefix" | "prologue" | "personality" => {
                 let (ty, value) = self.typed_value()?;
-                format!("{} {value}", self.types.spell(&ty))
+                format!("{} {value}", self.types().spell(&ty))
             }
             "section" | "partition" | "gc" | "code_model" => {
                 canonical_string(self.bump()).into_owned()
@@ -179,7 +174,7 @@ impl Parser<'_> {
             "byval" | "byref" | "sret" | "inalloca" | "preallocated" | "elementtype" => {
                 self.bump();
                 let ty = self.ty().filter(|_| self.eat(")"))?;
-                self.types.spell(&ty)
+                self.types().spell(&ty)
             }
             "range" => {
                 self.bump();

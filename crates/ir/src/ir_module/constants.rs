@@ -42,12 +42,12 @@ impl IrConstant {
         else {
             return IrConstant { text: parser.remainder(), bytes: None, globals: globals_in(text) };
         };
-        let size = parser.types.shape(&ty).map(|it| it.size).filter(|&size| size <= MOST_BYTES);
+        let size = parser.types().shape(&ty).map(|it| it.size).filter(|&size| size <= MOST_BYTES);
         let bytes = size.and_then(|size| {
             let mut bytes = vec![0; size as usize];
-            parser.types.store(&ty, &value, &mut bytes, MAX_NESTING).map(|()| bytes)
+            parser.types().store(&ty, &value, &mut bytes, MAX_NESTING).map(|()| bytes)
         });
-        let text = format!("{} {value}", parser.types.spell(&ty));
+        let text = format!("{} {value}", parser.types().spell(&ty));
         IrConstant { globals: globals_in(&text), text, bytes }
     }
 

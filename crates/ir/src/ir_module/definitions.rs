@@ -71,7 +71,7 @@ impl Parser<'_> {
             }
             "call" | "invoke" => {
                 self.ty()?;
-                let module = self.types.module?;
+                let module = self.module?;
                 let callee = module.item(self.next).and_then(|item| module.function_of(item));
                 let declared =
                     callee.is_some_and(|it| it.signature().result.attributes.has("noalias"));

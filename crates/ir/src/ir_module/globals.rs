@@ -124,7 +124,7 @@ impl IrModule {
                 parser.declarator().filter(|it| matches!(it.kind, "global" | "constant"))?;
             parser.global_value(&mut declarator)?;
             let Declarator { linkage, attributes, kind, has_value, ty } = declarator;
-            let shape = parser.types.shape(&ty);
+            let shape = parser.types().shape(&ty);
             let needed = shape.filter(|_| self.layout().is_some()).map(|shape| shape.alignment);
             Some(GlobalVariable {
                 linkage,
@@ -162,7 +162,8 @@ impl IrModule {
             let mut declarator = parser.declarator()?;
             let value = parser.global_value(&mut declarator)?;
             let Declarator { linkage, attributes, kind, has_value: _, ty } = declarator;
-            let (attributes, ty) = (without_own_comdat(attributes, name), parser.types.spell(&ty));
+            let (attributes, ty) =
+                (without_own_comdat(attributes, name), parser.types().spell(&ty));
             let value = value.map_or(String::new(), |value| format!(" {value}"));
             Some(format!("{linkage}{attributes} {kind} {ty}{value}"))
         });

@@ -60,7 +60,7 @@ impl Parser<'_> {
             None if self.eat("null") => MetadataOperand::Null,
             None => {
                 let (ty, value) = self.typed_value()?;
-                MetadataOperand::Value(self.types.spell(&ty), value)
+                MetadataOperand::Value(self.types().spell(&ty), value)
             }
         })
     }

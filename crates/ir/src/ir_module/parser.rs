@@ -6,7 +6,6 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use super::types::Types;
 use super::{IrModule, ir_tokens};
 use crate::limits::MAX_NESTING;
 use crate::operand::{is_plain_name, unquote_bytes};
@@ -14,7 +13,8 @@ use crate::{IrName, Symbol};
 
 #[derive(Clone)]
 pub(super) struct Parser<'a> {
-    pub(super) types: Types<'a>,
+    /// What gives names and sizes, if the text is part of a module.
+    pub(super) module: Option<&'a IrModule>,
     /// The next token; empty at the end.
     pub(super) next: &'a str,
     /// The text from the next token on.
@@ -24,7 +24,7 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a str, module: Option<&'a IrModule>) -> Parser<'a> {
-        let mut parser = Parser { types: Types { module }, next: "", rest: text, depth: 0 };
+        let mut parser = Parser { module, next: "", rest: text, depth: 0 };
         parser.bump();
         parser
     }

@@ -107,7 +107,7 @@ impl Parser<'_> {
             }
         }
         let ty = self.attempt(|it| it.ty().filter(|_| it.at_end()));
-        result.ty = ty.map(|ty| self.types.spell(&ty)).unwrap_or_else(|| self.remainder());
+        result.ty = ty.map(|ty| self.types().spell(&ty)).unwrap_or_else(|| self.remainder());
         (convention, result)
     }
 
@@ -146,7 +146,7 @@ impl Parser<'_> {
             };
             unnamed = name.parse::<u32>().map_or(unnamed, |number| number.saturating_add(1));
             let name = Some(IrName(Symbol::new(&name)));
-            Some(Some(Parameter { name, ty: parser.types.spell(&ty), attributes }))
+            Some(Some(Parameter { name, ty: parser.types().spell(&ty), attributes }))
         })?;
         Some(parameters.into_iter().flatten().collect())
     }

@@ -67,7 +67,11 @@ fn integer_bits(word: &str) -> Option<u64> {
     word.strip_prefix('i')?.parse::<u32>().ok().map(u64::from).filter(|&bits| bits > 0)
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
+    pub(super) fn types(&self) -> Types<'a> {
+        Types { module: self.module }
+    }
+
     /// Whether a type that is known begins here.
     pub(super) fn at_type(&self) -> bool {
         let word = self.next;
@@ -206,7 +210,7 @@ impl NamedTypes {
 /// same on every target: that of a power of two bytes, and of aggregates of those without padding.
 #[derive(Clone, Copy)]
 pub(super) struct Types<'a> {
-    pub(super) module: Option<&'a IrModule>,
+    module: Option<&'a IrModule>,
 }
 
 impl<'a> Types<'a> {

@@ -114,7 +114,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn value(&mut self, ty: &IrType) -> Option<IrValue> {
-        self.nested(|parser| parser.value_of(parser.types.resolve(ty)))
+        self.nested(|parser| parser.value_of(parser.types().resolve(ty)))
     }
 
     fn value_of(&mut self, ty: &IrType) -> Option<IrValue> {
@@ -199,7 +199,7 @@ impl Parser<'_> {
             _ => {
                 let (types, operands): (Vec<_>, _) =
                     self.list(")", Parser::typed_value)?.into_iter().unzip();
-                types.iter().for_each(|ty| head.extend([" ", &self.types.spell(ty)]));
+                types.iter().for_each(|ty| head.extend([" ", &self.types().spell(ty)]));
                 IrOperation::Other { head, operands }
             }
         };
@@ -210,7 +210,7 @@ impl Parser<'_> {
     pub(super) fn cast(&mut self, opcode: &str) -> Option<IrOperation> {
         let opcode = CASTS.into_iter().find(|&cast| cast == opcode)?;
         let (from, value) = self.typed_value().filter(|_| self.eat("to"))?;
-        let types = [from, self.ty()?].map(|ty| self.types.spell(&ty));
+        let types = [from, self.ty()?].map(|ty| self.types().spell(&ty));
         Some(IrOperation::Cast { opcode, value, types })
     }
 
@@ -225,9 +225,9 @@ impl Parser<'_> {
             indices.push(self.typed_value()?);
         }
         let is_scalar = matches!(pointer, IrType::Pointer(_));
-        let offset = self.types.offset(&source, &indices).filter(|_| is_scalar);
+        let offset = self.types().offset(&source, &indices).filter(|_| is_scalar);
         let types = [&source].into_iter().chain(indices.iter().map(|(ty, _)| ty));
-        let types = types.map(|ty| self.types.spell(ty)).collect();
+        let types = types.map(|ty| self.types().spell(ty)).collect();
         let indices = indices.into_iter().map(|(_, index)| index).collect();
         Some(ElementPointer { base, types, indices, offset })
     }

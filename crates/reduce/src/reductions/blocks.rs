@@ -9,8 +9,8 @@ use mirlathe_analysis::Cfg;
 use mirlathe_ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Edit;
-use crate::mend::Cure;
+use crate::edit::Edit;
+use crate::repair::Fixup;
 
 impl Edit<'_> {
     /// Writes out the successors of `block`, so that they do not follow its branches any more.
@@ -88,9 +88,9 @@ impl Edit<'_> {
         self.written(block).retain(|successor| !unreached.contains(&successor.block));
     }
 
-    fn mend_flow(&mut self) {
-        self.mend_phis();
-        self.mend(Cure::Undef);
+    fn repair_flow(&mut self) {
+        self.repair_phis();
+        self.repair(Fixup::Undef);
     }
 }
 
@@ -158,7 +158,7 @@ pub(super) fn blocks(edit: &mut Edit) {
             edit.function[table].blocks.iter().filter_map(|&it| heir(it)).collect();
     }
     hit.into_iter().for_each(|(block, falls_to)| edit.settle(block, falls_to));
-    edit.mend_flow();
+    edit.repair_flow();
 }
 
 pub(super) fn terminators(edit: &mut Edit) {
@@ -174,7 +174,7 @@ pub(super) fn terminators(edit: &mut Edit) {
     doomed.iter().for_each(|&inst| edit.function.remove_inst(inst));
     blocks.iter().for_each(|&block| edit.settle(block, None));
     if !doomed.is_empty() {
-        edit.mend_flow();
+        edit.repair_flow();
     }
 }
 
@@ -193,7 +193,7 @@ pub(super) fn edges(edit: &mut Edit) {
         }
     }
     if !doomed.is_empty() {
-        edit.mend_flow();
+        edit.repair_flow();
     }
 }
 
@@ -215,7 +215,7 @@ pub(super) fn merge(edit: &mut Edit) {
         }
     }
     if !pairs.is_empty() {
-        edit.mend(Cure::Undef);
+        edit.repair(Fixup::Undef);
     }
 }
 
@@ -236,7 +236,7 @@ pub(super) fn concatenate(edit: &mut Edit) {
         }
     }
     if !pairs.is_empty() {
-        edit.mend(Cure::Undef);
+        edit.repair(Fixup::Undef);
     }
 }
 
@@ -273,7 +273,7 @@ pub(super) fn phi_inputs(edit: &mut Edit) {
         }
     }
     if changed {
-        edit.mend(Cure::Undef);
+        edit.repair(Fixup::Undef);
     }
 }
 

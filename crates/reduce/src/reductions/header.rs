@@ -2,7 +2,7 @@
 
 use mirlathe_ir::*;
 
-use super::{Edit, Picker};
+use crate::edit::{Edit, Picker};
 use crate::score::numbered_vregs;
 
 /// The keys whose rows belong to the model and to other reductions.

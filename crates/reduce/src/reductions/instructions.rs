@@ -4,8 +4,8 @@ use cranelift_entity::EntitySet;
 use mirlathe_ir::*;
 use rustc_hash::FxHashMap;
 
-use super::Edit;
-use crate::mend::Cure;
+use crate::edit::Edit;
+use crate::repair::Fixup;
 use crate::score::is_implicit_def;
 
 fn results(data: &InstData) -> impl Iterator<Item = RegOperand> {
@@ -89,14 +89,14 @@ pub(super) fn to_undef(edit: &mut Edit) {
     if doomed.len() > 1 {
         edit.remove_unread(needed);
     }
-    edit.mend(Cure::Undef);
+    edit.repair(Fixup::Undef);
 }
 
 pub(super) fn to_implicit_def(edit: &mut Edit) {
     let doomed = edit.pick_insts(|data| !is_implicit_def(data) && results(data).next().is_some());
     if !doomed.is_empty() {
         edit.remove(&doomed, |_, result| !result.is_implicit() || result.reg.as_virt().is_some());
-        edit.mend(Cure::Undef);
+        edit.repair(Fixup::Undef);
     }
 }
 
@@ -106,7 +106,7 @@ pub(super) fn definitions(edit: &mut Edit) {
     let doomed = edit.pick_insts(|data| !is_implicit_def(data) && results(data).any(is_explicit));
     if !doomed.is_empty() {
         edit.remove(&doomed, |_, result| result.reg.as_virt().is_some());
-        edit.mend(Cure::Undef);
+        edit.repair(Fixup::Undef);
     }
 }
 
@@ -164,7 +164,7 @@ pub(super) fn to_earlier(edit: &mut Edit) {
         }
     }
     edit.remove(&doomed, has_type);
-    edit.mend(Cure::LiveIn);
+    edit.repair(Fixup::LiveIn);
 }
 
 pub(super) fn call_frames(edit: &mut Edit) {
@@ -173,7 +173,7 @@ pub(super) fn call_frames(edit: &mut Edit) {
         std::iter::once(inst).chain(partner).for_each(|&inst| edit.function.remove_inst(inst));
     }
     if !doomed.is_empty() {
-        edit.mend(Cure::Undef);
+        edit.repair(Fixup::Undef);
     }
 }
 
@@ -191,7 +191,7 @@ pub(super) fn bundles(edit: &mut Edit) {
         }
     }
     if !heads.is_empty() {
-        edit.mend(Cure::Undef);
+        edit.repair(Fixup::Undef);
     }
 }
 

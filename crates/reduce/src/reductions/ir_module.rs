@@ -7,8 +7,8 @@ use std::ops::Range;
 use mirlathe_ir::{IrItem, IrItemKind, IrModule, IrName, Module, ir_tokens};
 use rustc_hash::FxHashSet;
 
-use super::Picker;
 use super::ir_references::{strip_all, strip_locals};
+use crate::edit::Picker;
 
 /// Replacements of ranges of the IR's text, in order and apart.
 type Cuts = Vec<(Range<usize>, String)>;

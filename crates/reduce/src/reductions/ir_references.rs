@@ -2,8 +2,8 @@
 
 use mirlathe_ir::*;
 
-use super::Edit;
 use super::instructions::strip_debug_info;
+use crate::edit::Edit;
 
 fn strip_memory(function: &mut Function, mut take: impl FnMut() -> bool) {
     let is_metadata = |attribute: &MemAttribute| matches!(attribute, MemAttribute::Metadata(..));

@@ -1,6 +1,6 @@
 //! The table of reductions.
 //!
-//! A way to reduce is a function that walks its sites in a fixed order, asks the [`Picker`] at each,
+//! A strategy is a function that walks its sites in a fixed order, asks the [`Picker`] at each,
 //! and edits where the answer is yes. It need not check that the result is valid or smaller.
 
 mod blocks;
@@ -13,12 +13,11 @@ mod tables;
 
 use std::ops::Range;
 
-use mirlathe_ir::{Block, Function, Inst, Module};
-use mirlathe_targets::Subtarget;
+use mirlathe_ir::Module;
 
 pub use self::ir_module::prune_ir;
-use crate::Case;
-use crate::case::Input;
+use crate::case::Case;
+use crate::edit::{Edit, Picker};
 
 /// A named kind of edit.
 #[derive(Debug)]
@@ -27,46 +26,7 @@ pub struct Reduction {
     pub name: &'static str,
     /// What it does.
     pub about: &'static str,
-    pub(crate) ways: &'static [Way],
-}
-
-/// Says at which sites to edit.
-pub(crate) struct Picker {
-    chosen: Range<usize>,
-    seen: usize,
-}
-
-impl Picker {
-    /// Whether to edit at the next site.
-    pub(crate) fn take(&mut self) -> bool {
-        self.seen += 1;
-        self.chosen.contains(&(self.seen - 1))
-    }
-
-    /// The chosen ones of `sites`.
-    pub(crate) fn among<T>(&mut self, sites: impl IntoIterator<Item = T>) -> Vec<T> {
-        sites.into_iter().filter(|_| self.take()).collect()
-    }
-}
-
-/// One function being edited.
-pub(crate) struct Edit<'a> {
-    pub(crate) function: &'a mut Function,
-    pub(crate) subtarget: &'a Subtarget,
-    pub(crate) pick: &'a mut Picker,
-    /// The file before the edit.
-    pub(crate) module: &'a Module,
-    pub(crate) input: &'a Input,
-}
-
-impl Edit<'_> {
-    pub(crate) fn insts(&self) -> Vec<Inst> {
-        self.function.layout().all_insts().collect()
-    }
-
-    pub(crate) fn blocks(&self) -> Vec<Block> {
-        self.function.layout().blocks().collect()
-    }
+    pub(crate) strategies: &'static [Strategy],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -75,7 +35,7 @@ enum Walk {
     Each(fn(&mut Edit)),
 }
 
-/// When in a round a way is tried.
+/// When in a round a strategy is tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stage {
     /// Before all else, and later with the structure.
@@ -85,7 +45,7 @@ pub(crate) enum Stage {
 }
 
 #[derive(Debug)]
-pub(crate) struct Way {
+pub(crate) struct Strategy {
     walk: Walk,
     pub(crate) stage: Stage,
     /// Whether it is also tried at the opening, on all sites at once, to make all later tests quick.
@@ -96,17 +56,17 @@ pub(crate) struct Way {
     pub(crate) drops_defaults: bool,
 }
 
-impl Way {
-    const fn new(stage: Stage, walk: Walk) -> Way {
-        Way { walk, stage, early: false, halves: true, drops_defaults: false }
+impl Strategy {
+    const fn new(stage: Stage, walk: Walk) -> Strategy {
+        Strategy { walk, stage, early: false, halves: true, drops_defaults: false }
     }
 
-    const fn early(self) -> Way {
-        Way { early: true, ..self }
+    const fn early(self) -> Strategy {
+        Strategy { early: true, ..self }
     }
 
-    const fn one_by_one(self) -> Way {
-        Way { halves: false, ..self }
+    const fn one_by_one(self) -> Strategy {
+        Strategy { halves: false, ..self }
     }
 
     pub(crate) fn runs_in(&self, stage: Stage) -> bool {
@@ -118,7 +78,7 @@ impl Way {
     }
 
     fn apply(&self, case: &Case, chosen: Range<usize>) -> (Module, usize) {
-        let (mut module, mut pick) = (case.module.clone(), Picker { chosen, seen: 0 });
+        let (mut module, mut pick) = (case.module.clone(), Picker::new(chosen));
         match self.walk {
             Walk::File(walk) => walk(&mut module, &mut pick),
             Walk::Each(walk) => {
@@ -134,7 +94,7 @@ impl Way {
                 }
             }
         }
-        (module, pick.seen)
+        (module, pick.seen())
     }
 
     pub(crate) fn sites(&self, case: &Case) -> usize {
@@ -146,22 +106,22 @@ impl Way {
     }
 }
 
-const fn structure(walk: fn(&mut Edit)) -> Way {
-    Way::new(Stage::Structure, Walk::Each(walk))
+const fn structure(walk: fn(&mut Edit)) -> Strategy {
+    Strategy::new(Stage::Structure, Walk::Each(walk))
 }
 
-const fn detail(walk: fn(&mut Edit)) -> Way {
-    Way::new(Stage::Detail, Walk::Each(walk))
+const fn detail(walk: fn(&mut Edit)) -> Strategy {
+    Strategy::new(Stage::Detail, Walk::Each(walk))
 }
 
-const fn file(walk: fn(&mut Module, &mut Picker)) -> Way {
-    Way::new(Stage::Detail, Walk::File(walk))
+const fn file(walk: fn(&mut Module, &mut Picker)) -> Strategy {
+    Strategy::new(Stage::Detail, Walk::File(walk))
 }
 
 macro_rules! reductions {
-    ($($name:literal, $about:literal, [$($way:expr),*];)*) => {
+    ($($name:literal, $about:literal, [$($strategy:expr),*];)*) => {
         /// All reductions, in the order in which they are tried.
-        pub static REDUCTIONS: &[Reduction] = &[$(Reduction { name: $name, about: $about, ways: &[$($way),*] }),*];
+        pub static REDUCTIONS: &[Reduction] = &[$(Reduction { name: $name, about: $about, strategies: &[$($strategy),*] }),*];
     };
 }
 
@@ -169,7 +129,7 @@ reductions! {
     "ir-module", "Remove the IR module and all that refers to it",
         [file(ir_module::whole).early()];
     "functions", "Remove machine functions",
-        [Way::new(Stage::Opening, Walk::File(ir_module::functions)), file(ir_module::machine_functions)];
+        [Strategy::new(Stage::Opening, Walk::File(ir_module::functions)), file(ir_module::machine_functions)];
     "debug-info", "Remove debug instructions, locations and numbers",
         [detail(instructions::debug_info).early()];
     "ir-bodies", "Cut IR functions down to stubs",
@@ -228,7 +188,7 @@ reductions! {
     "call-sites", "Remove rows of call-site information",
         [detail(tables::call_sites)];
     "tidy", "Drop default YAML and the table of registers; renumber registers, blocks and stack objects",
-        [Way { drops_defaults: true, ..detail(header::defaults) }, detail(header::empty_maps),
+        [Strategy { drops_defaults: true, ..detail(header::defaults) }, detail(header::empty_maps),
          detail(header::register_table), detail(header::renumber), file(header::blank_lines)];
     "function-properties", "Remove keys of the header and of frameInfo",
         [detail(header::properties), detail(header::frame_info)];

@@ -3,8 +3,8 @@
 use mirlathe_ir::*;
 use mirlathe_targets::{Properties, Reserved};
 
-use super::Edit;
-use crate::mend::Cure;
+use crate::edit::Edit;
+use crate::repair::Fixup;
 
 impl Edit<'_> {
     /// Whether operand `index` is an implicit one that the opcode's entry does not list.
@@ -51,7 +51,7 @@ pub(super) fn implicit(edit: &mut Edit) {
     });
     doomed.iter().for_each(|&(inst, index)| drop(edit.function[inst].remove_operand(index)));
     if !doomed.is_empty() {
-        edit.mend(Cure::Undef);
+        edit.repair(Fixup::Undef);
     }
 }
 
@@ -101,7 +101,7 @@ pub(super) fn implicit_definitions(edit: &mut Edit) {
             edit.function.remove_inst(inst);
         }
     }
-    edit.mend(Cure::Undef);
+    edit.repair(Fixup::Undef);
 }
 
 pub(super) fn masks(edit: &mut Edit) {

@@ -3,8 +3,8 @@
 use mirlathe_ir::*;
 use rustc_hash::FxHashSet;
 
-use super::Edit;
-use crate::mend::Cure;
+use crate::edit::Edit;
+use crate::repair::Fixup;
 
 impl Edit<'_> {
     /// Lets `change` rewrite each operand that names one of `doomed`.
@@ -118,6 +118,6 @@ pub(super) fn live_ins(edit: &mut Edit) {
         edit.function.live_ins_mut().retain(|_| !edit.pick.take());
     }
     if changed {
-        edit.mend(Cure::Undef);
+        edit.repair(Fixup::Undef);
     }
 }

@@ -16,19 +16,19 @@ struct Needs<'a> {
 }
 
 impl Oracle for Needs<'_> {
-    type Ticket = ();
+    type CancelToken = ();
 
-    fn ticket(&self) -> Result<(), Error> {
+    fn cancel_token(&self) -> Result<(), Error> {
         Ok(())
     }
 
     fn test(&self, text: &str, (): &()) -> Result<Verdict, Error> {
         self.seen.lock().unwrap().push(text.to_owned());
         let holds = self.parts.iter().all(|part| text.contains(part));
-        Ok(if holds { Verdict::Interesting } else { Verdict::Boring })
+        Ok(if holds { Verdict::Interesting } else { Verdict::Uninteresting })
     }
 
-    fn withdraw(&self, (): &()) {}
+    fn cancel(&self, (): &()) {}
 }
 
 impl Observer for Needs<'_> {
