@@ -8,6 +8,7 @@ mod manual;
 mod output;
 mod page;
 mod reduce;
+mod released;
 mod show;
 mod spill2reg;
 mod sve_sizes;
