@@ -1,6 +1,7 @@
 //! Audits real code, and sorts llc's passes by how much of their work is proved.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use mirlathe_driver::audit::{self, Compile, Error, Finding, Observer, Step};
 use mirlathe_driver::tools;
 use mirlathe_ir::Module;
 use mirlathe_targets::{Target, TargetSpec};
-use xtask::supply::{self, DebugInfo, Machine, Unit, cache};
+use xtask::supply::{Machine, cache};
 
 struct Alarms {
     machine: Machine,
@@ -48,11 +49,10 @@ impl Observer for Alarms {
 }
 
 /// Returns how many functions were said to differ.
-pub(crate) fn run(units: &[Unit], machine: Machine, verbose: bool) -> Result<usize> {
+pub(crate) fn run(files: &[PathBuf], machine: Machine, verbose: bool) -> Result<usize> {
     let checker = Checker::default();
     let mut totals: BTreeMap<String, [usize; 3]> = BTreeMap::new();
-    for unit in units {
-        let input = supply::ir(unit, machine, DebugInfo::Without)?;
+    for input in files.iter().cloned() {
         if !std::fs::read_to_string(&input)?.contains("\ndefine ") {
             continue;
         }

@@ -3,4 +3,4 @@
 pub mod difftest;
 pub mod generate;
 pub mod supply;
-mod waves;
+pub mod waves;

@@ -4,6 +4,7 @@ mod audit_survey;
 mod bench;
 mod check_survey;
 mod corpus;
+mod mutate_blind;
 mod mutate_check;
 mod mutate_verify;
 mod rdf_compare;
@@ -23,6 +24,8 @@ enum Task {
     CheckSurvey(check_survey::Args),
     /// Inject faults into real MIR, and count how many of those that show `check` reports.
     MutateCheck(mutate_check::Args),
+    /// Change any token or line of real MIR, and list by kind what `check` still calls equivalent.
+    MutateBlind(mutate_blind::Args),
     /// Install LLVM and QEMU if they are missing, then run every lint and test.
     Test,
     /// Install the Debian packages that the tests and campaigns need.
@@ -45,6 +48,7 @@ fn main() -> anyhow::Result<()> {
         Task::RdfCompare(args) => rdf_compare::run(&args),
         Task::CheckSurvey(args) => check_survey::run(&args),
         Task::MutateCheck(args) => mutate_check::run(&args),
+        Task::MutateBlind(args) => mutate_blind::run(&args),
         Task::Test => test::run(),
         Task::Setup(args) => setup::run(&args),
         Task::MutateVerify(args) => mutate_verify::run(&args),

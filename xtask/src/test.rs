@@ -17,7 +17,13 @@ pub(crate) fn run() -> Result<()> {
     linted?;
     let sources = std::fs::read_dir(root().join("crates/driver/extractor"))?.flatten();
     let sources = sources.map(|entry| entry.path()).filter(|path| path.extension().is_some());
-    step(Command::new(tools::llvm("clang-format")?).args(["--dry-run", "--Werror"]).args(sources))?;
+    let mut format = Command::new(tools::llvm("clang-format")?);
+    format.args(["--dry-run", "--Werror", "--style=file:crates/driver/extractor/.clang-format"]);
+    step(
+        format
+            .args(sources)
+            .args(["xtask/programs/compile-many.cpp", "xtask/programs/containers.cpp"]),
+    )?;
     for task in [&["ci", "--ignore-scripts"][..], &["run", "lint"]] {
         step(Command::new("npm").args(task).args(["--prefix", "crates/view/page"]))?;
     }
@@ -25,6 +31,7 @@ pub(crate) fn run() -> Result<()> {
     step(cargo().args(["test", "--locked", "--workspace"]))?;
     // With no arguments, each campaign runs a small slice.
     step(cargo().args(["xtask", "difftest"]))?;
+    step(cargo().args(["xtask", "check-survey", "--slice"]))?;
     step(cargo().args(["xtask", "mutate-check"]))
 }
 
@@ -33,6 +40,11 @@ fn with_rust_alone() -> Result<()> {
     tidy::run()?;
     step(cargo().args(["fmt", "--all", "--check"]))?;
     step(cargo().args(["fmt", "--check", FUZZ]))?;
+    step(Command::new("rustfmt").args([
+        "--check",
+        "--edition=2024",
+        "xtask/programs/collections.rs",
+    ]))?;
     step(cargo().args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-Dwarnings"]))?;
     // The fuzzer's runtime need not be built to lint its targets.
     let mut fuzz = cargo();

@@ -11,7 +11,8 @@ pub(super) const CAMPAIGNS: &[(&str, &[&str])] = &[
     ("verifier", &["mutate-verify"]),
     ("proofs", &["check-survey"]),
     ("mutants", &["mutate-check -n 225"]),
-    ("audit", &["check-survey --audit --csmith 4"]),
+    ("blind-mutants", &["mutate-blind -n 10000"]),
+    ("audit", &["check-survey --audit --programs lua,zlib,bzip2,kernels --csmith 4"]),
     ("ptrue-runs", &["difftest -p ptrue-coalesce --programs sve -n 300"]),
     (
         "rdf-runs",

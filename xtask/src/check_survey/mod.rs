@@ -1,5 +1,8 @@
 //! Checks what llc's passes do to real code. A difference there is a false alarm, or LLVM's bug.
 
+mod floors;
+mod sources;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +13,9 @@ use mirlathe_driver::handover::{self, Point};
 use mirlathe_ir::Module;
 use mirlathe_targets::{Arch, Target, TargetSpec};
 use rayon::prelude::*;
-use xtask::supply::{self, DebugInfo, Machine, Program, Unit};
+use xtask::supply::{self, DebugInfo, Machine, Unit};
+
+use self::sources::Source;
 
 /// A stretch of llc's pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
@@ -37,12 +42,15 @@ pub(crate) struct Args {
     /// The machines; all by default.
     #[arg(long, value_delimiter = ',')]
     machines: Vec<Machine>,
-    /// The real programs, for the CPUs.
-    #[arg(long, value_delimiter = ',', default_value = "lua,zlib,bzip2")]
-    programs: Vec<String>,
+    /// The programs; all by default.
+    #[arg(long, value_delimiter = ',')]
+    programs: Vec<Source>,
     /// How many Csmith seeds to add.
     #[arg(long, default_value_t = 10)]
     csmith: u64,
+    /// Check only a few small programs, and fail if a share is below that in `xtask/proved.tsv`.
+    #[arg(long, conflicts_with_all = ["spans", "machines", "programs", "csmith", "audit"])]
+    slice: bool,
     /// Run `audit` on each file instead, and sort llc's passes by how much of their work it proves.
     #[arg(long, conflicts_with = "spans")]
     audit: bool,
@@ -86,11 +94,20 @@ impl Span {
         (ends, &[])
     }
 
+    /// Whether the manual promises a share of proofs for it.
+    fn is_promised(self) -> bool {
+        use Span::*;
+        matches!(self, Greedy | Basic | Fast | Phis | Coalescer | MachineCp)
+    }
+
     /// The MIR of `unit` at both ends.
     pub(crate) fn files(self, unit: &Unit, machine: Machine) -> Result<[PathBuf; 2]> {
-        let ir = supply::ir(unit, machine, DebugInfo::Without)?;
+        self.files_of_ir(&supply::ir(unit, machine, DebugInfo::Without)?, machine)
+    }
+
+    fn files_of_ir(self, ir: &Path, machine: Machine) -> Result<[PathBuf; 2]> {
         let ([first, last], flags) = self.ends(machine.arch());
-        Ok([supply::mir(&ir, machine, first, flags)?, supply::mir(&ir, machine, last, flags)?])
+        Ok([supply::mir(ir, machine, first, flags)?, supply::mir(ir, machine, last, flags)?])
     }
 }
 
@@ -109,21 +126,15 @@ struct Tally {
     differing: usize,
 }
 
-fn units(args: &Args, machine: Machine) -> Result<Vec<Unit>> {
-    if Machine::GPUS.contains(&machine) {
-        return Program::Kernels.units();
+fn ir_files(args: &Args, machine: Machine) -> Result<Vec<PathBuf>> {
+    match &args.programs[..] {
+        _ if args.slice && Machine::GPUS.contains(&machine) => {
+            sources::ir_files(&[Source::Divergent], 0, machine)
+        }
+        _ if args.slice => sources::ir_files(&[Source::Features, Source::Exceptions], 0, machine),
+        [] => sources::ir_files(Source::value_variants(), args.csmith, machine),
+        chosen => sources::ir_files(chosen, args.csmith, machine),
     }
-    let mut units = Vec::new();
-    for program in Program::C
-        .into_iter()
-        .filter(|program| args.programs.iter().any(|name| name == program.name()))
-    {
-        units.extend(program.units()?);
-    }
-    for seed in 1..=args.csmith {
-        units.extend(supply::csmith(seed)?);
-    }
-    Ok(units)
 }
 
 fn survey(
@@ -131,12 +142,12 @@ fn survey(
     checker: &Checker,
     span: Span,
     machine: Machine,
-    unit: &Unit,
+    ir: &Path,
 ) -> Result<Tally> {
-    let files = span.files(unit, machine)?;
-    let [(before, target), (after, _)] = [read(&files[0], machine)?, read(&files[1], machine)?];
+    let files = span.files_of_ir(ir, machine)?;
+    let [(before, old), (after, new)] = [read(&files[0], machine)?, read(&files[1], machine)?];
     let mut tally = Tally::default();
-    for outcome in checker.modules([&before, &after], [&target, &target]) {
+    for outcome in checker.modules([&before, &after], [&old, &new]) {
         let texts = outcome.functions.map(|function| function.map(|function| function.print()));
         tally.functions += 1;
         tally.changed += usize::from(texts[0] != texts[1]);
@@ -164,7 +175,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         if args.machines.is_empty() { Machine::value_variants() } else { &args.machines };
     if args.audit {
         let audit =
-            |&machine| crate::audit_survey::run(&units(args, machine)?, machine, args.verbose);
+            |&machine| crate::audit_survey::run(&ir_files(args, machine)?, machine, args.verbose);
         let alarms = machines.iter().map(audit).sum::<Result<usize>>()?;
         ensure!(alarms == 0, "{alarms} functions were said to differ");
         return Ok(());
@@ -172,25 +183,41 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let checker = Checker::default();
     let mut tallies = BTreeMap::new();
     for &machine in machines {
-        let units = units(args, machine)?;
-        for &span in spans {
-            let each = units.par_iter().map(|unit| survey(args, &checker, span, machine, unit));
-            tallies.insert((span, machine.to_string()), each.collect::<Result<Vec<Tally>>>()?);
-        }
+        let files = ir_files(args, machine)?;
+        // On a GPU the slice has only the stretches with a promised share.
+        let is_wanted =
+            |span: Span| !args.slice || Machine::CPUS.contains(&machine) || span.is_promised();
+        let each =
+            spans.par_iter().filter(|&&span| !files.is_empty() && is_wanted(span)).map(|&span| {
+                let each = files.par_iter().map(|ir| survey(args, &checker, span, machine, ir));
+                Ok(((span, machine.to_string()), (machine, each.collect::<Result<Vec<Tally>>>()?)))
+            });
+        tallies.extend(each.collect::<Result<Vec<_>>>()?);
     }
-    let mut alarms = 0;
+    let (mut alarms, mut faults, mut shares) = (0, Vec::new(), floors::Shares::new());
     println!("span       machine   functions changed undecided differs  proved");
-    for ((span, machine), tallies) in tallies {
+    for ((span, _), (machine, tallies)) in tallies {
         let sum = |field: fn(&Tally) -> usize| tallies.iter().map(field).sum::<usize>();
         let [all, changed, undecided, differing] =
             [sum(|t| t.functions), sum(|t| t.changed), sum(|t| t.undecided), sum(|t| t.differing)];
-        let share = 100.0 * (all - undecided - differing) as f64 / all.max(1) as f64;
+        let proved = all - undecided - differing;
+        let share = 100.0 * proved as f64 / all.max(1) as f64;
         println!(
             "{:<10} {machine:<9} {all:>9} {changed:>7} {undecided:>9} {differing:>7} {share:>6.1}%",
             format!("{span:?}")
         );
         alarms += differing;
+        let (key, promised) = (format!("{span:?} {machine}"), floors::promised(machine));
+        let is_whole = !args.slice && args.programs.is_empty();
+        if is_whole && span.is_promised() && 100 * proved < promised * all {
+            faults.push(format!("{key}: less than {promised} % is proved"));
+        }
+        shares.insert(key, [proved, all]);
     }
-    ensure!(alarms == 0, "{alarms} functions were said to differ");
+    if args.slice {
+        faults.extend(floors::fallen(&shares)?);
+    }
+    faults.extend((alarms > 0).then(|| format!("{alarms} functions were said to differ")));
+    ensure!(faults.is_empty(), "{}", faults.join("\n"));
     Ok(())
 }

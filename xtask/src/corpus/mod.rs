@@ -45,6 +45,7 @@ enum Check {
     Reprint,
     Renumber,
     Verify,
+    Equivalent,
     OthersCalm,
     Passes,
     Repair,
@@ -62,6 +63,7 @@ impl Check {
             Check::OthersCalm => "nor does any pass, check, show, diff or extract",
             Check::Passes => "llc accepts what each pass makes of it",
             Check::Verify => "verify raises no alarm",
+            Check::Equivalent => "check calls it equivalent to llc's reprint",
             Check::Repair => "llc rejects its own output, and accepts it after --reprint",
             Check::RejectedButRead => "rejected by llc, yet read and copied",
         }
@@ -119,14 +121,14 @@ fn examine(mirlathe: &Path, input: &Input) -> Result<Vec<(Check, bool)>> {
     let reprinted = run(&["opt", "--reprint"])?;
     let verified = run(&["verify"])?.is_some();
     let reprinted = || anyhow::Ok(reprinted.map(|it| llc_print(input, &it)).transpose()?.flatten());
-    let Some(expected) = llc_print(input, &original)? else {
+    let Some(llc_file) = llc_file(input, &original)? else {
         let mut checks = vec![(Check::NoPanic, calm), (Check::RejectedButRead, copied)];
         if input.must_be_valid {
             checks.push((Check::Repair, reprinted()?.is_some()));
         }
         return Ok(checks);
     };
-    let reprinted = reprinted()?;
+    let (reprinted, expected) = (reprinted()?, steady_text(&llc_file)?);
     let mut checks = vec![
         (Check::NoPanic, calm),
         (Check::Copy, copied),
@@ -137,6 +139,14 @@ fn examine(mirlathe: &Path, input: &Input) -> Result<Vec<(Check, bool)>> {
         let printed = text.map(|text| llc_print(input, text.as_bytes())).transpose()?.flatten();
         let same = printed.is_some_and(|printed| names::same_up_to_names(&printed, &expected));
         checks.extend([(Check::Renumber, same), (Check::Verify, verified)]);
+        let check = Job::new(mirlathe).arg("check").args(input.target_flags());
+        let check = check.arg(&input.path).arg(&llc_file);
+        let outcome = check.run()?;
+        checks[0].1 &= matches!(outcome.ending, Ending::Exited(0..=3));
+        checks.push((Check::Equivalent, outcome.success()));
+        if !outcome.success() {
+            println!("{check}\n  {}", outcome.stderr_text().lines().next().unwrap_or(""));
+        }
     }
     Ok(checks)
 }
@@ -181,6 +191,15 @@ fn renumbered(mut module: Module) -> String {
 
 /// What llc prints of `mir`, unless it rejects it.
 fn llc_print(input: &Input, mir: &[u8]) -> Result<Option<String>> {
+    llc_file(input, mir)?.as_deref().map(steady_text).transpose()
+}
+
+fn steady_text(path: &Path) -> Result<String> {
+    Ok(names::steady(&String::from_utf8_lossy(&fs::read(path)?)))
+}
+
+/// The same as a cached file, exactly as llc wrote it.
+fn llc_file(input: &Input, mir: &[u8]) -> Result<Option<PathBuf>> {
     let llc = Job::new(tools::llvm_release("llc", input.release)?);
     let llc = llc.args(&input.flags).args(["-x", "mir", "-run-pass=none"]);
     let printed = cache::file("printed/llc.mir", (llc.to_string(), mir), |path| {
@@ -189,6 +208,5 @@ fn llc_print(input: &Input, mir: &[u8]) -> Result<Option<String>> {
         }
         Ok(())
     })?;
-    let text = String::from_utf8_lossy(&fs::read(printed)?).into_owned();
-    Ok((text != "rejected").then(|| names::steady(&text)))
+    Ok((fs::read(&printed)? != b"rejected").then_some(printed))
 }

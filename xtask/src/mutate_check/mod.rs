@@ -11,7 +11,7 @@ use clap::ValueEnum;
 use mirlathe_analysis::verify::verify_function;
 use mirlathe_check::{Checker, Subject, Verdict};
 use mirlathe_driver::handover::{Point, last_rewriter};
-use mirlathe_driver::process::{self, Ending, Job, Outcome};
+use mirlathe_driver::process;
 use mirlathe_ir::Module;
 use mirlathe_targets::Target;
 use rayon::prelude::*;
@@ -108,19 +108,6 @@ fn original(fault: Fault, seed: u64) -> Result<Option<Original>> {
     }))
 }
 
-/// A program hangs if it has had a second of the processor, however long that took on a busy machine.
-fn run_patiently(job: Job) -> Result<Outcome> {
-    let mut limit = Duration::from_millis(1500);
-    loop {
-        let outcome = job.clone().time_limit(limit).run()?;
-        let is_starved = outcome.cpu < Duration::from_secs(1) && limit < Duration::from_secs(60);
-        if outcome.ending != Ending::TimedOut || !is_starved {
-            return Ok(outcome);
-        }
-        limit *= 3;
-    }
-}
-
 impl Original {
     /// What the program prints and how it ends, unless llc or the linker rejects it.
     fn behaviour(&self, mir: &str) -> Result<Option<String>> {
@@ -148,7 +135,8 @@ impl Original {
             } else if machine.link(&[object], &[], &program).is_err() {
                 String::new()
             } else {
-                let outcome = run_patiently(machine.run_with_vectors(&program, 512)?)?;
+                let job = machine.run_with_vectors(&program, 512)?;
+                let outcome = supply::run_patiently(job, Duration::from_secs(1))?;
                 format!("{:?} {}", outcome.ending, outcome.stdout.escape_ascii())
             };
             Ok(std::fs::write(path, text)?)

@@ -18,10 +18,11 @@ mod machine;
 mod program;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use mirlathe_driver::handover::{Point, workaround_flags};
-use mirlathe_driver::process::Job;
+use mirlathe_driver::process::{Ending, Job, Outcome};
 
 pub use csmith::{csmith, csmith_output};
 pub use machine::Machine;
@@ -49,6 +50,20 @@ pub fn mir(ir: &Path, machine: Machine, stop: Point<'_>, flags: &[&str]) -> Resu
     let job = machine.llc()?.args(workaround_flags(machine.arch())).args(flags);
     let name = format!("mir/{machine}/{}.{stop}.mir", cache::stem(ir));
     cache::output_of(&name, job.arg(stop.stop_flag()).arg(ir))
+}
+
+/// Runs a program, which hangs if it has had `patience` of the processor, however long that took on a
+/// busy machine.
+pub fn run_patiently(job: Job, patience: Duration) -> Result<Outcome> {
+    let mut limit = patience * 3 / 2;
+    loop {
+        let outcome = job.clone().time_limit(limit).run()?;
+        let is_starved = outcome.cpu < patience && limit < Duration::from_secs(60);
+        if outcome.ending != Ending::TimedOut || !is_starved {
+            return Ok(outcome);
+        }
+        limit *= 3;
+    }
 }
 
 /// How to build `mirlathe`.

@@ -40,6 +40,11 @@ pub enum Program {
     Sqlite,
     /// C++ that throws and catches.
     Exceptions,
+    /// C++ that uses much of the standard library.
+    Containers,
+    /// Small C functions that use atomics, jump tables, odd frames and the like. It needs no C library,
+    /// and compiles for the GPU machines too.
+    Features,
     /// OpenCL kernels that call libclc's maths, for the GPU machines only.
     Kernels,
 }
@@ -66,6 +71,8 @@ impl Program {
             Program::Bzip2 => "bzip2",
             Program::Sqlite => "sqlite",
             Program::Exceptions => "exceptions",
+            Program::Containers => "containers",
+            Program::Features => "features",
             Program::Kernels => "kernels",
         }
     }
@@ -88,13 +95,21 @@ impl Program {
                 self.library("libsqlite3-sys", "sqlite3", &flags, own!("sqlite-main.c")?)
             }
             Program::Exceptions => Ok(vec![own!("exceptions.cpp")?]),
+            Program::Containers => Ok(vec![own!("containers.cpp")?]),
+            Program::Features => {
+                let flags = ["-fstack-protector", "-nostdlibinc"].map(str::to_owned).to_vec();
+                Ok(vec![Unit { flags, ..own!("features.c")? }])
+            }
             Program::Kernels => Ok(vec![own!("kernels-float.cl")?, own!("kernels-double.cl")?]),
         }
     }
 
     /// What to give [`Machine::link`](super::Machine::link).
     pub fn link_flags(self) -> &'static [&'static str] {
-        if self == Program::Exceptions { &["-lstdc++", "-lm"] } else { &["-lm"] }
+        match self {
+            Program::Exceptions | Program::Containers => &["-lstdc++", "-lm"],
+            _ => &["-lm"],
+        }
     }
 
     fn takes(self, stem: &str) -> bool {

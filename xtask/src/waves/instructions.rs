@@ -7,7 +7,7 @@ use super::arithmetic::{compare, formula, scalar_formula};
 use super::interpreter::Wave;
 use super::registers::{JUNK, Word, in_lane, scalar, with_part};
 
-const UNKNOWN: &str = "the interpreter does not know this opcode";
+pub(super) const UNKNOWN: &str = "the interpreter does not know this opcode";
 
 /// The explicit operands of an instruction.
 struct Operands<'a> {

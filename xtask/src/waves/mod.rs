@@ -17,6 +17,7 @@ use std::fs;
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
+use mirlathe_ir::Function;
 use mirlathe_targets::Subtarget;
 use rayon::prelude::*;
 
@@ -36,6 +37,21 @@ struct Expected {
 
 fn lanes(subtarget: &Subtarget) -> usize {
     if subtarget.has_feature("wavefrontsize32") { 32 } else { 64 }
+}
+
+/// What a generated kernel leaves in memory on some fixed inputs, with all lanes and with some.
+/// `None` if it has an instruction that the interpreter does not know.
+pub fn memories_after(function: &Function, subtarget: &Subtarget) -> Option<Result<Vec<Vec<u32>>>> {
+    let (mut rng, all) = (fastrand::Rng::with_seed(1), u64::MAX >> (64 - lanes(subtarget)));
+    let runs = (0..4).map(|round| {
+        let active = if round % 2 == 0 { all } else { rng.u64(1..all) };
+        let memory = Vec::from_iter((0..64 * 8).map(|_| rng.u32(..)));
+        interpreter::run(function, subtarget, active, [rng.u32(..), rng.u32(..)], &memory)
+    });
+    match runs.collect::<Result<Vec<_>>>() {
+        Err(error) if error.root_cause().to_string() == instructions::UNKNOWN => None,
+        result => Some(result),
+    }
 }
 
 /// Tests the generated kernels of `seeds`. The first file is also sabotaged.
