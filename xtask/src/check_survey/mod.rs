@@ -137,6 +137,13 @@ fn ir_files(args: &Args, machine: Machine) -> Result<Vec<PathBuf>> {
     }
 }
 
+/// Functions that LLVM 22 does get wrong, by the start of their names. They are listed, and not counted.
+const MISCOMPILED: &[(Span, Machine, &str)] = &[
+    // A landing pad that ignores the exception's pointer needs a spilled value in `$x0`. The reload is
+    // left out, because `$x0` is a live-in. Under QEMU a reduced case passes the pointer instead.
+    (Span::Fast, Machine::AArch64, "_ZN11collections5value"),
+];
+
 fn survey(
     args: &Args,
     checker: &Checker,
@@ -148,6 +155,13 @@ fn survey(
     let [(before, old), (after, new)] = [read(&files[0], machine)?, read(&files[1], machine)?];
     let mut tally = Tally::default();
     for outcome in checker.modules([&before, &after], [&old, &new]) {
+        let is_this = |it: &(Span, Machine, &str)| {
+            (it.0, it.1) == (span, machine) && outcome.name().starts_with(it.2)
+        };
+        if matches!(outcome.verdict, Verdict::Differs(_)) && MISCOMPILED.iter().any(is_this) {
+            println!("known miscompile {span:?} {machine}: {}", outcome.name());
+            continue;
+        }
         let texts = outcome.functions.map(|function| function.map(|function| function.print()));
         tally.functions += 1;
         tally.changed += usize::from(texts[0] != texts[1]);
