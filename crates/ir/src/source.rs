@@ -115,7 +115,43 @@ pub(crate) fn lines(text: &str, range: Range<usize>) -> impl Iterator<Item = (us
     })
 }
 
+/// The lines of `range` that begin with neither a space nor a line feed, each with its offset.
+///
+/// Nearly all lines of a file are indented, so this looks at many bytes at once instead of at each line.
+pub(crate) fn margin_lines(text: &str, range: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
+    const STRIDE: usize = 64;
+    let opens = |(&before, &byte): (&u8, &u8)| (before == b'\n') & (byte != b' ') & (byte != b'\n');
+    let (bytes, mut at) = (&text.as_bytes()[..range.end], range.start);
+    std::iter::from_fn(move || {
+        if matches!(bytes.get(at)?, b' ' | b'\n') {
+            while let Some(chunk) = bytes[at..].first_chunk::<{ STRIDE + 1 }>()
+                && !chunk.iter().zip(&chunk[1..]).fold(false, |any, pair| any | opens(pair))
+            {
+                at += STRIDE;
+            }
+            at += 1 + bytes[at..].iter().zip(&bytes[at + 1..]).position(opens)?;
+        }
+        lines(text, at..range.end).next().inspect(|(_, line)| at += line.len())
+    })
+    .fuse()
+}
+
 /// The number of spaces that `line` begins with.
 pub(crate) fn indentation(line: &str) -> usize {
     line.bytes().take_while(|&byte| byte == b' ').count()
+}
+
+#[test]
+fn margin_lines_are_the_lines_that_are_not_indented() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..2000 {
+        let mut text = String::new();
+        for _ in 0..rng.usize(..8) {
+            let start = rng.choice(["", " ", "  ", "\t", "é"]).unwrap();
+            text.extend([start, &"x".repeat(rng.usize(..2) * rng.usize(..140)), "\n"]);
+        }
+        text.push_str(rng.choice(["", " ", "x"]).unwrap());
+        let expected = lines(&text, 0..text.len()).filter(|it| !it.1.starts_with([' ', '\n']));
+        assert!(margin_lines(&text, 0..text.len()).eq(expected), "{text:?}");
+    }
 }

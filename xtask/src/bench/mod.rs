@@ -94,8 +94,9 @@ fn measure(job: &Job, runs: usize) -> Result<Cost> {
 fn compare(what: &str, ours: Cost, llvm: Cost) {
     let (speed, memory) =
         (llvm.wall.div_duration_f64(ours.wall), ours.memory as f64 / llvm.memory as f64);
+    let by_cpu = llvm.cpu.div_duration_f64(ours.cpu);
     println!(
-        "{what}: mirlathe {ours}; LLVM {llvm}; {speed:.1} times as fast, {memory:.2} of the memory"
+        "{what}: mirlathe {ours}; LLVM {llvm}; {speed:.1} times as fast ({by_cpu:.1} by CPU), {memory:.2} of the memory"
     );
 }
 

@@ -1,5 +1,7 @@
 //! Prints the body, line by line: from the source where that still holds, else from the model.
 
+use std::fmt::Write;
+
 use super::Style;
 use super::instruction::InstPrinter;
 use super::stale::Stale;
@@ -203,7 +205,7 @@ impl BodyPrinter<'_> {
 
 /// With `repair`, a name that llc cannot read goes into a quoted reference to the IR block.
 pub(super) fn label(data: &BlockData, repair: bool, out: &mut String) {
-    out.push_str(&format!("bb.{}", data.number));
+    let _ = write!(out, "bb.{}", data.number);
     let unreadable = data.name.filter(|name| repair && !is_plain_name(name.as_str()));
     if let Some(name) = data.name.filter(|_| unreadable.is_none()) {
         out.extend([".", name.as_str()]);
@@ -234,18 +236,19 @@ fn attribute(attribute: &BlockAttribute) -> String {
 
 fn successors(function: &Function, data: &BlockData) -> Option<String> {
     let Successors::Written(list) = &data.successors else { return None };
-    let entries = list.iter().map(|successor| {
-        let number = function[successor.block].number;
-        match successor.probability {
-            Some(probability) => format!(" %bb.{number}(0x{probability:08x})"),
-            None => format!(" %bb.{number}"),
+    let mut text = String::with_capacity(64) + "successors:";
+    for (index, successor) in list.iter().enumerate() {
+        let comma = if index == 0 { "" } else { "," };
+        let _ = write!(text, "{comma} %bb.{}", function[successor.block].number);
+        if let Some(probability) = successor.probability {
+            let _ = write!(text, "(0x{probability:08x})");
         }
-    });
-    Some(format!("successors:{}", entries.collect::<Vec<_>>().join(",")))
+    }
+    Some(text)
 }
 
 fn live_ins(data: &BlockData) -> Option<String> {
-    let mut text = String::new();
+    let mut text = String::with_capacity(16 * data.live_ins.len());
     for LiveIn { reg, lanes } in &data.live_ins {
         text.extend([if text.is_empty() { "liveins: $" } else { ", $" }, reg.as_str()]);
         if let Some(lanes) = lanes {

@@ -21,8 +21,8 @@ pub(super) struct Stale {
 impl Stale {
     pub(super) fn new(function: &Function, style: Style) -> Stale {
         let repair = style.reprint || function.repair_names;
-        let mut defined = EntitySet::new();
-        for inst in function.layout.all_insts() {
+        let (mut defined, has_virtuals) = (EntitySet::new(), function.vregs().next().is_some());
+        for inst in function.layout.all_insts().take_while(|_| has_virtuals) {
             let defs = function[inst].regs().filter(|(_, reg)| reg.is_def());
             defined.extend(defs.filter_map(|(_, def)| def.reg.as_virt()));
         }

@@ -144,9 +144,8 @@ impl Reader<'_> {
 
     fn at_header_line(&self) -> bool {
         let mut ahead = self.scan;
-        is_keyword(&ahead.word().to_ascii_lowercase())
-            && !{ ahead }.eat_str("::")
-            && ahead.eat(b':')
+        let word = ahead.word();
+        { ahead }.eat(b':') && !ahead.eat_str("::") && is_keyword(&word.to_ascii_lowercase())
     }
 
     fn header_line(&mut self, block: Block) -> Parsed<HeaderLine> {

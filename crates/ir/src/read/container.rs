@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Parsed, error};
 use crate::header::Section;
-use crate::source::{indentation, lines};
+use crate::source::{indentation, lines, margin_lines};
 use crate::yaml::Open;
 use crate::{IrModule, Source, Span, Symbol};
 
@@ -60,12 +60,17 @@ fn classify(line: &str) -> Kind {
 pub(super) fn split(source: &Arc<Source>) -> Parsed<Container> {
     let text = source.text();
     let first = text.len() - text.trim_start_matches('\u{feff}').len();
-    // The first line from `from` on that is `wanted`: its start, its end and its kind.
-    let find = |from: usize, wanted: &dyn Fn(&str) -> bool| {
-        let found = lines(text, from..text.len()).find(|(_, line)| wanted(line));
+    // A line's start, its end and its kind.
+    let describe = |found: Option<(usize, &str)>| {
         found.map_or((text.len(), text.len(), Kind::End), |(at, line)| {
             (at, at + line.len(), classify(line))
         })
+    };
+    let find = |from: usize, wanted: &dyn Fn(&str) -> bool| {
+        describe(lines(text, from..text.len()).find(|(_, line)| wanted(line)))
+    };
+    let find_in_margin = |from: usize, wanted: &dyn Fn(&str) -> bool| {
+        describe(margin_lines(text, from..text.len()).find(|(_, line)| wanted(line)))
     };
     let not_trivia = |line: &str| classify(line) != Kind::Trivia;
     let in_margin = |line: &str| !line.starts_with([' ', '\t', '\r', '\n']);
@@ -82,10 +87,10 @@ pub(super) fn split(source: &Arc<Source>) -> Parsed<Container> {
             break;
         }
         let (content_end, (next, past_next, next_kind)) = if kind == Kind::Literal {
-            let code_end = find(line_end, &in_margin).0;
+            let code_end = find_in_margin(line_end, &in_margin).0;
             (code_end, find(code_end, &not_trivia))
         } else {
-            let marker = find(line_end, &is_marker);
+            let marker = find_in_margin(line_end, &is_marker);
             (marker.0, marker)
         };
         let end = if next_kind == Kind::End { past_next } else { next.min(content_end) };
@@ -123,7 +128,16 @@ pub(super) fn keys(text: &str, content: Span) -> Parsed<Keys> {
     let mut sections: Vec<Section> = Vec::new();
     let mut seen = FxHashSet::default();
     let (mut open, mut in_body) = (Open::default(), false);
-    for (at, line) in lines(text, content.range()) {
+    let (mut next, end) = (content.start as usize, content.end as usize);
+    loop {
+        if in_body && indent == 0 {
+            next = margin_lines(text, next..end).next().map_or(end, |(at, _)| at);
+        }
+        if let Some(section) = sections.last_mut() {
+            section.span.end = next as u32;
+        }
+        let Some((at, line)) = lines(text, next..end).next() else { break };
+        next = at + line.len();
         let here = || Span::new(at, at + line.trim_end().len());
         let outer = !line.as_bytes().get(indent).is_none_or(u8::is_ascii_whitespace)
             && indentation(line) <= indent
@@ -146,11 +160,8 @@ pub(super) fn keys(text: &str, content: Span) -> Parsed<Keys> {
             }
             None => {}
         }
-        if !in_body {
+        if !in_body && (!open.is_at_rest() || line.bytes().any(Open::may_open)) {
             line.bytes().for_each(|byte| open.step(byte));
-        }
-        if let Some(section) = sections.last_mut() {
-            section.span.end = (at + line.len()) as u32;
         }
     }
     Ok(Keys { indent, sections })

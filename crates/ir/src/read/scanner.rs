@@ -62,6 +62,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    #[cold]
     fn comment_at(&self, at: usize) -> Option<&'a str> {
         let rest = self.text.get(at..)?.strip_prefix("/*")?;
         let bytes = rest.as_bytes();
@@ -95,6 +96,7 @@ impl<'a> Scanner<'a> {
         self.start() >= self.text.len()
     }
 
+    #[inline]
     pub(super) fn at_line_end(&self) -> bool {
         matches!(self.peek(), b'\n' | b';')
     }
@@ -102,7 +104,10 @@ impl<'a> Scanner<'a> {
     /// Goes past the line's end.
     pub(super) fn skip_line(&mut self) {
         self.at = self.start().min(self.text.len());
-        let end = memchr::memchr(b'\n', self.rest().as_bytes());
+        let end = match self.rest().as_bytes() {
+            [b'\n', ..] => Some(0),
+            rest => memchr::memchr(b'\n', rest),
+        };
         self.at = end.map_or(self.text.len(), |end| self.at + end + 1);
     }
 
@@ -117,9 +122,11 @@ impl<'a> Scanner<'a> {
     }
 
     /// Takes `prefix`, which need not be a whole token.
+    #[inline]
     pub(super) fn eat_str(&mut self, prefix: &str) -> bool {
         let start = self.start();
-        let found = self.text.get(start..).is_some_and(|rest| rest.starts_with(prefix));
+        let found =
+            self.text.as_bytes().get(start..).is_some_and(|it| it.starts_with(prefix.as_bytes()));
         if found {
             self.at = start + prefix.len();
         }
@@ -151,7 +158,8 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub(super) fn take(&mut self, wanted: impl Fn(u8) -> bool) -> &'a str {
         let start = self.at;
-        self.at += self.rest().bytes().take_while(|&byte| wanted(byte)).count();
+        let rest = self.text.as_bytes().get(start..).unwrap_or_default();
+        self.at += rest.iter().position(|&byte| !wanted(byte)).unwrap_or(rest.len());
         self.since(start)
     }
 

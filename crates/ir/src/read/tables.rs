@@ -74,6 +74,24 @@ fn is_trivial(text: &str) -> bool {
     matches!(value, "[]" | "{}") || value.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
+/// Whether the section is a mapping of plain words, one to a line, as llc writes `frameInfo`. Such a
+/// one is valid YAML and names nothing.
+fn is_plain_mapping(text: &str) -> bool {
+    let is_word = |word: &str| word.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let is_entry = |line: &str| {
+        let Some((key, value)) = line.strip_prefix("  ").and_then(|it| it.split_once(':')) else {
+            return false;
+        };
+        let word = value.trim_start_matches(' ');
+        (1..100).contains(&key.len())
+            && is_word(key)
+            && word.len() < value.len()
+            && (is_word(word) || matches!(word, "''" | "[]"))
+    };
+    let mut lines = text.lines();
+    matches!(lines.next(), Some("frameInfo:" | "machineFunctionInfo:")) && lines.all(is_entry)
+}
+
 impl Reader<'_> {
     /// Reads all keys but the body. Returns the call sites, which have yet to find their calls.
     pub(super) fn tables(&mut self) -> Parsed<Vec<CallSite>> {
@@ -83,7 +101,7 @@ impl Reader<'_> {
         sections.sort_by_key(|section| !matches!(section.key.as_str(), "registers" | "stack"));
         for Section { key, span, .. } in sections {
             let text = &self.text[span.range()];
-            if key == "body" || key != "name" && is_trivial(text) {
+            if key == "body" || key != "name" && is_trivial(text) || is_plain_mapping(text) {
                 continue;
             }
             let base = span.start as usize;

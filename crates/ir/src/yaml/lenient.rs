@@ -16,6 +16,16 @@ impl Open {
         self.brackets == 0 && self.quote.is_none()
     }
 
+    /// Whether it is as at the start of the text, so that a line with no byte that may open anything
+    /// can be passed over.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        self.is_closed() && !self.comment && !self.in_scalar
+    }
+
+    pub(crate) fn may_open(byte: u8) -> bool {
+        matches!(byte, b'\'' | b'"' | b'[' | b'{')
+    }
+
     pub(crate) fn step(&mut self, byte: u8) {
         let previous = std::mem::replace(&mut self.previous, byte);
         match (self.quote, byte) {
