@@ -10,11 +10,12 @@ use xtask::supply::root;
 const LAYERS: &[(&str, &[&str])] = &[
     ("ir", &[]),
     ("targets", &["ir"]),
-    ("analysis", &["ir", "targets"]),
-    ("passes", &["ir", "targets", "analysis"]),
-    ("check", &["ir", "targets", "analysis"]),
+    ("semantics", &["ir", "targets"]),
+    ("analysis", &["ir", "targets", "semantics"]),
+    ("passes", &["ir", "targets", "semantics", "analysis"]),
+    ("check", &["ir", "targets", "semantics", "analysis"]),
     ("reduce", &["ir", "targets", "analysis"]),
-    ("view", &["ir", "targets", "analysis", "check"]),
+    ("view", &["ir", "targets", "semantics", "analysis", "check"]),
 ];
 
 /// The checker must not share a pass's reasoning, so this is all that it may take from `analysis`.

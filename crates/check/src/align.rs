@@ -1,15 +1,15 @@
 //! The ways in which an instruction of one shape can be one of another: as it is, commuted, or with
 //! an operand folded into memory. The tables say which rewrites there are.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use cranelift_entity::EntityRef;
 use mirlathe_ir::{InstData, Operand, OperandKind, Reg, StackObject, Symbol};
-use mirlathe_targets::{Fold, Properties, Rewrite, Semantics, Table};
+use mirlathe_semantics::Machine;
+use mirlathe_targets::{Fold, Properties, Rewrite, Table};
 use rustc_hash::FxHashMap;
 
-use crate::program::{Arg, OpId, Programs, Shape, ShapeId};
+use crate::shape::{Arg, Shape, ShapeId};
 
 /// One such way. Each pair has the first side first.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,7 +22,9 @@ pub(crate) struct Alignment {
     pub(crate) flaws: Vec<[(usize, Operand); 2]>,
 }
 
-pub(crate) type Alignments = RefCell<FxHashMap<[ShapeId; 2], Rc<[Alignment]>>>;
+/// Finds alignments, and remembers them.
+#[derive(Default)]
+pub(crate) struct Aligner(FxHashMap<[ShapeId; 2], Rc<[Alignment]>>);
 
 /// A shape's explicit part after some rewrites.
 #[derive(Clone, PartialEq, Eq)]
@@ -45,19 +47,21 @@ impl View {
     }
 }
 
-impl Programs<'_> {
-    /// The alignments of two operations, those without flaws first.
-    pub(crate) fn align(&self, ops: [OpId; 2]) -> Rc<[Alignment]> {
-        let ids = ops.map(|op| self.ops[op].shape);
-        let semantics = self.subjects[0].subtarget.semantics();
-        let compute = || align(self.table, semantics, ids.map(|id| &self.shapes[id])).into();
-        self.alignments.borrow_mut().entry(ids).or_insert_with(compute).clone()
+impl Aligner {
+    /// The alignments of two shapes, those without flaws first.
+    pub(crate) fn align(
+        &mut self,
+        machine: &Machine,
+        ids: [ShapeId; 2],
+        shapes: [&Shape; 2],
+    ) -> Rc<[Alignment]> {
+        self.0.entry(ids).or_insert_with(|| align(machine, shapes).into()).clone()
     }
 }
 
-fn align(table: Table, semantics: &dyn Semantics, [before, after]: [&Shape; 2]) -> Vec<Alignment> {
+fn align(machine: &Machine, [before, after]: [&Shape; 2]) -> Vec<Alignment> {
     let Some(implicit) =
-        implicit_inputs(table, before, after).filter(|_| before.notes == after.notes)
+        implicit_inputs(machine.table, before, after).filter(|_| before.notes == after.notes)
     else {
         return Vec::new();
     };
@@ -65,7 +69,7 @@ fn align(table: Table, semantics: &dyn Semantics, [before, after]: [&Shape; 2]) 
     let unfolds = has_memory(before) && !has_memory(after);
     let (from, to) = if unfolds { (after, before) } else { (before, after) };
     let mut found = Vec::new();
-    for view in views(table, semantics, from, has_memory(to) && !has_memory(from)) {
+    for view in views(machine, from, has_memory(to) && !has_memory(from)) {
         let Some(mut alignment) = unify(&view, to) else { continue };
         if unfolds {
             alignment
@@ -112,15 +116,18 @@ fn implicit_inputs(table: Table, before: &Shape, after: &Shape) -> Option<Alignm
     Some(alignment)
 }
 
-fn views(table: Table, semantics: &dyn Semantics, shape: &Shape, folded: bool) -> Vec<View> {
+fn views(machine: &Machine, shape: &Shape, folded: bool) -> Vec<View> {
+    let entry =
+        |view: &View, holds: bool| machine.table.opcode(view.opcode.as_str()).filter(|_| holds);
     let mut views = vec![View {
         opcode: shape.opcode,
         args: shape.args.clone(),
         twin: None,
         keeps_flags: true,
     }];
-    let swapped = semantics.symmetric_operands(&views[0].template());
-    if let Some([a, b]) = swapped.filter(|pair| pair.iter().all(|&at| at < shape.args.len())) {
+    if let Some([a, b]) =
+        shape.symmetric.filter(|pair| pair.iter().all(|&at| at < shape.args.len()))
+    {
         let mut view = views[0].clone();
         view.args.swap(a, b);
         views.push(view);
@@ -130,7 +137,7 @@ fn views(table: Table, semantics: &dyn Semantics, shape: &Shape, folded: bool) -
     let mut next = 0;
     while let Some(view) = views.get(next).filter(|_| views.len() < MOST_VIEWS).cloned() {
         for commute in
-            table.opcode(view.opcode.as_str()).into_iter().flat_map(|opcode| opcode.commutes())
+            entry(&view, shape.commutes).into_iter().flat_map(|opcode| machine.commutes(opcode))
         {
             let Some(mut new) = rewritten(&view, commute.rewrite, None) else { continue };
             new.keeps_flags &= new.opcode == view.opcode
@@ -146,8 +153,7 @@ fn views(table: Table, semantics: &dyn Semantics, shape: &Shape, folded: bool) -
         return views;
     }
     let folds = |view: &View| {
-        let folds =
-            table.opcode(view.opcode.as_str()).into_iter().flat_map(|opcode| opcode.folds());
+        let folds = entry(view, shape.folds).into_iter().flat_map(|opcode| machine.folds(opcode));
         folds.filter_map(|fold| rewritten(view, fold.rewrite, Some(fold))).collect::<Vec<_>>()
     };
     views.iter().flat_map(folds).collect()

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use biodivine_lib_bdd::{Bdd, BddVariable, BddVariableSet};
 use indexmap::IndexSet;
-use mirlathe_targets::Logic;
+use mirlathe_semantics::Logic;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::terms::{Terms, Value, low_mask};

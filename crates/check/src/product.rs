@@ -11,7 +11,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::program::{Case, ChunkId, Exit, OpId, Program, Programs, Step};
-use crate::{Doubt, Side, Site};
+use crate::verdict::{Doubt, Side, Site};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Node(u32);
@@ -70,18 +70,6 @@ struct Stretches {
     spins: FxHashSet<ChunkId>,
 }
 
-fn successors(exit: &Exit) -> Vec<ChunkId> {
-    let mut all = match *exit {
-        Exit::Goto(next) => vec![next],
-        Exit::Test { taken, other, .. } => return vec![taken, other],
-        Exit::Switch { ref cases, .. } => cases.iter().map(|&(_, to)| to).collect(),
-        Exit::Return(_) | Exit::Stop => Vec::new(),
-    };
-    all.sort_unstable();
-    all.dedup();
-    all
-}
-
 impl Stretches {
     fn new(programs: &Programs, program: &Program) -> Stretches {
         let mut entries: SecondaryMap<ChunkId, u32> = SecondaryMap::new();
@@ -89,7 +77,7 @@ impl Stretches {
         entries[reached[0]] = 1;
         let mut next = 0;
         while let Some(&chunk) = reached.get(next) {
-            for to in successors(&program.chunks[chunk].exit) {
+            for to in program.chunks[chunk].exit.successors() {
                 entries[to] += 1;
                 reached.extend((entries[to] == 1).then_some(to));
             }
@@ -277,8 +265,9 @@ impl Builder<'_> {
             ] => {
                 let inverted = programs.ops[op].inverted.map(|shape| &programs.shapes[shape]);
                 let own = programs.shape(second);
-                opposite = inverted
-                    .is_some_and(|shape| (shape.opcode, &shape.args) == (own.opcode, &own.args));
+                opposite = inverted.is_some_and(|shape| {
+                    (shape.opcode, &shape.args, &shape.notes) == (own.opcode, &own.args, &own.notes)
+                });
                 programs.has_inverted_branch.set(programs.has_inverted_branch.get() || opposite);
                 opposite &= self.pairing == Pairing::ByCondition;
                 if opposite {

@@ -1,17 +1,23 @@
 //! A function as the checker sees it: assignments among cells, and operations.
 
+use std::cell::RefCell;
 use std::ops::Range;
+use std::rc::Rc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use indexmap::IndexSet;
-use mirlathe_ir::{Annotation, Block, Inst, MemOperand, Operand, StackObject, Symbol, VReg};
-use mirlathe_targets::aarch64::sve::ElementSize;
-use mirlathe_targets::{Lanes, Logic, PhysReg, Table};
+use mirlathe_ir::{Block, FrameState, Inst, JumpTable, StackObject, Symbol, VReg};
+use mirlathe_semantics::{Lanes, Logic, Machine, PartialRead};
+use mirlathe_targets::PhysReg;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::align::Alignments;
-use crate::{Side, Site, Subject};
+use crate::align::{Aligner, Alignment};
+use crate::code::{Code, Known};
+use crate::identity::Identities;
+use crate::shape::{Arg, Shape, ShapeId};
+use crate::subject::Subject;
+use crate::verdict::{Doubt, Side, Site};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -29,9 +35,6 @@ ids! {
     OpId;
 }
 
-/// The index of a [`Shape`].
-pub(crate) type ShapeId = usize;
-
 /// The width of every cell. What lies beyond a register's own bits is never read.
 pub(crate) const CELL_BITS: u32 = 1 << 16;
 
@@ -45,6 +48,8 @@ pub(crate) enum Cell {
     Slot(StackObject),
     /// What an instruction carries from one of its steps to another: a PHI its input, for one.
     Inside(Inst),
+    /// What a register held before the instruction that is being run.
+    Old,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,6 +98,8 @@ impl Place {
 pub(crate) enum Lack {
     Undefined,
     Clobbered,
+    /// A flag or a live-in list says that nothing needs it.
+    Dead,
     /// No step on the way has written this cell.
     Unwritten(Cell),
 }
@@ -106,6 +113,8 @@ pub(crate) enum Literal {
     /// Zero if a copy becomes a real move, which is not yet settled.
     LikelyZero,
     Nothing(Lack),
+    /// Bits that code may count on, and of which we know nothing.
+    Unknown,
     /// Whatever the first `undef` operand of the instruction reads, which names the same register.
     SameUndef,
     Address(Block),
@@ -135,32 +144,10 @@ pub(crate) enum Step {
         from: Box<[Sources; 2]>,
     },
     Operate(OpId),
+    /// The second side's liveness says that these bits are not needed, so later passes may change them.
+    Forget(Option<Inst>, Place),
     /// The unwinder sets these registers.
     Land(Vec<(Symbol, Place)>),
-}
-
-/// What an instruction is apart from its registers. Instructions of one shape compute the same from
-/// the same inputs.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Shape {
-    pub(crate) opcode: Symbol,
-    /// The explicit operands.
-    pub(crate) args: Vec<Arg>,
-    /// The implicit inputs, each with its register's name if that is physical.
-    pub(crate) implicit: Vec<(usize, Option<Symbol>)>,
-    pub(crate) notes: Vec<Annotation>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Arg {
-    Input(usize),
-    Output(usize),
-    /// A spill slot or a loaded value, in the place of an address.
-    Memory {
-        input: Option<usize>,
-        output: Option<usize>,
-    },
-    Fixed(Operand),
 }
 
 /// Names one of an operation's results.
@@ -179,22 +166,20 @@ pub(crate) struct Input {
     /// For memory, the size of the access. The sources then go on beyond it.
     pub(crate) memory_bits: Option<u32>,
     pub(crate) per_lane: bool,
-    /// For a predicate, the element size at which it is read.
-    pub(crate) elements: Option<ElementSize>,
-    /// Whether it is a mask of which each lane reads its own bit.
-    pub(crate) is_own_bit: bool,
-    /// Whether it may be there only to keep a register live.
+    /// How much of it is read, if not all.
+    pub(crate) partial: Option<PartialRead>,
+    /// Whether it may be there only to keep a register live, or may not really have changed.
     pub(crate) may_be_idle: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
-    /// A function of its inputs.
-    Pure,
-    /// A function of its inputs and, unless that is constant, of memory.
-    Load {
-        constant: bool,
-        may_fault: bool,
+    /// An uninterpreted function of its inputs.
+    Function {
+        /// Whether memory that may change is one of them.
+        reads_memory: bool,
+        /// Whether it faults or traps for some, and so stays behind its guards and behind calls.
+        may_trap: bool,
     },
     /// It changes what its memory operands name, and nothing else.
     Store,
@@ -208,9 +193,28 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    pub(crate) const PURE: Kind = Kind::Function { reads_memory: false, may_trap: false };
+
     pub(crate) fn is_effect(self) -> bool {
-        !matches!(self, Kind::Pure | Kind::Load { .. })
+        !matches!(self, Kind::Function { .. })
     }
+
+    /// Whether it is no effect, but cannot pass all effects.
+    pub(crate) fn depends_on_time(self) -> bool {
+        !self.is_effect() && self != Kind::PURE
+    }
+}
+
+/// What an operation is of its instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Portion {
+    Whole,
+    /// The load that is folded into it, as a value of its own.
+    Load,
+    /// All but that load.
+    Rest,
+    /// Something on the side, such as an extension or the advance of a base register.
+    Aside,
 }
 
 pub(crate) type Summands = SmallVec<[(usize, i64); 2]>;
@@ -220,8 +224,10 @@ pub(crate) type Summands = SmallVec<[(usize, i64); 2]>;
 pub(crate) struct Extent {
     pub(crate) args: SmallVec<[Arg; 2]>,
     pub(crate) start: i64,
-    /// `None` unless memory operands tell it.
+    /// It touches no more bytes than these.
     pub(crate) size: Option<u64>,
+    /// Whether it touches all of them.
+    pub(crate) is_exact: bool,
 }
 
 impl Extent {
@@ -233,6 +239,7 @@ impl Extent {
 #[derive(Clone, Debug)]
 pub(crate) struct Operation {
     pub(crate) site: Site,
+    pub(crate) portion: Portion,
     pub(crate) shape: ShapeId,
     pub(crate) kind: Kind,
     pub(crate) inputs: Vec<Input>,
@@ -243,20 +250,21 @@ pub(crate) struct Operation {
     pub(crate) sum: Option<(Summands, i64)>,
     /// For a conditional move, the inputs that are its source and the old value.
     pub(crate) choice: Option<[usize; 2]>,
-    pub(crate) memory: Vec<MemOperand>,
+    /// Whether it reads or writes memory that is no cell.
+    pub(crate) accesses_memory: bool,
     pub(crate) extent: Option<Extent>,
     /// For a branch, the shape that has the opposite condition.
     pub(crate) inverted: Option<ShapeId>,
     /// `None` unless it depends on the mask of active lanes.
     pub(crate) lanes: Option<Lanes>,
-    /// Whether its scalar result is clear for inactive lanes.
-    pub(crate) is_compare: bool,
+    /// For a branch on the mask of active lanes, whether it is taken when none is.
+    pub(crate) taken_when_idle: Option<bool>,
 }
 
 impl Operation {
     /// Whether what a lane gets in `output` is the same whichever other lanes are active.
     pub(crate) fn ignores_mask(&self, output: Output) -> bool {
-        self.lanes == Some(Lanes::Apart)
+        matches!(self.lanes, Some(Lanes::Apart | Lanes::Compares))
             && self.outputs.iter().any(|(own, place)| *own == output && place.per_lane)
     }
 
@@ -265,11 +273,9 @@ impl Operation {
         self.inverted.is_some() && self.inputs.len() == 2 && self.outputs.is_empty()
     }
 
-    /// Whether it is a call, a store or a volatile access, which no pass may simply drop.
-    pub(crate) fn is_essential(&self) -> bool {
-        matches!(self.kind, Kind::Store | Kind::Call)
-            || self.kind == Kind::Barrier && self.extent.is_some()
-            || self.memory.iter().any(MemOperand::is_ordered)
+    /// Whether its scalar result is clear for inactive lanes.
+    pub(crate) fn is_compare(&self) -> bool {
+        self.lanes == Some(Lanes::Compares)
     }
 }
 
@@ -278,7 +284,7 @@ impl Operation {
 pub(crate) enum Case {
     GoOn,
     Nth(usize),
-    Entry { table: u32, index: usize },
+    Entry { table: JumpTable, index: usize },
     Label(Symbol),
 }
 
@@ -301,6 +307,18 @@ pub(crate) enum Exit {
 }
 
 impl Exit {
+    pub(crate) fn successors(&self) -> Vec<ChunkId> {
+        let mut all = match *self {
+            Exit::Goto(next) => vec![next],
+            Exit::Test { taken, other, .. } => return vec![taken, other],
+            Exit::Switch { ref cases, .. } => cases.iter().map(|&(_, to)| to).collect(),
+            Exit::Return(_) | Exit::Stop => Vec::new(),
+        };
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+
     pub(crate) fn op(&self) -> Option<OpId> {
         match *self {
             Exit::Test { op, .. } | Exit::Return(op) => Some(op),
@@ -319,28 +337,25 @@ pub(crate) struct Chunk {
 }
 
 /// One side. Its first chunk is its entry.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Program {
     pub(crate) chunks: PrimaryMap<ChunkId, Chunk>,
     /// The cells that a step writes.
     pub(crate) written: FxHashSet<Cell>,
-    pub(crate) framing: Framing,
-}
-
-/// Whether the frame is laid out, so that callee-saved registers are the code's to preserve.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Framing {
-    #[default]
-    Early,
-    /// Neither side shows it, as in many tests. What the first may preserve, the second must.
-    Unsaid,
-    Final,
+    /// Once the frame is laid out, callee-saved registers are the code's to preserve. Where neither side
+    /// shows it, what the first may preserve the second must.
+    pub(crate) frame: FrameState,
+    /// Whether it has a [`Step::Forget`].
+    pub(crate) forgets: bool,
 }
 
 /// Both sides.
 pub(crate) struct Programs<'a> {
     pub(crate) subjects: [Subject<'a>; 2],
-    pub(crate) table: Table,
+    pub(crate) identities: &'a Identities<'a>,
+    /// That of the first side. Both have the same processor.
+    pub(crate) machine: Machine<'a>,
+    pub(crate) code: &'a [Code<'a>; 2],
     pub(crate) sides: [Program; 2],
     pub(crate) ops: PrimaryMap<OpId, Operation>,
     pub(crate) shapes: IndexSet<Shape, FxBuildHasher>,
@@ -352,14 +367,41 @@ pub(crate) struct Programs<'a> {
     pub(crate) preserved: Vec<(PhysReg, Place)>,
     /// The mask of active lanes, on a target that has one.
     pub(crate) active: Option<Place>,
-    /// Whether both sides have the same stack objects, spill slots aside.
-    pub(crate) same_objects: bool,
-    pub(crate) alignments: Alignments,
+    /// Why a value that is not shown to be the same may be the same after all.
+    pub(crate) imprecision: Option<Doubt>,
+    pub(crate) aligner: RefCell<Aligner>,
     /// Whether two branches have been paired by opposite conditions.
     pub(crate) has_inverted_branch: std::cell::Cell<bool>,
 }
 
 impl Programs<'_> {
+    /// The instruction that `op` comes from.
+    pub(crate) fn instruction(&self, op: OpId) -> Option<&Known<'_>> {
+        let Site { side, inst } = self.ops[op].site;
+        self.code[side].get(inst)
+    }
+
+    /// The memory operands that describe `op`.
+    pub(crate) fn memory(&self, op: OpId) -> &[mirlathe_ir::MemOperand] {
+        let known = self.instruction(op).filter(|_| self.ops[op].accesses_memory);
+        known.map_or(&[], |known| &known.data.memory)
+    }
+
+    /// Whether `op` is a call, a store or a volatile access, which no pass may simply drop.
+    pub(crate) fn is_essential(&self, op: OpId) -> bool {
+        let operation = &self.ops[op];
+        let access = self.instruction(op).and_then(|it| it.footprint.access.as_ref());
+        matches!(operation.kind, Kind::Store | Kind::Call)
+            || operation.extent.is_some() && access.is_some_and(|it| it.stores)
+            || self.memory(op).iter().any(mirlathe_ir::MemOperand::is_ordered)
+    }
+
+    /// The alignments of two operations, those without flaws first.
+    pub(crate) fn align(&self, ops: [OpId; 2]) -> Rc<[Alignment]> {
+        let ids = ops.map(|op| self.ops[op].shape);
+        self.aligner.borrow_mut().align(&self.machine, ids, ids.map(|id| &self.shapes[id]))
+    }
+
     pub(crate) fn steps(&self, side: Side, chunks: &[ChunkId]) -> impl Iterator<Item = &Step> {
         chunks.iter().flat_map(move |&chunk| &self.sides[side].chunks[chunk].steps)
     }

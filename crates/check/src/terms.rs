@@ -3,13 +3,14 @@
 use cranelift_entity::{EntityRef, entity_impl};
 use indexmap::IndexSet;
 use mirlathe_ir::Block;
-use mirlathe_targets::{Logic, PhysReg};
+use mirlathe_semantics::Logic;
+use mirlathe_targets::PhysReg;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::product::Node;
 use crate::program::{Cell, Lack, OpId, Output};
-use crate::{Side, Site};
+use crate::verdict::{Side, Site};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct AtomId(u32);
@@ -25,6 +26,8 @@ pub(crate) enum Atom {
     Const(u64, Option<Site>),
     LikelyZero,
     Nothing(Lack, Option<Site>),
+    /// Bits that are the same as no others, not even those of the same instruction on the other side.
+    Unknown(Site),
     SameUndef,
     Address(Side, Block),
     /// What a register holds when the function is entered.
@@ -51,7 +54,7 @@ pub(crate) enum Atom {
 pub(crate) struct Applied {
     pub(crate) op: OpId,
     pub(crate) inputs: Box<[Value]>,
-    /// When it reads memory, if that matters.
+    /// When it reads memory or may trap.
     pub(crate) time: Option<AtomId>,
     /// The mask of active lanes, if that matters. It is empty in a term for one result that ignores it.
     pub(crate) active: Option<Box<Value>>,

@@ -58,7 +58,7 @@ pub struct PassInfo {
     pub stage: Stage,
     /// The form that a function must be in.
     pub needs: Form,
-    /// The form that it leaves a function in.
+    /// The form that it leaves a function in. A run ends with an error if it does not.
     pub leaves: Form,
     /// What may stand in `<...>` after its name.
     #[doc(hidden)]
@@ -81,6 +81,11 @@ impl PassInfo {
             leaves: needs,
             options: &[],
         }
+    }
+
+    /// The same pass, which leaves a function in another form than it needs.
+    pub const fn leaving(self, leaves: Form) -> PassInfo {
+        PassInfo { leaves, ..self }
     }
 
     /// The same pass for these targets only.

@@ -11,8 +11,9 @@
 use mirlathe_analysis::registers::is_entered_midway;
 use mirlathe_analysis::{Cfg, Dominators};
 use mirlathe_ir::{Block, DefUse, Entity, Function, Inst, OperandRef, Reg, RegFlags, VReg};
-use mirlathe_targets::aarch64::sve::{self, ElementSize};
-use mirlathe_targets::{Arch, Class, Properties, Table};
+use mirlathe_semantics::aarch64::sve::{self, ElementSize};
+use mirlathe_semantics::{Effects, Instructions, Machine, Meaning, PartialRead};
+use mirlathe_targets::{Arch, Class, Table};
 
 use crate::{Change, Context, Form, Options, Pass, PassInfo, Purpose, Stage};
 
@@ -62,6 +63,7 @@ struct Coalescer<'a, 'c> {
     function: &'a Function,
     context: &'a mut Context<'c>,
     table: Table,
+    instructions: Instructions,
     def_use: &'a DefUse,
     groups: Vec<Group>,
     /// The groups whose PTRUE dominates the walk's place, outermost first.
@@ -70,20 +72,20 @@ struct Coalescer<'a, 'c> {
 
 impl Pass for PtrueCoalesce {
     fn run(&self, function: &mut Function, context: &mut Context) -> Change {
-        let Some(table) = context.subtarget.table() else { return Change::None };
+        let Some(machine) = Machine::new(context.subtarget) else { return Change::None };
         if !function.layout().all_insts().any(|inst| sve::ptrue_size(&function[inst]).is_some()) {
             return Change::None;
         }
-        if let Some(reason) =
-            sve::unsteady(function, context.ir_function(function), context.subtarget)
-        {
+        let (table, instructions) = (machine.table, machine.decode_all(function));
+        let ir = context.ir_function(function);
+        if let Some(reason) = sve::unsteady(function, ir, context.subtarget, &instructions) {
             context.missed(function, None, reason);
             return Change::None;
         }
         let def_use = DefUse::new(function);
         let (groups, scope) = (Vec::new(), Vec::new());
         let mut coalescer =
-            Coalescer { function, context, table, def_use: &def_use, groups, scope };
+            Coalescer { function, context, table, instructions, def_use: &def_use, groups, scope };
         coalescer.walk();
         let mut groups = coalescer.groups;
         groups.retain(|group| group.members.len() > 1);
@@ -122,8 +124,9 @@ impl Coalescer<'_, '_> {
         let mut at_first_exit = None;
         for inst in function.layout().insts(block) {
             let data = &function[inst];
+            let known = self.instructions[inst].as_ref();
             let may_call =
-                || self.context.subtarget.opcode(data).is_none_or(|op| op.is(Properties::CALL));
+                || known.map_or(!data.is_debug(), |it| it.footprint.has(Effects::MAY_THROW));
             if leaves_early && (data.is_inline_asm() || may_call()) {
                 at_first_exit.get_or_insert(self.scope.len());
             }
@@ -138,7 +141,10 @@ impl Coalescer<'_, '_> {
 
     fn candidate(&self, inst: Inst, size: ElementSize) -> Result<Ptrue, String> {
         let (function, data) = (self.function, &self.function[inst]);
-        if !sve::is_all_active(data) {
+        let Some(known) = &self.instructions[inst] else {
+            return Err("it is not a plain PTRUE".to_owned());
+        };
+        if !matches!(known.meaning, Meaning::AllActive(_)) {
             return Err("its pattern is not all-active".to_owned());
         }
         let reg = data
@@ -146,8 +152,7 @@ impl Coalescer<'_, '_> {
             .first()
             .and_then(|def| def.as_vreg())
             .ok_or("it writes a physical register")?;
-        let plain = self.context.subtarget.describe(data).is_some()
-            && data.regs().filter(|(_, operand)| operand.is_def()).count() == 1
+        let plain = known.footprint.writes.len() == 1
             && data.annotations.len() == usize::from(data.debug_number().is_some())
             && data.flags.is_empty()
             && data.other_flags.is_none()
@@ -160,8 +165,11 @@ impl Coalescer<'_, '_> {
         for &OperandRef { inst, index } in self.def_use.uses(reg) {
             let user = &function[inst];
             if !user.is_debug() {
-                let read = sve::read_size(self.context.subtarget, user, index)
-                    .filter(|_| !function.in_bundle(inst));
+                let known = self.instructions[inst].as_ref().filter(|_| !function.in_bundle(inst));
+                let read = match known.and_then(|it| it.footprint.partial_read(index)) {
+                    Some(&PartialRead::Elements(bytes)) => ElementSize::of_bytes(bytes),
+                    _ => None,
+                };
                 let read = read
                     .ok_or_else(|| format!("{} reads it at no known element size", user.opcode))?;
                 finest_user = Some(finest_user.map_or(read, |finest| read.min(finest)));

@@ -6,8 +6,8 @@
 
 use mirlathe_analysis::{Cfg, refresh_virtual_flags};
 use mirlathe_ir::{Block, EdgeCode, EditError, Flow, Function, InstData, Operand, Place, RegFlags};
+use mirlathe_semantics::amdgpu::Masks;
 use mirlathe_targets::Arch;
-use mirlathe_targets::amdgpu::Masks;
 
 use crate::{Change, Context, Form, Options, Pass, PassInfo, Purpose, Stage};
 

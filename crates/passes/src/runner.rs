@@ -6,7 +6,7 @@ use mirlathe_ir::{EdgeCode, Function, IrModule, Module, Property, Span};
 use mirlathe_targets::{Subtarget, Target};
 use rayon::prelude::*;
 
-use crate::{Change, Context, Pass, PassInfo, Purpose, Report, SpecError, Stage, options};
+use crate::{Change, Context, Pass, PassInfo, Purpose, Report, SpecError, options};
 
 /// Passes with their options, ready to run.
 #[derive(Default)]
@@ -48,7 +48,8 @@ pub trait Observer {
         false
     }
 
-    /// Whether to keep a copy of each function from before each pass.
+    /// Whether to keep a copy of each function from before each pass. With one, a change counts even
+    /// if the pass denies it.
     fn wants_before(&self) -> bool {
         false
     }
@@ -86,6 +87,19 @@ pub enum RunError {
     #[error("{} needs {}, and `{function}` {objection}", pass.name, pass.needs)]
     #[non_exhaustive]
     WrongStage {
+        /// The pass.
+        pass: &'static PassInfo,
+        /// The function's name.
+        function: String,
+        /// The function's place in the source.
+        span: Span,
+        /// What is wrong with it.
+        objection: &'static str,
+    },
+    /// A pass has not left a function in the form that it declares.
+    #[error("{} is to leave {}, and `{function}` {objection}", pass.name, pass.leaves)]
+    #[non_exhaustive]
+    WrongResult {
         /// The pass.
         pass: &'static PassInfo,
         /// The function's name.
@@ -217,7 +231,7 @@ impl Pipeline {
                 let function = &mut module.functions[outcome.position];
                 slots[outcome.position].admit(outcome, function, &mut allowance)
             });
-            if info.stage == Stage::PhiElimination {
+            if info.purpose == Purpose::Lowering {
                 let mut all = module.functions.iter().zip(&slots);
                 let warn = all.any(|(function, slot)| needs_our_phi_elim(function, slot));
                 module.warn_of_edge_code(warn);
@@ -282,7 +296,7 @@ impl Step<'_> {
         };
         let optnone =
             || context.ir_function(function).is_some_and(|ir| ir.has_attribute("optnone"));
-        let (before, change) = if pass.purpose == Purpose::Optimization && optnone() {
+        let (before, claimed) = if pass.purpose == Purpose::Optimization && optnone() {
             context.missed(function, None, "the function is `optnone`");
             (None, Change::None)
         } else {
@@ -293,6 +307,14 @@ impl Step<'_> {
             let span = span.unwrap_or_else(|| function.span());
             let function = function.name().to_owned();
             return Err(RunError::Refused { pass, function, span, reason });
+        }
+        // What is checked afterwards must not rest on the pass's word.
+        let differs =
+            |before: &Function| function.is_edited() && before.print() != function.print();
+        let change = if before.as_ref().is_some_and(differs) { Change::Made } else { claimed };
+        if let Some(objection) = pass.leaves.objection(function) {
+            let (function, span) = (function.name().to_owned(), function.span());
+            return Err(RunError::WrongResult { pass, function, span, objection });
         }
         Ok(Outcome { position, change, before: before.filter(|_| change == Change::Made), report })
     }

@@ -6,7 +6,7 @@ use mirlathe_ir::{Block, Function, InstData, IrFunction};
 
 use crate::processor::Processor;
 use crate::reserved::Exceptions;
-use crate::{Move, PhysReg, Reserved, Subtarget, Table};
+use crate::{PhysReg, Reserved, Subtarget, Table};
 
 /// An architecture with an embedded table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,8 +53,9 @@ impl Variant<'static> {
     }
 }
 
-/// What LLVM does not export of a target. Instructions fit their entries, but for `repair`'s.
-pub(crate) trait Behaviour: Sync {
+/// What LLVM does not export of a target's subtargets and branches. What instructions do is in the
+/// `semantics` crate. Instructions fit their entries, but for `repair`'s.
+pub(crate) trait Backend: Sync {
     fn embedded(&self) -> &'static [u8];
 
     /// The first must have as few features as it can, since each is then tried on top of it.
@@ -66,6 +67,11 @@ pub(crate) trait Behaviour: Sync {
     /// The CPU that llc takes when none is named.
     fn default_cpu(&self, triple: &str) -> &'static str;
 
+    /// The CPU that `cpu` is another name of. LLVM's tables do not list those.
+    fn cpu_alias(&self, _cpu: &str) -> Option<&'static str> {
+        None
+    }
+
     fn has_32_bit_pointers(&self, _triple: &str) -> bool {
         false
     }
@@ -74,8 +80,6 @@ pub(crate) trait Behaviour: Sync {
     fn default_features(&self, _processor: &Processor, _written: &str) -> &'static str {
         ""
     }
-
-    fn semantics(&self) -> &'static dyn crate::Semantics;
 
     /// The opcode of an unconditional branch, whose one operand is the block.
     fn jump(&self) -> &'static str;
@@ -87,21 +91,6 @@ pub(crate) trait Behaviour: Sync {
     /// Whether `inst` says that its block is code on an edge.
     fn marks_edge_code(&self, _inst: &InstData) -> bool {
         false
-    }
-
-    /// Whether the terminator `inst` is an ordinary instruction that only has to stay last.
-    fn is_terminator_for_order_only(&self, _inst: &InstData) -> bool {
-        false
-    }
-
-    /// The rules for register data flow.
-    fn data_flow(&self) -> Option<&'static dyn crate::DataFlowRules> {
-        None
-    }
-
-    /// A move that LLVM's hook does not report.
-    fn other_move(&self, _inst: &InstData) -> Option<Move> {
-        None
     }
 
     /// Adds what the function reserves in the target's own ways.
@@ -169,7 +158,7 @@ impl Arch {
     /// The configurations that its table covers.
     #[doc(hidden)]
     pub fn variants(self) -> &'static [Variant<'static>] {
-        self.behaviour().variants()
+        self.backend().variants()
     }
 
     /// Its embedded table, in the first variant. `None` only while the format is being changed,
@@ -177,10 +166,10 @@ impl Arch {
     #[doc(hidden)]
     pub fn table(self) -> Option<Table> {
         static TABLES: [OnceLock<Option<Table>>; 5] = [const { OnceLock::new() }; 5];
-        *TABLES[self as usize].get_or_init(|| Table::in_place(self.behaviour().embedded()).ok())
+        *TABLES[self as usize].get_or_init(|| Table::in_place(self.backend().embedded()).ok())
     }
 
-    pub(crate) fn behaviour(self) -> &'static dyn Behaviour {
+    pub(crate) fn backend(self) -> &'static dyn Backend {
         match self {
             Arch::X86 => &crate::x86::X86,
             Arch::AArch64 => &crate::aarch64::AArch64,

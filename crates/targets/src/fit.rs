@@ -135,7 +135,7 @@ impl Subtarget {
     fn has_implicit(&self, table: Table, inst: &InstData, reg: PhysReg, is_def: bool) -> bool {
         let listed = table.register_name(reg);
         let stands_for = |written| {
-            self.behaviour().is_some_and(|own| own.stands_for(&self.processor, written, listed))
+            self.backend().is_some_and(|own| own.stands_for(&self.processor, written, listed))
         };
         let mut names = inst
             .regs()

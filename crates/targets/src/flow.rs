@@ -16,15 +16,6 @@ impl Opcode {
     }
 }
 
-impl Subtarget {
-    /// Whether `inst` is an ordinary instruction that is a terminator only so that it stays at the
-    /// end of its block, as AMDGPU's `_term` writes of the exec mask are.
-    #[doc(hidden)]
-    pub fn is_terminator_for_order_only(&self, inst: &InstData) -> bool {
-        self.behaviour().is_some_and(|own| own.is_terminator_for_order_only(inst))
-    }
-}
-
 impl Flow for Subtarget {
     fn is_terminator(&self, inst: &InstData) -> Option<bool> {
         let known = self.opcode(inst).map(|opcode| opcode.is(Properties::TERMINATOR));
@@ -38,7 +29,7 @@ impl Flow for Subtarget {
 
     fn branch(&self, inst: &InstData) -> Option<Branch> {
         GenericFlow.branch(inst).or_else(|| {
-            let (own, block) = (self.behaviour()?, only_block(inst)?);
+            let (own, block) = (self.backend()?, only_block(inst)?);
             self.describe(inst)?;
             if inst.opcode == own.jump() {
                 return Some(Branch::Jump(block));
@@ -49,17 +40,17 @@ impl Flow for Subtarget {
 
     fn jump(&self, function: &Function, target: Block) -> Option<InstData> {
         GenericFlow.jump(function, target).or_else(|| {
-            let opcode = self.table()?.opcode(self.behaviour()?.jump())?;
+            let opcode = self.table()?.opcode(self.backend()?.jump())?;
             Some(opcode.instruction([Operand::block(target)]))
         })
     }
 
     fn marks_edge_code(&self, inst: &InstData) -> bool {
-        self.behaviour().is_some_and(|own| own.marks_edge_code(inst))
+        self.backend().is_some_and(|own| own.marks_edge_code(inst))
     }
 
     fn inverted(&self, inst: &InstData) -> Option<InstData> {
         self.describe(inst)?;
-        self.behaviour()?.inverted(inst)
+        self.backend()?.inverted(inst)
     }
 }

@@ -35,17 +35,16 @@ pub(crate) struct Exceptions {
 impl Exceptions {
     pub(crate) fn of(function: &Function, ir: Option<&IrFunction>) -> Exceptions {
         let mut objects = function.stack_objects().map(|object| &function[object]);
-        let header = function.header();
-        let says = |key: &str, text: &str| header.raw(key).is_some_and(|all| all.contains(text));
+        let info = function.info();
         let unusual = objects.any(|data| {
             data.kind == StackKind::VariableSized
                 || data.stack_id.is_some_and(|id| id != "sgpr-spill")
                 || data.alignment > Some(USUAL_ALIGNMENT)
-        }) || says("frameInfo", "hasOpaqueSPAdjustment: true")
-            || header.flag("hasEHFunclets") == Some(true)
+        }) || info.frame.has_opaque_sp_adjustment
+            || info.has_eh_funclets
             || ir.is_some_and(|ir| {
                 ir.has_attribute("speculative_load_hardening")
-                    || ir.prefix_words().any(|word| word == "graalcc")
+                    || ir.signature().convention == "graalcc"
             });
         Exceptions { unusual, ..Exceptions::default() }
     }
@@ -59,7 +58,7 @@ impl Subtarget {
         let (sets, exceptions) = (&self.processor.reservations, &self.exceptions);
         let named = exceptions.registers.iter().filter(|&&(other, _)| table.overlap(reg, other));
         let named = named.map(|&(_, reserved)| reserved).max().unwrap_or(Reserved::No);
-        let own = self.behaviour().and_then(|own| own.reserved(table, reg, exceptions));
+        let own = self.backend().and_then(|own| own.reserved(table, reg, exceptions));
         let from_table = if sets.always.contains(reg.index()) {
             Reserved::Yes
         } else if sets.with_frame_pointer.contains(reg.index())

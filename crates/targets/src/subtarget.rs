@@ -5,10 +5,10 @@ use std::sync::Arc;
 use mirlathe_ir::{Function, InstData, IrFunction, Reg};
 use smallvec::SmallVec;
 
-use crate::arch::Behaviour;
+use crate::arch::Backend;
 use crate::processor::Processor;
 use crate::reserved::Exceptions;
-use crate::{Arch, Move, Opcode, PhysReg, StackAccess, Table};
+use crate::{Arch, Opcode, PhysReg, Table};
 
 /// A function's CPU, features and reserved registers. It borrows nothing, is cheap to clone, and is
 /// the function's [`Flow`](mirlathe_ir::Flow).
@@ -19,20 +19,26 @@ pub struct Subtarget {
     callee_saved: Option<Arc<[PhysReg]>>,
 }
 
+/// The attributes by which a function preserves more than its convention says.
+const SAVING_ATTRIBUTES: [&str; 3] = ["interrupt", "no_caller_saved_registers", "signal"];
+
 /// The header's own list, or else that of the function's calling convention.
 fn callee_saved(
     table: Table,
     function: &Function,
     ir: Option<&IrFunction>,
 ) -> Option<Arc<[PhysReg]>> {
-    if let Some(list) = function.header().get("calleeSavedRegisters") {
-        let names = list.items().iter().map(|item| item.as_str()?.strip_prefix('$'));
-        return names.map(|name| table.register(name?)).collect();
+    if let Some(names) = &function.info().callee_saved_registers {
+        return names.iter().map(|name| table.register(name.as_str())).collect();
     }
-    let mut words = ir.into_iter().flat_map(IrFunction::prefix_words);
-    let is_numbered = |word: &str| word.starts_with("cc") && word != "ccc";
-    let convention = words.find(|word| is_numbered(word) || table.callee_saved(word).is_some());
-    Some(table.callee_saved(convention.unwrap_or("ccc"))?.collect())
+    let Some(ir) = ir else { return Some(table.callee_saved("ccc")?.collect()) };
+    let signature = ir.signature();
+    // A function that passes scalable vectors preserves some of their registers too.
+    let mut values = signature.parameters.iter().chain([&signature.result]);
+    let saves_more = values
+        .any(|value| value.ty.contains("vscale") || value.ty.contains("target("))
+        || SAVING_ATTRIBUTES.iter().any(|name| ir.has_attribute(name));
+    Some(table.callee_saved(&signature.convention).filter(|_| !saves_more)?.collect())
 }
 
 impl Subtarget {
@@ -53,13 +59,13 @@ impl Subtarget {
         let Some(table) = processor.table else { return Subtarget::plain(processor) };
         let mut exceptions = Exceptions::of(function, ir);
         if let Some(arch) = processor.arch {
-            arch.behaviour().reserve(table, function, ir, &mut exceptions);
+            arch.backend().reserve(table, function, ir, &mut exceptions);
         }
         Subtarget { callee_saved: callee_saved(table, function, ir), processor, exceptions }
     }
 
-    pub(crate) fn behaviour(&self) -> Option<&'static dyn Behaviour> {
-        self.processor.arch.map(Arch::behaviour)
+    pub(crate) fn backend(&self) -> Option<&'static dyn Backend> {
+        self.processor.arch.map(Arch::backend)
     }
 
     /// The architecture, if it is one of those with behaviour of their own.
@@ -87,9 +93,39 @@ impl Subtarget {
         self.processor.has(name)
     }
 
+    /// Whether its CPU is in the table, so that a feature which it is not known to have is absent.
+    #[doc(hidden)]
+    pub fn knows_cpu(&self) -> bool {
+        self.processor.is_known
+    }
+
+    /// Whether `other` has the same triple and features.
+    #[doc(hidden)]
+    pub fn has_same_processor(&self, other: &Subtarget) -> bool {
+        Arc::ptr_eq(&self.processor, &other.processor) || self.processor.is_like(&other.processor)
+    }
+
+    /// The address spaces of the stack, and of tables such as the constant pool.
+    #[doc(hidden)]
+    pub fn address_spaces(&self) -> (u64, u64) {
+        if self.arch() == Some(Arch::Amdgpu) { (5, 4) } else { (0, 0) }
+    }
+
+    /// Whether the low bits of a value may lie elsewhere than at its address.
+    #[doc(hidden)]
+    pub fn is_big_endian(&self) -> bool {
+        let arch = self.triple().split('-').next().unwrap_or_default();
+        let little =
+            ["arm", "thumb", "loongarch", "wasm", "nvptx", "msp430", "avr", "xtensa", "csky", "ve"];
+        let is_little = self.arch().is_some() || little.iter().any(|it| arch.starts_with(it));
+        arch.ends_with("be")
+            || arch.contains("eb")
+            || !(is_little || arch.ends_with("le") || arch.ends_with("el"))
+    }
+
     /// The size of a pointer in address space 0, if the architecture is known.
     pub fn pointer_bits(&self) -> Option<u64> {
-        Some(if self.behaviour()?.has_32_bit_pointers(self.triple()) { 32 } else { 64 })
+        Some(if self.backend()?.has_32_bit_pointers(self.triple()) { 32 } else { 64 })
     }
 
     /// The table, in the variant that suits the function.
@@ -105,8 +141,7 @@ impl Subtarget {
         self.table()?.register(reg.as_phys()?.as_str())
     }
 
-    /// The registers that the function must preserve, without their sub-registers, if its convention
-    /// is known. Vector arguments and attributes can make LLVM choose another list.
+    /// The registers that the function must preserve, without their sub-registers, if they are known.
     #[doc(hidden)]
     pub fn callee_saved(&self) -> Option<&[PhysReg]> {
         self.callee_saved.as_deref()
@@ -137,28 +172,8 @@ impl Subtarget {
         ties
     }
 
-    /// `inst` as a copy of one register: `COPY`, or a move of the target's own. Its implicit
-    /// operands are the caller's to mind.
-    #[doc(hidden)]
-    pub fn as_move(&self, inst: &InstData) -> Option<Move> {
-        if inst.opcode == "COPY" {
-            let fits = inst.reg(0)?.is_def() && inst.reg(1)?.is_use();
-            return fits.then_some(Move { to: 0, from: 1 });
-        }
-        let found = self.opcode(inst)?.generated_move(inst);
-        found
-            .or_else(|| self.behaviour()?.other_move(inst))
-            .filter(|_| self.describe(inst).is_some())
-    }
-
-    /// `inst` as a plain load from or store to a stack object.
-    #[doc(hidden)]
-    pub fn stack_access(&self, inst: &InstData) -> Option<StackAccess> {
-        self.opcode(inst)?.stack_access(inst).filter(|_| self.describe(inst).is_some())
-    }
-
     /// `inst` in a form that llc can read, if llc writes it in one that it cannot.
     pub(crate) fn repair(&self, inst: &InstData) -> Option<InstData> {
-        self.behaviour()?.repair(self, inst)
+        self.backend()?.repair(self, inst)
     }
 }

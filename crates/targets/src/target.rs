@@ -132,7 +132,7 @@ impl Target {
     /// Rewrites what llc writes but cannot read. A module that it can read stays as it is.
     pub fn repair(&self, module: &mut Module) {
         module.functions.iter_mut().for_each(Function::repair);
-        if !self.arch().is_some_and(|arch| arch.behaviour().has_repairs()) {
+        if !self.arch().is_some_and(|arch| arch.backend().has_repairs()) {
             return;
         }
         for index in 0..module.functions.len() {

@@ -11,7 +11,7 @@ pub(crate) struct Facts<'a> {
     pub(crate) cfg: Cfg,
     pub(crate) dominators: Dominators,
     pub(crate) loops: Loops,
-    pub(crate) effects: Effects<'a>,
+    pub(crate) effects: Effects,
     pub(crate) virtuals: LiveVirtuals,
     pub(crate) pressure: Vec<Pressure>,
 }

@@ -4,6 +4,7 @@ use cranelift_entity::EntityRef;
 use mirlathe_analysis::rdf::{DataFlowGraph, Def, DefSite, GraphOptions, UseSite};
 use mirlathe_analysis::registers::{LaneSet, Lanes, Liveness, WriteKind, statements};
 use mirlathe_ir::{Block, Function, Inst, MemFlags, Pointer, Property, StackKind, VReg};
+use mirlathe_semantics::Machine;
 use mirlathe_targets::Subtarget;
 use serde::Serialize;
 
@@ -141,13 +142,20 @@ fn stage(function: &Function) -> &'static str {
 /// The instructions that access a spill slot in this direction, folded accesses included.
 fn spill_accesses(&Facts { function, subtarget, .. }: &Facts, direction: MemFlags) -> usize {
     let is_slot = |object: mirlathe_ir::StackObject| function[object].kind == StackKind::SpillSlot;
+    let machine = Machine::new(subtarget);
+    let names_slot = |&inst: &Inst| {
+        function[inst]
+            .entities()
+            .any(|it| matches!(it, mirlathe_ir::Entity::Stack(slot) if is_slot(slot)))
+    };
     let accesses = |&inst: &Inst| {
-        let plain = subtarget.stack_access(&function[inst]);
+        let decoded = machine.and_then(|machine| machine.decode(function, &function[inst]));
+        let plain = decoded.and_then(|instruction| instruction.stack_access);
         let mut memory = function[inst].memory.iter().filter(|it| it.flags.contains(direction));
         plain.is_some_and(|it| it.is_store == (direction == MemFlags::STORE) && is_slot(it.object))
             || memory.any(|it| matches!(it.pointer, Some(Pointer::Object(slot)) if is_slot(slot)))
     };
-    function.layout().all_insts().filter(accesses).count()
+    function.layout().all_insts().filter(names_slot).filter(accesses).count()
 }
 
 fn statement_text(function: &Function, head: Inst) -> String {

@@ -51,7 +51,10 @@ impl<'a> Code<'a> {
     pub(super) fn is_move(&self, inst: Inst) -> bool {
         self.function[inst].opcode == "COPY"
             || self.is(inst, Properties::MOVE_REGISTER)
-            || self.subtarget.as_move(&self.function[inst]).is_some()
+            || self
+                .subtarget
+                .describe(&self.function[inst])
+                .is_some_and(|it| it.as_move(&self.function[inst]).is_some())
     }
 
     /// Whether its place among other effects matters, whatever memory it touches.

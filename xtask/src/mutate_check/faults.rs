@@ -4,7 +4,7 @@ use fastrand::Rng;
 use mirlathe_ir::{
     Flow, Function, Inst, InstData, Operand, OperandKind, Place, Reg, RegFlags, StackKind,
 };
-use mirlathe_targets::aarch64::sve::{self, ElementSize};
+use mirlathe_semantics::aarch64::sve::{self, ElementSize};
 use mirlathe_targets::{Properties, Subtarget};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -48,9 +48,10 @@ impl Fault {
         let mut mutator = Mutator { function, subtarget, random };
         match self {
             Fault::Register => mutator.other_register(),
-            Fault::Copy => {
-                mutator.drop_one(|mutator, data| mutator.subtarget.as_move(data).is_some())
-            }
+            Fault::Copy => mutator.drop_one(|mutator, data| {
+                data.opcode == "COPY"
+                    || mutator.subtarget.describe(data).is_some_and(|it| it.as_move(data).is_some())
+            }),
             Fault::Reload => mutator.drop_one(Mutator::is_reload),
             Fault::Slots => mutator.swap_slots(),
             Fault::Immediate => mutator.other_immediate(),
@@ -85,7 +86,7 @@ impl Mutator<'_> {
     }
 
     fn is_reload(&self, data: &InstData) -> bool {
-        let access = self.subtarget.stack_access(data);
+        let access = self.subtarget.describe(data).and_then(|it| it.stack_access(data));
         access.is_some_and(|access| {
             !access.is_store && self.function[access.object].kind == StackKind::SpillSlot
         })

@@ -33,13 +33,15 @@ impl DataFlowGraph {
             reached: UseLists::default(),
             dead_phis: FixedBitSet::new(),
             walk: Vec::new(),
+            instructions: Default::default(),
         };
         let reaching = Reaching::at_entry(graph.lanes.len());
         let mut builder = Builder { function, effects: &effects, cfg: &cfg, reaching, graph };
         builder.place_phis(&tree);
         builder.link(&tree);
         builder.graph.index(options.keep_dead_phis);
-        builder.graph
+        let graph = builder.graph;
+        DataFlowGraph { instructions: effects.into_instructions(), ..graph }
     }
 
     /// Turns the links from uses into lists for each definition.
@@ -97,7 +99,7 @@ fn rooted(function: &Function, cfg: &Cfg) -> Cfg {
 
 struct Builder<'a> {
     function: &'a Function,
-    effects: &'a Effects<'a>,
+    effects: &'a Effects,
     cfg: &'a Cfg,
     reaching: Reaching,
     graph: DataFlowGraph,

@@ -23,6 +23,7 @@ use std::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use mirlathe_ir::{Block, Inst, OperandRef};
+use mirlathe_semantics::Instructions;
 use rustc_hash::FxHashSet;
 
 pub use self::reaching::{Point, Reaching};
@@ -131,9 +132,16 @@ pub struct DataFlowGraph {
     /// The phis that were left out, by index.
     dead_phis: fixedbitset::FixedBitSet,
     walk: Vec<Step>,
+    instructions: Instructions,
 }
 
 impl DataFlowGraph {
+    /// The instructions, as they were when the graph was made.
+    #[doc(hidden)]
+    pub fn instructions(&self) -> &Instructions {
+        &self.instructions
+    }
+
     /// The function's lanes.
     pub fn lanes(&self) -> &Lanes {
         &self.lanes

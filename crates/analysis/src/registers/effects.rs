@@ -1,8 +1,9 @@
 //! Which lanes a statement reads and writes.
 
-use cranelift_entity::{EntityRef, SecondaryMap};
-use mirlathe_ir::{Function, Inst, InstData, OperandRef, RegFlags, Symbol};
-use mirlathe_targets::{Opcode, PhysReg, Properties, Subtarget};
+use cranelift_entity::EntityRef;
+use mirlathe_ir::{Function, Inst, InstData, OperandRef, RegFlags};
+use mirlathe_semantics::{self as semantics, Above, Control, Footprint, Instructions, Machine};
+use mirlathe_targets::{PhysReg, Properties, Subtarget};
 
 use super::{Lane, LaneSet, Lanes, ReservedLanes};
 
@@ -40,32 +41,33 @@ pub struct Access {
     pub may_leave: bool,
     /// Whether some instruction of the statement is not in the tables.
     pub opaque: bool,
+    /// Whether it may read and write every lane, though it is in the tables.
+    pub reaches_unnamed: bool,
 }
 
 /// The meaning of a function's statements, in terms of its lanes.
 #[derive(Clone, Debug)]
-pub struct Effects<'a> {
-    subtarget: &'a Subtarget,
+pub struct Effects {
     lanes: Lanes,
-    opcodes: SecondaryMap<Inst, Option<Opcode>>,
+    instructions: Instructions,
     set_by_unwinder: LaneSet,
     needed_at_return: Vec<Lane>,
     reserved: Vec<Lane>,
 }
 
-impl<'a> Effects<'a> {
+impl Effects {
     /// The effects of `function`. `extra` registers get lanes even if it does not name them.
     pub fn new(
         function: &Function,
-        subtarget: &'a Subtarget,
+        subtarget: &Subtarget,
         reserved: ReservedLanes,
         extra: &[PhysReg],
-    ) -> Effects<'a> {
+    ) -> Effects {
         let table = subtarget.table();
         let has_pad = function.layout().blocks().any(|block| function[block].is_landing_pad());
-        let rules = subtarget.data_flow().filter(|_| has_pad);
-        let unwinder = rules.into_iter().flat_map(|rules| rules.unwinder_registers());
-        let unwinder: Vec<PhysReg> = unwinder.filter_map(|name| table?.register(name)).collect();
+        let machine = Machine::new(subtarget);
+        let unwinder = machine.filter(|_| has_pad).map(|it| it.roles().unwinder.named(it.table));
+        let unwinder: Vec<PhysReg> = unwinder.into_iter().flatten().collect();
         // Until the frame is laid out, nothing need be done to preserve a register.
         let saves = function.has_frame() || function.has_callee_saved_info();
         let saved = if saves { subtarget.callee_saved() } else { Some(&[][..]) };
@@ -81,18 +83,24 @@ impl<'a> Effects<'a> {
         let restored =
             function.stack_objects().filter_map(|object| function[object].saved_register);
         needed_at_return.extend(restored.flat_map(|name| lanes.of(name)));
-        let mut opcodes = SecondaryMap::new();
-        for inst in function.layout().all_insts() {
-            opcodes[inst] = subtarget.describe(&function[inst]);
-        }
+        let instructions = machine.map(|it| it.decode_all(function)).unwrap_or_default();
         let tracked = lanes.reserved().filter(|_| reserved == ReservedLanes::Tracked);
         let reserved = tracked.collect();
-        Effects { subtarget, lanes, opcodes, set_by_unwinder, needed_at_return, reserved }
+        Effects { lanes, instructions, set_by_unwinder, needed_at_return, reserved }
     }
 
     /// The lanes.
     pub fn lanes(&self) -> &Lanes {
         &self.lanes
+    }
+
+    /// The instructions, as they were when this was made.
+    pub fn instructions(&self) -> &Instructions {
+        &self.instructions
+    }
+
+    pub(crate) fn into_instructions(self) -> Instructions {
+        self.instructions
     }
 
     /// The lanes that the unwinder sets before it enters a landing pad.
@@ -104,17 +112,16 @@ impl<'a> Effects<'a> {
     pub fn of(&self, function: &Function, head: Inst, access: &mut Access) {
         access.reads.clear();
         access.writes.clear();
-        (access.may_leave, access.opaque) = (false, false);
+        (access.may_leave, access.opaque, access.reaches_unnamed) = (false, false, false);
         for inst in function.bundle(head) {
             let data = &function[inst];
             self.add_reads(inst, data, access);
-            match self.opcodes[inst] {
+            match &self.instructions[inst] {
                 _ if data.is_debug() => {}
-                Some(opcode) => self.add_known(function, (head, inst), opcode, access),
+                Some(known) => self.add_known(function, (head, inst), &known.footprint, access),
                 None => {
                     (access.may_leave, access.opaque) = (true, true);
-                    access.reads.extend(self.lanes.all().map(|lane| (lane, Reader::Implied)));
-                    access.writes.extend(self.lanes.all().map(|lane| (lane, WriteKind::Keeping)));
+                    self.add_everything(access);
                 }
             }
         }
@@ -136,64 +143,60 @@ impl<'a> Effects<'a> {
         }
     }
 
+    fn add_everything(&self, access: &mut Access) {
+        access.reads.extend(self.lanes.all().map(|lane| (lane, Reader::Implied)));
+        access.writes.extend(self.lanes.all().map(|lane| (lane, WriteKind::Keeping)));
+    }
+
     fn add_known(
         &self,
         function: &Function,
         (head, inst): (Inst, Inst),
-        opcode: Opcode,
+        footprint: &Footprint,
         access: &mut Access,
     ) {
         let data = &function[inst];
-        let keeps = self.may_keep_old_values(function, (head, inst), opcode);
-        let kind = |kind| if keeps { WriteKind::Keeping } else { kind };
-        for operand in &data.operands {
-            let defined = operand.as_reg().filter(|it| it.is_def()).and_then(|it| it.reg.as_phys());
-            if let Some(name) = defined {
-                let own = self.lanes.of(name).iter().map(|&lane| (lane, kind(WriteKind::Full)));
-                access.writes.extend(own);
-                let rest =
-                    self.lanes.written(name).iter().filter(|it| !self.lanes.of(name).contains(it));
-                let above = |&lane| Some((lane, kind(self.write_above(data, opcode, name)?)));
-                access.writes.extend(rest.filter_map(above));
-            } else if operand.is_register_mask() {
-                let clobbered = self.lanes.clobbered(&operand.kind).iter();
-                access.writes.extend(clobbered.map(|&lane| (lane, kind(WriteKind::Clobber))));
-            }
+        let may_not_run = self.follows_branch(function, head, inst);
+        for write in &footprint.writes {
+            let Some(name) = data.reg(write.operand).and_then(|it| it.reg.as_phys()) else {
+                continue;
+            };
+            let keeps = may_not_run || write.is_conditional || !write.kept.is_empty();
+            let kind = if keeps { WriteKind::Keeping } else { WriteKind::Full };
+            let own = self.lanes.of(name);
+            access.writes.extend(own.iter().map(|&lane| (lane, kind)));
+            // LLVM does not speak of the lanes above a register.
+            let above = match write.above {
+                _ if footprint.has(semantics::Effects::NO_CODE) => continue,
+                Above::Kept | Above::Unknown => WriteKind::Keeping,
+                Above::Cleared | Above::Undefined => kind,
+            };
+            let rest = self.lanes.written(name).iter().filter(|lane| !own.contains(lane));
+            access.writes.extend(rest.map(|&lane| (lane, above)));
         }
-        if opcode.is(Properties::CALL) || data.is_inline_asm() {
+        let lost = if may_not_run { WriteKind::Keeping } else { WriteKind::Clobber };
+        for mask in data.operands.iter().filter(|operand| operand.is_register_mask()) {
+            access.writes.extend(self.lanes.clobbered(&mask.kind).iter().map(|&lane| (lane, lost)));
+        }
+        if footprint.has(semantics::Effects::CALL) || data.is_inline_asm() {
             access.may_leave = true;
             access.writes.extend(self.reserved.iter().map(|&lane| (lane, WriteKind::Keeping)));
         }
-        if opcode.is(Properties::RETURN) {
+        if footprint.has(semantics::Effects::UNNAMED_REGISTERS) {
+            access.reaches_unnamed = true;
+            self.add_everything(access);
+        }
+        if matches!(footprint.control, Control::Returns { .. } | Control::Halts) {
             access.reads.extend(self.needed_at_return.iter().map(|&lane| (lane, Reader::Implied)));
         }
     }
 
-    /// What a write to `reg` does to the lanes above it, of which LLVM does not speak.
-    fn write_above(&self, data: &InstData, opcode: Opcode, reg: Symbol) -> Option<WriteKind> {
-        let register = |index| data.reg(index).map(|operand| operand.reg);
-        let is_no_code = matches!(data.opcode.as_str(), "KILL" | "IMPLICIT_DEF" | "BUNDLE")
-            || (data.opcode == "COPY" && register(0) == register(1));
-        let keeps = !opcode.is(Properties::TARGET_INDEPENDENT | Properties::CALL)
-            && self.subtarget.data_flow().is_some_and(|it| it.keeps_upper_part(data, reg.as_str()));
-        (!is_no_code).then_some(if keeps { WriteKind::Keeping } else { WriteKind::Full })
-    }
-
-    /// A bundle's header only sums up its members, and what follows a branch may not run.
-    fn may_keep_old_values(
-        &self,
-        function: &Function,
-        (head, inst): (Inst, Inst),
-        opcode: Opcode,
-    ) -> bool {
-        let data = &function[inst];
-        let follows_branch = || {
-            let before = function.layout().insts_before(head).find(|&it| !function[it].is_debug());
-            before.and_then(|it| self.opcodes[it]).is_some_and(|it| it.is(Properties::TERMINATOR))
+    /// Whether `inst`, of the statement `head`, is a terminator behind another.
+    fn follows_branch(&self, function: &Function, head: Inst, inst: Inst) -> bool {
+        let ends = |inst: Inst| {
+            self.instructions[inst].as_ref().is_some_and(|it| it.opcode.is(Properties::TERMINATOR))
         };
-        let rules = self.subtarget.data_flow();
-        data.opcode == "BUNDLE"
-            || rules.is_some_and(|rules| rules.may_keep_old_values(data, opcode.target_flags()))
-            || (opcode.is(Properties::TERMINATOR) && follows_branch())
+        let mut before = function.layout().insts_before(head);
+        ends(inst) && before.find(|&it| !function[it].is_debug()).is_some_and(ends)
     }
 }

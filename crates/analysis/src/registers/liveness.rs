@@ -13,7 +13,7 @@ use crate::Cfg;
 #[derive(Clone, Debug)]
 pub struct Liveness<'a> {
     function: &'a Function,
-    effects: &'a Effects<'a>,
+    effects: &'a Effects,
     cfg: &'a Cfg,
     live_in: SecondaryMap<Block, LaneSet>,
 }
@@ -30,7 +30,7 @@ struct Transfer {
 
 impl<'a> Liveness<'a> {
     /// Solves the equations for `function`.
-    pub fn new(function: &'a Function, effects: &'a Effects<'a>, cfg: &'a Cfg) -> Liveness<'a> {
+    pub fn new(function: &'a Function, effects: &'a Effects, cfg: &'a Cfg) -> Liveness<'a> {
         let live_in = SecondaryMap::with_default(effects.lanes().none());
         let mut liveness = Liveness { function, effects, cfg, live_in };
         let mut transfers = SecondaryMap::<Block, Transfer>::new();

@@ -1,6 +1,7 @@
 //! Cuts the registers that a function names into units, and the upper parts that have none.
 
 use mirlathe_ir::{Function, OperandKind, Reg, RegFlags, Symbol};
+use mirlathe_semantics::Machine;
 use mirlathe_targets::{PhysReg, Reserved, Subtarget, Table, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -141,9 +142,8 @@ fn pieces(table: Table, reg: PhysReg) -> impl Iterator<Item = Piece> {
 
 /// `reg`, and the wider registers that a write to it changes all of.
 fn widened(subtarget: &Subtarget, table: Table, reg: PhysReg) -> impl Iterator<Item = PhysReg> {
-    let rules = subtarget.data_flow();
-    let cleared = with_parts(table, reg)
-        .filter_map(move |part| table.register(&rules?.cleared_with(table.register_name(part))?));
+    let machine = Machine::new(subtarget);
+    let cleared = with_parts(table, reg).filter_map(move |part| machine?.written_with(part));
     let same_units = move |&whole: &PhysReg| table.units(whole).len() == table.units(reg).len();
     table.super_registers(reg).filter(same_units).chain(cleared).chain([reg])
 }

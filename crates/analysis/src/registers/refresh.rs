@@ -123,7 +123,10 @@ fn defined_lanes(
         let (mut made, mut lost) = (none.clone(), none.clone());
         for head in statements(function, block) {
             effects.of(function, head, &mut access);
-            for &(lane, kind) in &access.writes {
+            // llc takes a register that no operand names to be as undefined as it was.
+            let is_named =
+                |it: &&(_, WriteKind)| !access.reaches_unnamed || it.1 != WriteKind::Keeping;
+            for &(lane, kind) in access.writes.iter().filter(is_named) {
                 made.set(lane.index(), kind != WriteKind::Clobber);
                 lost.set(lane.index(), kind == WriteKind::Clobber);
             }

@@ -1,6 +1,7 @@
 //! The order within a block, its PHIs, and its successors.
 
 use mirlathe_ir::{Block, Branch, EdgeCode, Flow, GenericFlow, Inst, Operand, Successors};
+use mirlathe_semantics::Machine;
 use rustc_hash::FxHashSet;
 
 use super::{Rule, Subject, Verifier};
@@ -102,7 +103,8 @@ impl Verifier<'_> {
             if function.in_bundle(inst) || is_undef || GenericFlow.branch(data).is_some() {
                 return None;
             }
-            if !self.subtarget.is_terminator_for_order_only(data) {
+            let decoded = Machine::new(self.subtarget).and_then(|it| it.decode(function, data));
+            if !decoded.is_some_and(|it| it.rewrites.is_terminator_for_order_only) {
                 branches.insert(0, (inst, self.subtarget.branch(data)?));
             }
             if branches.len() > 2 {

@@ -2,8 +2,9 @@
 //! point into, and by their types.
 
 mod bases;
-mod chance;
+mod feasible;
 mod objects;
+mod relation;
 mod types;
 
 use std::cell::OnceCell;
@@ -11,22 +12,14 @@ use std::ops::Range;
 
 use mirlathe_ir::{MemOperand, StackKind};
 
-use self::chance::Chance;
-use self::objects::{Pointers, Root};
-use crate::Side;
-use crate::program::{Arg, Extent, Kind, Operation, Programs};
+use self::feasible::Feasibility;
+pub(crate) use self::objects::{Pointers, Root};
+use self::relation::same_base;
+pub(crate) use self::relation::{Relation, base_object};
+use crate::identity::Home;
+use crate::program::{Extent, Kind, Programs};
 use crate::terms::{Applied, Terms};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Relation {
-    Apart,
-    Unknown,
-    /// They overlap for some inputs of the function.
-    Possible,
-    /// Both are volatile or atomic.
-    Ordered,
-    Overlapping,
-}
+use crate::verdict::Side;
 
 #[derive(Default)]
 pub(crate) struct Aliases<'a> {
@@ -37,23 +30,8 @@ fn of_ranges(a: &Range<i64>, b: &Range<i64>) -> Relation {
     if a.end <= b.start || b.end <= a.start { Relation::Apart } else { Relation::Overlapping }
 }
 
-/// Whether the addresses of two accesses differ only by a constant.
-fn same_base(terms: &Terms, pair: [&Applied; 2], ops: [&Operation; 2]) -> bool {
-    let same = |(x, y): (&Arg, &Arg)| match (x, y) {
-        (&Arg::Input(x), &Arg::Input(y)) => {
-            let pairs = pair[0].inputs[x].zip(&pair[1].inputs[y]);
-            pairs.iter().all(|&[x, y]| {
-                x == y || terms.number(x).is_some() && terms.number(x) == terms.number(y)
-            })
-        }
-        _ => x == y && matches!(x, Arg::Fixed(_)),
-    };
-    let [Some(a), Some(b)] = ops.map(|op| op.extent.as_ref()) else { return false };
-    a.args.len() == b.args.len() && a.args.iter().zip(&b.args).all(same)
-}
-
 impl<'a> Aliases<'a> {
-    fn pointers(&self, programs: &Programs<'a>, side: Side) -> &Pointers<'a> {
+    pub(crate) fn pointers(&self, programs: &Programs<'a>, side: Side) -> &Pointers<'a> {
         self.pointers[side].get_or_init(|| Pointers::new(programs.subjects[side]))
     }
 
@@ -69,9 +47,15 @@ impl<'a> Aliases<'a> {
     ) -> Relation {
         let side = programs.ops[pair[0].op].site.side;
         match self.known_relation(programs, terms, pair, same_round) {
-            Relation::Unknown => {
+            // What does not read memory is held back only in case the effect never returns.
+            Relation::Unknown
+                if !matches!(
+                    programs.ops[pair[0].op].kind,
+                    Kind::Function { reads_memory: false, .. }
+                ) =>
+            {
                 let (subject, pointers) = (programs.subjects[side], self.pointers(programs, side));
-                Chance { programs, terms, subject, pointers }.relation(pair)
+                Feasibility { programs, terms, subject, pointers }.relation(pair)
             }
             known => known,
         }
@@ -85,16 +69,16 @@ impl<'a> Aliases<'a> {
         same_round: bool,
     ) -> Relation {
         let ops = pair.map(|applied| &programs.ops[applied.op]);
-        let is_load = matches!(ops[0].kind, Kind::Load { .. });
         match (ops[0].kind, ops[1].kind) {
-            (_, Kind::Marker | Kind::Frame) if is_load => return Relation::Apart,
+            (Kind::Function { .. }, Kind::Marker | Kind::Frame)
+            | (Kind::Function { reads_memory: false, .. }, Kind::Store) => return Relation::Apart,
             (Kind::Store | Kind::Marker, Kind::Frame)
             | (Kind::Frame, Kind::Store | Kind::Marker)
-                if ops.iter().any(|op| !op.memory.is_empty()) =>
+                if ops.iter().any(|op| op.accesses_memory) =>
             {
                 return Relation::Apart;
             }
-            (Kind::Load { .. } | Kind::Store, Kind::Store) => {}
+            (Kind::Function { .. } | Kind::Store, Kind::Store) => {}
             (Kind::Store | Kind::Call, Kind::Call) | (Kind::Call, Kind::Store) => {
                 return Relation::Overlapping;
             }
@@ -103,10 +87,24 @@ impl<'a> Aliases<'a> {
         if let [Some(a), Some(b)] = ops.map(|op| op.extent.as_ref().and_then(Extent::bytes))
             && same_base(terms, pair, ops)
         {
-            return of_ranges(&a, &b);
+            let is_exact = ops.iter().flat_map(|op| &op.extent).all(|extent| extent.is_exact);
+            return if is_exact {
+                of_ranges(&a, &b)
+            } else {
+                of_ranges(&a, &b).min(Relation::Unknown)
+            };
         }
+        // An address that starts from an object stays in it. Only fixed objects may overlap.
+        if let [Some(a), Some(b)] = ops.map(base_object)
+            && a != b
+            && [a, b].iter().any(|&it| programs.identities.objects.homes[it] == Home::Local)
+            && programs.sides.iter().all(|side| side.frame == mirlathe_ir::FrameState::Abstract)
+        {
+            return Relation::Apart;
+        }
+        let memory = pair.map(|applied| programs.memory(applied.op));
         let side = ops[0].site.side;
-        let pairs = ops[0].memory.iter().flat_map(|a| ops[1].memory.iter().map(move |b| [a, b]));
+        let pairs = memory[0].iter().flat_map(|a| memory[1].iter().map(move |b| [a, b]));
         pairs
             .map(|pair| self.of_operands(programs, side, pair, same_round))
             .max()

@@ -13,13 +13,13 @@ use mirlathe_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::Subject;
+use crate::subject::Subject;
 
 /// How many definitions are followed for one pointer.
 pub(super) const MOST_STEPS: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Root {
+pub(crate) enum Root {
     /// A variable. An alias or an ifunc may be any other global, and so is a `Value`.
     Global {
         name: IrName,
@@ -80,7 +80,7 @@ impl Root {
 type Place = (Root, Option<i64>);
 
 /// The definitions of a function's IR values.
-pub(super) struct Pointers<'a> {
+pub(crate) struct Pointers<'a> {
     function: &'a Function,
     ir: Option<&'a IrModule>,
     definitions: Option<Definitions<'a>>,
@@ -101,7 +101,7 @@ struct Search {
 }
 
 impl<'a> Pointers<'a> {
-    pub(super) fn new(Subject { function, ir, .. }: Subject<'a>) -> Pointers<'a> {
+    pub(crate) fn new(Subject { function, ir, .. }: Subject<'a>) -> Pointers<'a> {
         let source = ir.and_then(|ir| ir.function(function.name()));
         Pointers {
             function,
@@ -123,9 +123,23 @@ impl<'a> Pointers<'a> {
     }
 
     /// What `access` points into, and how far if that is known. Its own offset comes on top.
-    pub(super) fn resolve(&self, access: &MemOperand) -> Place {
+    pub(crate) fn resolve(&self, access: &MemOperand) -> Place {
         let Some(pointer) = access.pointer else { return (Root::Unknown, None) };
         *self.places.borrow_mut().entry(pointer).or_insert_with(|| self.place(pointer))
+    }
+
+    /// Whether the IR of `other` derives the pointer of `access` from the same place.
+    pub(crate) fn agrees_with(&self, other: &Pointers, access: &MemOperand) -> bool {
+        if !matches!(access.pointer, Some(Pointer::IrValue(_))) {
+            return true;
+        }
+        // Without a data layout, an offset is not known.
+        let ((root, offset), (other_root, other_offset)) =
+            (self.resolve(access), other.resolve(access));
+        let has_layouts =
+            [self, other].iter().all(|it| it.ir.is_some_and(|ir| ir.layout().is_some()));
+        !has_layouts && (offset.is_none() || root != other_root && matches!(root, Root::Value(..)))
+            || (root, offset) == (other_root, other_offset)
     }
 
     fn place(&self, pointer: Pointer) -> Place {

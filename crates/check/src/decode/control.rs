@@ -7,16 +7,17 @@
 //! value from the active lanes alone.
 
 use cranelift_entity::SecondaryMap;
-use mirlathe_ir::{
-    Block, BlockAttribute, Branch, EdgeCode, Flow, Inst, InstData, Operand, RegFlags,
-};
-use mirlathe_targets::{Opcode, Properties};
-use rustc_hash::FxHashMap;
+use mirlathe_ir::fields::BlockFields;
+use mirlathe_ir::{Block, BlockAttribute, Branch, EdgeCode, Flow, Inst, Operand, RegFlags};
+use mirlathe_semantics::{Control, Effects, Meaning};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::decoder::{Decoded, Decoder};
 use super::edges::Deferred;
-use super::{Decoded, Decoder};
-use crate::Doubt;
+use super::liveness::Tracked;
+use crate::code::Known;
 use crate::program::*;
+use crate::verdict::Doubt;
 
 const UNREACHED_SUCCESSOR: &str = "it is not known how this branch reaches each of its successors";
 
@@ -29,6 +30,9 @@ struct Walk {
     edges: FxHashMap<(Block, Block), ChunkId>,
     edge_code: EdgeCode,
     deferred: Deferred,
+    tracked: Tracked,
+    /// Those of the block that is being decoded.
+    successors: FxHashSet<Block>,
     /// The chunk that is being made; `None` behind an instruction that never goes on.
     open: Option<ChunkId>,
 }
@@ -36,9 +40,9 @@ struct Walk {
 impl Decoder<'_> {
     pub(super) fn blocks(&mut self) -> Decoded {
         let function = self.function;
-        let edge_code = EdgeCode::new(function, self.subtarget);
-        let deferred = Deferred::new(function, self.subtarget, &edge_code);
-        let mut walk = Walk { edge_code, deferred, ..Walk::default() };
+        let edge_code = EdgeCode::new(function, self.machine.subtarget);
+        let deferred = Deferred::new(function, self.machine.subtarget, &edge_code);
+        let mut walk = Walk { edge_code, deferred, tracked: self.tracked(), ..Walk::default() };
         for block in function.layout().blocks() {
             walk.heads[block] = Some(self.new_chunk(block));
             for phi in function.phis(block) {
@@ -47,20 +51,13 @@ impl Decoder<'_> {
                 }
             }
         }
-        for inst in function.layout().all_insts() {
-            self.note_loose_definitions(&function[inst]);
-            self.note_lane_holders(&function[inst]);
-            // All containers must be known before the first write to a neighbour.
-            for (_, operand) in
-                function[inst].regs().filter(|(_, operand)| operand.reg.as_phys().is_some())
-            {
-                let _ = self.locate(operand);
-            }
-        }
+        self.note_widened();
+        self.code.iter().for_each(|(_, known)| self.note_lane_holders(known));
         if function.layout().entry().is_none() {
             return Err(Doubt::new("the function has no blocks"));
         }
-        function.layout().blocks().try_for_each(|block| self.block(&mut walk, block))
+        function.layout().blocks().try_for_each(|block| self.block(&mut walk, block))?;
+        self.reaches_all_entries()
     }
 
     fn new_chunk(&mut self, block: Block) -> ChunkId {
@@ -79,26 +76,36 @@ impl Decoder<'_> {
     fn block(&mut self, walk: &mut Walk, block: Block) -> Decoded {
         let function = self.function;
         walk.open = walk.heads[block];
-        let successors = function.successors(block, self.subtarget);
+        let successors = function.successors(block, self.machine.subtarget);
         let pads: Vec<Block> =
             successors.iter().copied().filter(|&next| function[next].is_landing_pad()).collect();
+        walk.successors = successors.iter().copied().collect();
+        let all = self.code;
         let code = || {
             function
                 .layout()
                 .insts(block)
-                .filter(|&inst| !function[inst].is_debug() && !function[inst].is_phi())
+                .filter_map(|inst| Some((inst, all.get(inst)?)))
+                .filter(|(_, it)| !it.data.is_phi())
         };
-        let is_call = |&inst: &Inst| {
-            self.subtarget.opcode(&function[inst]).is_some_and(|op| op.is(Properties::CALL))
-        };
-        let thrower = code().rfind(is_call).filter(|_| !pads.is_empty());
-        let first_terminator = function.first_terminator(block, self.subtarget);
+        // Only what stands between the labels has the pad.
+        let mut invoked = code().rev().filter(|_| !pads.is_empty());
+        if code().filter(|(_, it)| it.data.opcode == "EH_LABEL").count()
+            > usize::from(function[block].is_landing_pad())
+        {
+            invoked.find(|(_, it)| it.data.opcode == "EH_LABEL");
+        }
+        let thrower =
+            invoked.find(|(_, it)| it.footprint.has(Effects::MAY_THROW)).map(|(inst, _)| inst);
+        let first_terminator = function.first_terminator(block, self.machine.subtarget);
         for inst in walk.deferred.at_top.remove(&block).unwrap_or_default() {
             self.inst = inst;
-            self.step(walk, block, &function[inst])?;
+            all.get(inst).map_or(Ok(()), |known| self.step(walk, block, known))?;
         }
         self.top(block)?;
-        for inst in code() {
+        self.attributes(block);
+        self.forget_at_top(&walk.tracked, block);
+        for (inst, known) in code() {
             if Some(inst) == first_terminator {
                 self.lane_inputs(walk, block)?;
             }
@@ -106,7 +113,7 @@ impl Decoder<'_> {
                 continue;
             }
             self.inst = inst;
-            self.step(walk, block, &function[inst])?;
+            self.step(walk, block, known)?;
             if Some(inst) == thrower {
                 self.fork(walk, block, &pads)?;
             }
@@ -115,6 +122,27 @@ impl Decoder<'_> {
             self.lane_inputs(walk, block)?;
         }
         self.leave(walk, block, &successors)
+    }
+
+    /// An attribute that changes what is emitted for the block must be met on the same paths.
+    fn attributes(&mut self, block: Block) {
+        // The name and the number are those of a label, `leave` reads the successors, and `Tracked` the
+        // live-ins. A probability only steers the layout.
+        let BlockFields { number: _, name: _, attributes, successors: _, live_ins: _ } =
+            self.function[block].fields();
+        let marked = attributes.iter().filter_map(|&attribute| match attribute {
+            // These only name it or pad it, and the edges into a pad set the unwinder's registers.
+            BlockAttribute::IrBlock(_) | BlockAttribute::Align(_) | BlockAttribute::LandingPad => {
+                None
+            }
+            BlockAttribute::CallFrameSize(0) => None,
+            BlockAttribute::IrAddressTaken(name) => Some(format!("the label {}", name.decoded())),
+            other => Some(format!("{other:?}")),
+        });
+        let mut marked: Vec<String> = marked.collect();
+        marked.sort_unstable();
+        self.inst = self.function.layout().insts(block).next().unwrap_or(self.inst);
+        marked.iter().for_each(|name| self.marker(name, Kind::Marker));
     }
 
     /// Runs off the end of `block`. Code behind a successor that nothing reaches would go unchecked.
@@ -127,11 +155,11 @@ impl Decoder<'_> {
             None => Exit::Stop,
         };
         self.close(walk, exit, None);
-        let is_understood = |inst| self.subtarget.branch(&function[inst]).is_some();
+        let is_understood = |inst| self.machine.subtarget.branch(&function[inst]).is_some();
         let is_unreached =
             |next: &Block| is_plain(next) && !walk.edges.contains_key(&(block, *next));
         if successors.iter().any(is_unreached)
-            && !function.terminators(block, self.subtarget).all(is_understood)
+            && !function.terminators(block, self.machine.subtarget).all(is_understood)
         {
             return self.doubt(UNREACHED_SUCCESSOR);
         }
@@ -148,6 +176,9 @@ impl Decoder<'_> {
             let Some(result) = function[phi].reg(0) else {
                 return self.doubt("a PHI has no result");
             };
+            if self.code.get(phi).is_none_or(|known| !self.is_only_its_meaning(known)) {
+                return self.doubt("a PHI has flags or annotations");
+            }
             let location = self.locate(result)?;
             let from = [Source::Part(Part::low(Cell::Inside(phi), location.place.width()))].into();
             if location.place.per_lane {
@@ -157,12 +188,20 @@ impl Decoder<'_> {
             }
         }
         let mut defined = Vec::new();
-        for inst in
-            function.layout().insts(block).filter(|_| self.waves.is_some()).collect::<Vec<_>>()
+        for inst in function
+            .layout()
+            .insts(block)
+            .filter(|_| self.machine.waves().is_some())
+            .collect::<Vec<_>>()
         {
             self.inst = inst;
-            let data = &function[inst];
-            let steps = self.mask_program(data).map_or(Vec::new(), |program| program.at_top);
+            let Some(known) = self.code.get(inst) else { continue };
+            let data = &*known.data;
+            let steps = if let Meaning::Masks(program) = &known.meaning {
+                &program.at_top[..]
+            } else {
+                &[]
+            };
             if !steps.is_empty()
                 && data.regs().any(|(_, operand)| {
                     operand.is_use()
@@ -172,7 +211,7 @@ impl Decoder<'_> {
                 // LLVM lowers such a restore where it stands.
                 continue;
             }
-            steps.iter().try_for_each(|step| self.mask_step(data, step))?;
+            steps.iter().try_for_each(|step| self.mask_step(known, step))?;
             defined.extend(
                 data.regs()
                     .filter(|(_, operand)| operand.is_def() && !data.is_phi())
@@ -195,7 +234,10 @@ impl Decoder<'_> {
             let place = self.locate(result)?.place;
 
             if place.per_lane == per_lane {
-                let (from, _) = self.read_operand(data, index)?;
+                let (from, source) = self.read_operand(data, index)?;
+                if source.place.per_lane && !per_lane {
+                    return self.doubt("this copies a vector register to a scalar one");
+                }
                 self.set(Place::of(Part::low(Cell::Inside(phi), place.width()), per_lane), from);
             }
         }
@@ -203,10 +245,10 @@ impl Decoder<'_> {
     }
 
     fn lane_inputs(&mut self, walk: &Walk, block: Block) -> Decoded {
-        if self.waves.is_none() || walk.edge_code.edge(block).is_some() {
+        if self.machine.waves().is_none() || walk.edge_code.edge(block).is_some() {
             return Ok(());
         }
-        self.function.successors(block, self.subtarget).into_iter().try_for_each(|next| {
+        self.function.successors(block, self.machine.subtarget).into_iter().try_for_each(|next| {
             let edge = walk.edge_code.edge(next).map_or((block, next), |edge| (next, edge.to));
             self.phi_inputs(walk, edge, true)
         })
@@ -217,6 +259,9 @@ impl Decoder<'_> {
         let Some(head) = walk.heads[to] else {
             return self.doubt("a branch leads to a block that is not there");
         };
+        if !walk.successors.contains(&to) {
+            return self.doubt("a branch leads to a block that is not among the successors");
+        }
         if let Some(&known) = walk.edges.get(&(from, to)) {
             return Ok(known);
         }
@@ -237,13 +282,10 @@ impl Decoder<'_> {
     }
 
     fn land(&mut self) {
-        let names = self.subtarget.data_flow().map_or(&[][..], |rules| rules.unwinder_registers());
-        let regs =
-            names.iter().filter_map(|name| Some((*name, self.geometry.table.register(name)?)));
+        let table = self.machine.table;
+        let regs = self.machine.roles().unwinder.named(table);
         let places: Vec<_> = regs
-            .collect::<Vec<_>>()
-            .into_iter()
-            .map(|(name, reg)| (name.into(), self.locate_physical(reg).place))
+            .map(|reg| (table.register_name(reg).into(), self.locate_physical(reg).place))
             .collect();
         self.program.written.extend(
             places.iter().flat_map(|(_, place): &(_, Place)| &place.parts).map(|part| part.cell),
@@ -262,38 +304,39 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    fn step(&mut self, walk: &mut Walk, block: Block, written: &InstData) -> Decoded {
-        let is_terminator = self.subtarget.is_terminator(written) == Some(true);
-        if written.bundled && self.semantics.runs_bundles_at_once() {
-            return self.doubt("the instructions of a packet run at once");
-        }
-        let usual = self
-            .semantics
-            .usual_form(written)
-            .filter(|usual| self.subtarget.describe(usual).is_some());
-        let data = usual.as_ref().unwrap_or(written);
-        let opcode = self.describe(data)?;
-        let targets: Vec<Block> = data.blocks().collect();
-        if let Some(program) = self.mask_program(data) {
-            if !program.at_top.is_empty() && !self.ran_at_top(block) {
-                program.at_top.iter().try_for_each(|step| self.mask_step(data, step))?;
+    fn step(&mut self, walk: &mut Walk, block: Block, known: &Known) -> Decoded {
+        let targets: Vec<Block> = known.data.blocks().collect();
+        if let Meaning::Masks(program) = &known.meaning {
+            if !self.is_only_its_meaning(known) {
+                return self.doubt("an operation on masks has flags or annotations");
             }
-            self.mask_steps(data, opcode)?;
-            let branch = program
-                .branch
-                .and_then(|name| self.geometry.table.opcode(name))
-                .zip(targets.first());
-            return branch.map_or(Ok(()), |(opcode, &to)| {
-                self.branch(walk, block, &opcode.instruction([Operand::block(to)]), opcode)
-            });
+            if !program.at_top.is_empty() && !self.ran_at_top(block) {
+                program.at_top.iter().try_for_each(|step| self.mask_step(known, step))?;
+            }
+            self.mask_steps(known)?;
+            let Some((name, &to)) = program.branch.zip(targets.first()) else {
+                return self.forget_behind(&walk.tracked, known);
+            };
+            let branch = self
+                .machine
+                .table
+                .opcode(name)
+                .and_then(|it| self.decode(it.instruction([Operand::block(to)])));
+            let Some(branch) = branch else {
+                return self.doubt(format!("{name} is not in the tables"));
+            };
+            return self.branch(walk, block, &branch);
         }
-        let leaves = opcode.is(Properties::RETURN | Properties::BRANCH)
-            || is_terminator && !targets.is_empty();
-        if leaves && !data.is_inline_asm() {
-            return self.branch(walk, block, data, opcode);
+        if known.footprint.control != Control::Continues {
+            return self.branch(walk, block, known);
         }
-        self.instruction(data, opcode)?;
-        if data.opcode == "INLINEASM_BR" { self.fork(walk, block, &targets) } else { Ok(()) }
+        self.instruction(known)?;
+        self.forget_behind(&walk.tracked, known)?;
+        if known.data.is_inline_asm() && !targets.is_empty() {
+            self.fork(walk, block, &targets)
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether [`Decoder::top`] took the first steps of the current instruction.
@@ -311,34 +354,36 @@ impl Decoder<'_> {
             .map(|inst| &function[inst]);
         let mut defs = earlier
             .filter(|data| !data.is_phi())
-            .flat_map(InstData::regs)
+            .flat_map(|data| data.regs())
             .filter(|(_, op)| op.flags.contains(RegFlags::DEF));
         !defs.any(|(_, def)| def.reg.as_virt().is_some_and(|vreg| inputs.contains(&vreg)))
     }
 
-    fn branch(
-        &mut self,
-        walk: &mut Walk,
-        block: Block,
-        data: &InstData,
-        opcode: Opcode,
-    ) -> Decoded {
-        if let Some(Branch::Jump(to)) = self.subtarget.branch(data) {
+    fn branch(&mut self, walk: &mut Walk, block: Block, known: &Known) -> Decoded {
+        if let Some(Branch::Jump(to)) =
+            self.machine.subtarget.branch(&known.data).filter(|_| self.is_only_its_meaning(known))
+        {
             let to = self.edge(walk, block, to)?;
             self.close(walk, Exit::Goto(to), None);
             return Ok(());
         }
-        let op = self.branch_operation(data, opcode)?;
-        let targets: Vec<Block> = data.blocks().collect();
-        let goes_on =
-            !opcode.is(Properties::BARRIER) || self.semantics.is_conditional_barrier(opcode);
+        let op = self.branch_operation(known)?;
+        let targets: Vec<Block> = known.data.blocks().collect();
+        let (returns, goes_on) = match known.footprint.control {
+            Control::Returns { is_conditional } => (true, is_conditional),
+            Control::Branches { is_conditional } => (false, is_conditional),
+            Control::Halts => (true, false),
+            Control::Continues => (false, true),
+        };
         let rest = goes_on.then(|| self.new_chunk(block));
-        // A jump out of the function is a tail call.
-        let is_last = || self.function.successors(block, self.subtarget).is_empty();
         let exit = match (&targets[..], rest) {
-            (_, None) if opcode.is(Properties::RETURN) => Exit::Return(op),
-            ([], None) if is_last() => Exit::Return(op),
-            (_, Some(other)) if opcode.is(Properties::RETURN) => {
+            ([_, ..], _) if returns => {
+                return self.doubt("it is not known where this return leads");
+            }
+            (_, None) if returns => Exit::Return(op),
+            // A jump out of the function is a tail call.
+            ([], None) if walk.successors.is_empty() => Exit::Return(op),
+            (_, Some(other)) if returns => {
                 let taken = self.program.chunks.push(Chunk {
                     block,
                     steps: Vec::new(),
@@ -352,7 +397,7 @@ impl Decoder<'_> {
                 let named =
                     targets.iter().enumerate().map(|(nth, &to)| (Case::Nth(nth), to)).collect();
                 for (case, to) in
-                    if targets.is_empty() { self.indirect_targets(block)? } else { named }
+                    if targets.is_empty() { self.indirect_targets(walk, block)? } else { named }
                 {
                     cases.push((case, self.edge(walk, block, to)?));
                 }
@@ -363,54 +408,48 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    fn branch_operation(&mut self, data: &InstData, opcode: Opcode) -> Decoded<OpId> {
-        let kind = match self.kind(data, opcode) {
-            load @ Kind::Load { .. } => load,
-            _ if opcode.is(Properties::MAY_LOAD) && data.memory.is_empty() => {
-                Kind::Load { constant: false, may_fault: false }
-            }
-            _ => Kind::Pure,
+    fn branch_operation(&mut self, known: &Known) -> Decoded<OpId> {
+        // It stands at a point of the product, so it keeps its place whatever it does.
+        let kind = if self.own_access(known).is_some() {
+            self.load_kind(&known.data.memory)
+        } else {
+            Kind::PURE
         };
-        let inverted = match self
-            .subtarget
-            .inverted(data)
-            .and_then(|other| Some((self.subtarget.describe(&other)?, other)))
-        {
-            Some((opcode, other)) => Some(self.operation(&other, opcode, kind)?.0.shape),
-            None => None,
-        };
-        let (mut operation, _) = self.operation(data, opcode, kind)?;
+        let inverted =
+            match self.machine.subtarget.inverted(&known.data).and_then(|it| self.decode(it)) {
+                Some(other) => Some(self.operation(&other, kind)?.0.shape),
+                None => None,
+            };
+        let (mut operation, _) = self.operation(known, kind)?;
         // A branch's own effect on the program counter is the control flow itself.
-        operation.outputs.retain(|(output, _)| *output != Output::Named("pc".into()));
-        Ok(self.shared.ops.push(Operation { inverted, mask: None, ..operation }))
+        let (table, counter) = (self.machine.table, self.machine.roles().program_counter);
+        let is_counter =
+            |part: &Part| matches!(part.cell, Cell::Reg(reg) if counter.contains(table, reg));
+        operation.outputs.retain(|(_, place)| !place.parts.iter().any(is_counter));
+        Ok(self.shared.ops.push(Operation { inverted, ..operation }))
     }
 
     /// The successors of an indirect branch, each under the name by which it is reached.
-    fn indirect_targets(&self, block: Block) -> Decoded<Vec<(Case, Block)>> {
-        let function = self.function;
-        let successors: rustc_hash::FxHashSet<Block> =
-            function.successors(block, self.subtarget).into_iter().collect();
+    fn indirect_targets(&self, walk: &Walk, block: Block) -> Decoded<Vec<(Case, Block)>> {
+        let (function, successors) = (self.function, &walk.successors);
         let mut cases = Vec::new();
-        for table in function.jump_tables().map(|table| &function[table]) {
-            if table.blocks.iter().all(|to| successors.contains(to)) {
-                cases.extend(
-                    table
-                        .blocks
-                        .iter()
-                        .enumerate()
-                        .map(|(index, &to)| (Case::Entry { table: table.id, index }, to)),
-                );
-            }
+        for table in function
+            .jump_tables()
+            .filter(|&it| function[it].blocks.iter().all(|to| successors.contains(to)))
+        {
+            let entries = function[table].blocks.iter().enumerate();
+            let table = self.identities.jump_table(self.side, table);
+            cases.extend(entries.map(|(index, &to)| (Case::Entry { table, index }, to)));
         }
-        for &to in &successors {
+        for &to in successors {
             let labels = function[to].attributes.iter().filter_map(|attribute| match attribute {
-                BlockAttribute::IrAddressTaken(name) => Some((Case::Label(name.0), to)),
+                BlockAttribute::IrAddressTaken(name) => Some((Case::Label(name.canonical().0), to)),
                 _ => None,
             });
             cases.extend(labels);
         }
         cases.sort();
-        let reached: rustc_hash::FxHashSet<Block> = cases.iter().map(|&(_, to)| to).collect();
+        let reached: FxHashSet<Block> = cases.iter().map(|&(_, to)| to).collect();
         let named = |to: &Block| {
             function.layout().insts(block).any(|inst| {
                 !function[inst].is_phi() && function[inst].blocks().any(|named| named == *to)

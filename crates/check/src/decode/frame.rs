@@ -1,170 +1,169 @@
-//! Which stack objects are cells, and what the others are called.
+//! Which stack objects are cells.
 
 use mirlathe_ir::{
-    Entity, FrameState, Function, InstData, MemFlags, OperandKind, Reg, StackKind, StackObject,
-    Symbol,
+    Entity, FrameState, MemFlags, MemOperand, OperandKind, Reg, StackKind, StackObject,
+    StackObjectData,
 };
-use mirlathe_targets::Subtarget;
-use rustc_hash::{FxHashMap, FxHashSet};
+use mirlathe_semantics::{Access, Effects, Machine, Meaning, Synchronization};
+use rustc_hash::FxHashSet;
 
-use crate::Subject;
-use crate::program::Framing;
+use crate::claims::alignment;
+use crate::code::{Code, Known};
+use crate::subject::Subject;
+use crate::verdict::{Doubt, Side};
 
 pub(super) struct Frame {
     /// The spill slots that are only loaded and stored, from their start.
     pub(super) cells: FxHashSet<StackObject>,
-    /// For the other objects, a description that both sides give to the same one.
-    pub(super) names: FxHashMap<StackObject, Symbol>,
-    /// The arguments on the stack that nothing writes.
-    pub(super) immutable: FxHashSet<StackObject>,
-    pub(super) framing: Framing,
+    /// Whether the code names a spill slot that is none of them.
+    pub(super) has_loose_slots: bool,
+    pub(super) state: FrameState,
 }
 
 impl Frame {
-    /// The frames of both sides, and whether they hold the same objects, spill slots aside.
-    pub(super) fn pair(subjects: [Subject; 2]) -> ([Frame; 2], bool) {
-        let locals = subjects.map(|Subject { function, .. }| {
-            let is_local = |&object: &StackObject| {
-                let data = &function[object];
-                data.declared && !data.fixed && data.kind != StackKind::SpillSlot
-            };
-            function.stack_objects().filter(is_local).collect::<Vec<StackObject>>()
-        });
-        // llc numbers the objects anew, by their rows, when it reads a file.
-        let by_rank = locals[0].len() == locals[1].len();
-        let framings = match subjects.map(framing) {
-            [Framing::Early, Framing::Unsaid] | [Framing::Unsaid, Framing::Early] => {
-                [Framing::Early; 2]
-            }
-            framings => framings,
+    pub(super) fn pair(
+        subjects: [Subject; 2],
+        machines: &[Machine; 2],
+        code: &[Code; 2],
+    ) -> Result<[Frame; 2], Doubt> {
+        use FrameState::*;
+        let states = match subjects.map(Subject::frame_state) {
+            [Abstract, Unstated] | [Unstated, Abstract] => [Abstract; 2],
+            states => states,
         };
-        let frames = [0, 1].map(|side| {
-            let ranked = if by_rank { &locals[side][..] } else { &[] };
-            // An object that only the second side has can be nothing but a slot.
-            let are_slots = locals[0].is_empty();
-            Frame::new(subjects[side], framings[side], ranked, are_slots)
-        });
-        let names = |side: usize| {
-            locals[side].iter().map(|object| frames[side].names.get(object)).collect::<Vec<_>>()
-        };
-        let same = names(0) == names(1);
-        (frames, same)
+        let frame = &subjects[Side::After].function.info().frame;
+        if states[Side::After] != LaidOut
+            && frame.save_points.len() + frame.restore_points.len() > 0
+        {
+            return Err(Doubt::new(
+                "it is not checked that the frame is used only between its save and restore points",
+            ));
+        }
+        // An object that only the second side has can be nothing but a slot.
+        let before = subjects[Side::Before].function;
+        let mut rows = before.stack_objects().map(|it| &before[it]);
+        let are_slots =
+            rows.all(|row| !row.declared || row.fixed || row.kind == StackKind::SpillSlot);
+        Ok(Side::BOTH.map(|side| {
+            Frame::new(subjects[side], &machines[side], &code[side], states[side], are_slots)
+        }))
     }
 
-    fn new(subject: Subject, framing: Framing, ranked: &[StackObject], are_slots: bool) -> Frame {
+    fn new(
+        subject: Subject,
+        machine: &Machine,
+        code: &Code,
+        state: FrameState,
+        are_slots: bool,
+    ) -> Frame {
         let function = subject.function;
-        let ranks: FxHashMap<StackObject, u32> = ranked.iter().copied().zip(0..).collect();
-        let name = |object: StackObject| {
+        let is_slot = |&object: &StackObject| {
             let data = &function[object];
-            let text = match (data.fixed, data.kind) {
-                (true, _) => {
-                    format!("the {} bytes at {} in the caller's frame", data.size, data.offset)
-                }
-                (_, StackKind::SpillSlot) => {
-                    format!("spill slot {} of {} bytes", data.id, data.size)
-                }
-                _ => {
-                    let (number, alignment) =
-                        (ranks.get(&object).unwrap_or(&data.id), data.alignment.unwrap_or(1));
-                    format!("stack object {number} of {} bytes, aligned to {alignment}", data.size)
-                }
-            };
-            (object, Symbol::new(&text))
+            let is_plain = are_slots && data.declared && data.kind != StackKind::VariableSized;
+            (data.kind == StackKind::SpillSlot || is_plain) && !data.fixed
         };
-        Frame {
-            cells: match framing {
-                Framing::Early => cells(function, subject.subtarget, are_slots),
-                _ => FxHashSet::default(),
-            },
-            names: function.stack_objects().map(name).collect(),
-            immutable: immutable(function),
-            framing,
-        }
-    }
-}
-
-fn framing(Subject { function, subtarget, .. }: Subject) -> Framing {
-    match function.frame_state(subtarget.semantics().waves().is_some()) {
-        FrameState::Abstract => Framing::Early,
-        FrameState::Unstated => Framing::Unsaid,
-        FrameState::LaidOut => Framing::Final,
-    }
-}
-
-fn immutable(function: &Function) -> FxHashSet<StackObject> {
-    function.stack_objects().filter(|&it| function[it].fixed && function[it].is_immutable).collect()
-}
-
-fn cells(function: &Function, subtarget: &Subtarget, are_slots: bool) -> FxHashSet<StackObject> {
-    let is_slot = |&object: &StackObject| {
-        let data = &function[object];
-        let is_plain = are_slots && data.declared && data.kind != StackKind::VariableSized;
-        (data.kind == StackKind::SpillSlot || is_plain) && !data.fixed
-    };
-    let mut cells: FxHashSet<StackObject> = function.stack_objects().filter(is_slot).collect();
-    // There the low bits of a slot are not at its start.
-    if subtarget.triple().split('-').next().is_some_and(|arch| arch.ends_with("be")) {
-        cells.clear();
-    }
-    for data in
-        function.layout().all_insts().map(|inst| &function[inst]).filter(|data| !data.is_debug())
-    {
-        for entity in data.entities() {
-            if let Entity::Stack(object) = entity
-                && cells.contains(&object)
-                && !accesses_whole(function, subtarget, data, object)
-            {
-                cells.remove(&object);
+        let slots =
+            function.stack_objects().filter(|it| state == FrameState::Abstract && is_slot(it));
+        let mut frame = Frame { cells: slots.collect(), has_loose_slots: false, state };
+        // After a second return from `setjmp`, a slot holds what was stored last. On a big-endian
+        // target, the low bits of a slot are not at its start.
+        let is_followed =
+            !function.info().exposes_returns_twice && !subject.subtarget.is_big_endian();
+        for (_, known) in code.iter().filter(|_| !frame.cells.is_empty()).collect::<Vec<_>>() {
+            for entity in known.data.entities() {
+                if let Entity::Stack(object) = entity
+                    && frame.cells.contains(&object)
+                    && !(is_followed && accesses_start(subject, machine, known, object))
+                {
+                    frame.cells.remove(&object);
+                    frame.has_loose_slots |= function[object].kind == StackKind::SpillSlot;
+                }
             }
         }
+        frame
     }
-    cells
 }
 
-fn accesses_whole(
-    function: &Function,
-    subtarget: &Subtarget,
-    data: &InstData,
-    object: StackObject,
-) -> bool {
-    let size = function[object].size;
-    let on_object = || data.memory.iter().filter(|access| access.object() == Some(object));
-    if on_object()
-        .any(|access| access.is_ordered() || access.offset != 0 || access.bytes() > Some(size))
-    {
-        return false;
-    }
-    let plain = subtarget.stack_access(data);
-    let bytes =
-        on_object().find_map(|it| it.bytes()).or(plain.and_then(|it| it.bytes).map(u64::from));
-    let is_misaligned = |bytes| {
-        function[object].alignment.is_some_and(|alignment| alignment < bytes)
-            && subtarget.semantics().needs_alignment(data, bytes)
-    };
-    if bytes.is_some_and(is_misaligned) {
-        return false;
-    }
-    if subtarget.semantics().waves().is_some_and(|waves| waves.moves_whole_wave(data)) {
-        return true;
-    }
-    if let Some(access) = plain {
-        return access.object == object
-            && access.bytes.is_none_or(|bytes| u64::from(bytes) <= size);
-    }
-    let address = subtarget
-        .describe(data)
-        .and_then(|opcode| subtarget.semantics().folded_address(data, opcode));
-    let sized = |access: &mirlathe_ir::MemOperand| {
-        access.bytes().is_some() && access.flags != MemFlags::empty()
-    };
-    address.is_some_and(|address| {
-        let [base, rest @ ..] = &data.operands[address] else { return false };
-        let is_nothing =
-            |index: usize| rest[index].as_reg().is_some_and(|operand| operand.reg == Reg::None);
+/// Whether `known` reaches other memory beside that at its address, as a push or a call does.
+pub(super) fn reaches_further(known: &Known) -> bool {
+    known.footprint.has(Effects::CALL | Effects::SETS_STACK_POINTER)
+}
+
+/// Whether the address of `known` is the start of `object`, which it names nowhere else.
+fn names_start(known: &Known, access: &Access, object: StackObject) -> bool {
+    let operands = &known.data.operands;
+    let objects = operands.iter().filter(|it| matches!(it.kind, OperandKind::Stack(_)));
+    let is_folded_start = || {
+        let Some([base, rest @ ..]) = access.folded.clone().map(|range| &operands[range]) else {
+            return false;
+        };
         base.kind == OperandKind::Stack(object)
-            && is_nothing(1)
-            && rest[2].as_imm() == Some(0)
-            && is_nothing(3)
-    }) && on_object().next().is_some()
-        && on_object().all(sized)
+            && access.address.as_ref().is_some_and(|address| address.offset == 0)
+            && rest.iter().all(|it| {
+                it.as_imm().is_some() || it.as_reg().is_some_and(|it| it.reg == Reg::None)
+            })
+    };
+    let is_whole_wave = || {
+        known.meaning == Meaning::WholeWaveMove && operands[1].kind == OperandKind::Stack(object)
+    };
+    objects.count() == 1
+        && operands.iter().all(|it| it.target_flags.is_none())
+        && (known.stack_access.is_some_and(|it| it.object == object)
+            || is_whole_wave()
+            || is_folded_start())
+}
+
+/// Whether later passes, which go by the memory operands, will see the access as it is.
+fn is_described_truly(
+    known: &Known,
+    access: &Access,
+    object: StackObject,
+    row: &StackObjectData,
+) -> bool {
+    let is_true = |it: &MemOperand| {
+        it.offset == 0
+            && it.ordering.is_none()
+            && !it.flags.intersects(MemFlags::VOLATILE | MemFlags::INVARIANT)
+            && (access.is_scalable
+                || it
+                    .bytes()
+                    .is_none_or(|bytes| bytes >= access.size.map_or(0, |it| it.least.into())))
+            && it.attributes.iter().all(|it| !matches!(it, mirlathe_ir::MemAttribute::Metadata(..)))
+            && (alignment(it) <= row.alignment.unwrap_or(1) || it.attributes.is_empty())
+    };
+    let memory = &known.data.memory;
+    let own = || memory.iter().filter(|it| it.object() == Some(object));
+    own().all(is_true)
+        && match reaches_further(known) {
+            // Only the memory operand tells which of the two accesses is that of the slot.
+            true => own().count() == 1,
+            false => memory
+                .iter()
+                .all(|it| it.object() == Some(object) || it.pointer.is_none() && is_true(it)),
+        }
+}
+
+fn accesses_start(subject: Subject, machine: &Machine, known: &Known, object: StackObject) -> bool {
+    let (function, row) = (subject.function, &subject.function[object]);
+    let Some(access) = &known.footprint.access else { return false };
+    // A target with waves keeps scalars in lanes, which have a stack of their own.
+    let value = known.stack_access.and_then(|it| known.data.reg(it.value));
+    let is_scalar =
+        machine.waves().zip(value).is_some_and(|(waves, it)| !waves.is_per_lane(function, it.reg));
+    let stack = match () {
+        _ if is_scalar => &["sgpr-spill"][..],
+        _ if access.is_scalable => &["scalable-vector", "scalable-predicate-vector"],
+        _ => &[],
+    };
+    let fits = match access.size {
+        Some(size) => u64::from(if access.stores { size.most } else { size.least }) <= row.size,
+        None => known.meaning == Meaning::WholeWaveMove,
+    };
+    fits && row.stack_id.map_or(stack.is_empty(), |id| stack.contains(&id.as_str()))
+        && row.fields().other_keys.is_none()
+        && u64::from(access.alignment) <= row.alignment.unwrap_or(1)
+        && !(access.is_masked && access.stores)
+        && !matches!(access.synchronization, Synchronization::Atomic { .. })
+        && names_start(known, access, object)
+        && is_described_truly(known, access, object, row)
 }

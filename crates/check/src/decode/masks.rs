@@ -1,51 +1,32 @@
 //! Instructions that compute with lane masks.
 
-use mirlathe_ir::{InstData, Reg};
-use mirlathe_targets::{Mask, MaskProgram, MaskStep, Opcode};
+use mirlathe_semantics::{Mask, MaskStep, Meaning};
 
-use super::places::{Writer, contents, literal};
-use super::{Decoded, Decoder};
+use super::decoder::{Decoded, Decoder};
+use super::location::{contents, literal};
+use crate::code::Known;
 use crate::program::*;
 
 impl Decoder<'_> {
-    pub(super) fn active_mask(&mut self) -> Option<Place> {
-        let reg = self.geometry.table.register(self.waves?.active_mask(self.subtarget))?;
-        Some(self.locate_physical(reg).place)
-    }
-
-    pub(super) fn mask_program(&self, data: &InstData) -> Option<MaskProgram> {
-        let is_plain = |operand: &mirlathe_ir::Operand| {
-            operand.as_imm().is_some()
-                || operand.as_block().is_some()
-                || operand.as_reg().is_some_and(|reg| reg.reg != Reg::None)
+    /// Adds the steps that `known` takes where it stands, if it is such an instruction.
+    pub(super) fn mask_steps(&mut self, known: &Known) -> Decoded {
+        let (Meaning::Masks(program), Some(active)) = (&known.meaning, self.active_mask()) else {
+            return Ok(());
         };
-        self.waves?
-            .mask_program(self.subtarget, data)
-            .filter(|_| data.operands.iter().all(is_plain))
-    }
-
-    /// Adds the steps that `data` takes where it stands, if it is such an instruction.
-    pub(super) fn mask_steps(&mut self, data: &InstData, opcode: Opcode) -> Decoded<bool> {
-        let (Some(program), Some(active)) = (self.mask_program(data), self.active_mask()) else {
-            return Ok(false);
-        };
-        let flags = opcode.implicit_defs().map(|reg| (reg, self.locate_physical(reg).place));
-        let flags: Vec<_> = flags.filter(|(_, place)| !place.overlaps(&active)).collect();
+        let flags = known.opcode.implicit_defs().map(|reg| self.locate_physical(reg).place);
+        let flags: Vec<_> = flags.filter(|place| !place.overlaps(active)).collect();
         if program.is_pseudo {
-            flags
-                .into_iter()
-                .for_each(|(_, place)| self.fill(place, Literal::Nothing(Lack::Clobbered)));
+            flags.into_iter().for_each(|place| self.fill(place, Literal::Nothing(Lack::Clobbered)));
         } else {
-            let (mut operation, _) = self.operation(data, opcode, Kind::Pure)?;
-            operation.outputs.retain(|(_, place)| flags.iter().any(|(_, flag)| flag == place));
+            let (mut operation, _) = self.operation(known, Kind::PURE)?;
+            operation.outputs.retain(|(_, place)| flags.contains(place));
             self.push(operation);
         }
-        program.steps.iter().try_for_each(|step| self.mask_step(data, step))?;
-        Ok(true)
+        program.steps.iter().try_for_each(|step| self.mask_step(known, step))
     }
 
-    pub(super) fn mask_step(&mut self, data: &InstData, step: &MaskStep) -> Decoded {
-        let active = self.active_mask().unwrap_or_default();
+    pub(super) fn mask_step(&mut self, known: &Known, step: &MaskStep) -> Decoded {
+        let (data, active) = (&*known.data, self.active_mask().cloned().unwrap_or_default());
         let scratch = Place::of(Part::low(Cell::Inside(self.inst), active.width()), false);
         let mut read = |mask: Mask| match mask {
             Mask::Active => Ok(contents(&active)),
@@ -56,8 +37,9 @@ impl Decoder<'_> {
             },
         };
         let from = [read(step.from[0])?, read(step.from[1])?];
-        let result = if let Mask::Operand(index) = step.to { data.reg(index) } else { None };
-        let location = result.map(|result| self.locate(result)).transpose()?;
+        let index = if let Mask::Operand(index) = step.to { Some(index) } else { None };
+        let location =
+            index.and_then(|it| data.reg(it)).map(|result| self.locate(result)).transpose()?;
         let to = match (&location, step.to) {
             (Some(location), _) => self.destination(location),
             (None, Mask::Active) => active,
@@ -70,8 +52,8 @@ impl Decoder<'_> {
             }
             (None, [from, _]) => self.set(to, from),
         }
-        result.zip(location).map_or(Ok(()), |(result, location)| {
-            self.surround(data, result, &location, Writer::Machine)
-        })
+        index
+            .zip(location)
+            .map_or(Ok(()), |(index, location)| self.surround(known, index, &location))
     }
 }

@@ -2,136 +2,116 @@
 
 use std::ops::Range;
 
-use mirlathe_ir::{InstData, MemFlags, MemOperand, Operand, OperandKind, Pointer, Reg};
-use mirlathe_targets::{Opcode, Properties};
+use mirlathe_ir::{MemFlags, MemOperand, Operand, OperandKind, Pointer, StackObject};
+use mirlathe_semantics::{Access, Effects, Synchronization};
 
-use super::operation::Draft;
-use super::places::Writer;
-use super::{Decoded, Decoder};
+use super::decoder::{Decoded, Decoder};
+use super::draft::Draft;
+use super::frame::reaches_further;
+use crate::code::Known;
 use crate::program::*;
+use crate::shape::Arg;
 
-fn bits_of(access: &MemOperand) -> Option<u32> {
-    access.bytes().filter(|&bytes| bytes <= 1024).map(|bytes| 8 * bytes as u32)
-}
-
-/// The operands of a folded access to the start of `base`.
-fn slot_address(base: Operand) -> [Operand; 5] {
-    [base, Operand::imm(1), Operand::using(Reg::None), Operand::imm(0), Operand::using(Reg::None)]
-}
+pub(super) const BYTE: u32 = 8;
 
 impl Decoder<'_> {
-    pub(super) fn is_slot(&self, access: &MemOperand) -> bool {
-        access.object().is_some_and(|object| self.frame.cells.contains(&object))
+    /// The cell that `known` accesses, with the operand that names it.
+    pub(super) fn slot_of(&self, known: &Known) -> Option<(usize, StackObject)> {
+        known.footprint.access.as_ref()?;
+        known.data.operands.iter().enumerate().find_map(|(index, operand)| match operand.kind {
+            OperandKind::Stack(object) if self.frame.cells.contains(&object) => {
+                Some((index, object))
+            }
+            _ => None,
+        })
     }
 
-    /// llc describes a read-modify-write of a slot as a store alone. Only a pop, which reads the
-    /// stack, stores to a slot what it has loaded from elsewhere.
-    pub(super) fn reads_slot(&self, data: &InstData, opcode: Opcode) -> bool {
-        opcode.is(Properties::MAY_LOAD)
-            && !self.semantics.stores_other_load(data)
-            && data.memory.iter().any(|access| self.is_slot(access))
+    /// The access that the operation itself makes, and neither a cell nor a load of its own stands for.
+    pub(super) fn own_access<'k>(&self, known: &'k Known) -> Option<&'k Access> {
+        let is_taken_out = self.slot_of(known).is_some() || self.folded_load(known).is_some();
+        known.footprint.access.as_ref().filter(|_| !is_taken_out)
     }
 
     pub(super) fn load_kind(&self, memory: &[MemOperand]) -> Kind {
-        let is_fixed = |access: &MemOperand| match access.pointer {
+        let is_immutable =
+            |object: StackObject| self.function[object].fixed && self.function[object].is_immutable;
+        let is_constant = |access: &MemOperand| match access.pointer {
             Some(Pointer::ConstantPool | Pointer::Got | Pointer::JumpTable) => true,
-            Some(Pointer::Object(object)) => self.frame.immutable.contains(&object),
-            _ => false,
+            Some(Pointer::Object(object)) if is_immutable(object) => true,
+            _ => access.flags.contains(MemFlags::INVARIANT),
         };
-        let all = |flag, or: &dyn Fn(&MemOperand) -> bool| {
-            memory
-                .iter()
-                .all(|access| access.flags.contains(flag) || is_fixed(access) || or(access))
+        let is_safe = |access: &MemOperand| match access.pointer {
+            Some(Pointer::ConstantPool | Pointer::Got | Pointer::Object(_)) => true,
+            // Only its range check keeps the index inside.
+            Some(Pointer::JumpTable) => false,
+            _ => access.flags.contains(MemFlags::DEREFERENCEABLE),
         };
-        Kind::Load {
-            constant: all(MemFlags::INVARIANT, &|_| false),
-            may_fault: !all(MemFlags::DEREFERENCEABLE, &|access| access.object().is_some()),
-        }
+        let all =
+            |holds: &dyn Fn(&MemOperand) -> bool| !memory.is_empty() && memory.iter().all(holds);
+        Kind::Function { reads_memory: !all(&is_constant), may_trap: !all(&is_safe) }
     }
 
-    /// The one plain load of an instruction that computes with it, and where its address is.
-    pub(super) fn folded_load<'d>(
-        &self,
-        data: &'d InstData,
-        opcode: Opcode,
-    ) -> Option<(&'d MemOperand, Range<usize>)> {
-        let [access] = &data.memory[..] else { return None };
-        let is_plain = !access.is_ordered()
-            && !access.flags.contains(MemFlags::STORE)
-            && !self.semantics.reads_own_address(data)
-            && bits_of(access).is_some();
-        let only_loads = opcode.is(Properties::MAY_LOAD) && !opcode.is(Properties::MAY_STORE);
-        Some((
-            access,
-            self.semantics
-                .folded_address(data, opcode)
-                .filter(|_| is_plain && only_loads && !self.is_slot(access))?,
-        ))
+    /// Where the address is, if `known` makes one plain load and computes with it.
+    pub(super) fn folded_load(&self, known: &Known) -> Option<Range<usize>> {
+        let access = known.footprint.access.as_ref()?;
+        let is_plain = access.synchronization == Synchronization::Plain
+            && known.data.memory.len() == 1
+            && !(access.stores
+                || access.is_masked
+                || known.footprint.has(Effects::READS_OWN_ADDRESS));
+        access.folded.clone().filter(|_| is_plain && self.slot_of(known).is_none())
     }
 
-    /// Adds the load of `data` by itself, and returns the bits from its address on.
-    fn split_load(
-        &mut self,
-        data: &InstData,
-        opcode: Opcode,
-        access: &MemOperand,
-        address: Range<usize>,
-    ) -> Decoded<Part> {
+    /// Adds the load of `known` by itself, and returns the bits from its address on.
+    fn split_load(&mut self, known: &Known, address: Range<usize>) -> Decoded<Part> {
         let mut draft = Draft::new("load".into());
         for index in address.clone() {
-            self.explicit(&mut draft, data, opcode, index)?;
+            self.explicit(&mut draft, known, index)?;
         }
         let loaded = Part::low(Cell::Inside(self.inst), CELL_BITS);
         let nth = draft.output(Place::of(loaded, false));
         draft.shape.args.push(Arg::Output(nth));
-        let extent = self.extent(data, opcode, &draft.shape.args, address.start);
-        let load = self.finish(draft, self.load_kind(std::slice::from_ref(access)));
-        self.push(Operation { memory: vec![access.clone()], extent, ..load });
+        let extent = self.extent(known, &draft.shape.args, address.start);
+        let load = self.finish(draft, self.load_kind(&known.data.memory), Portion::Load);
+        self.push(Operation { accesses_memory: true, extent, ..load });
         Ok(loaded)
     }
 
     /// A load that could be folded into its user is just the value that a folded one would read.
-    pub(super) fn plain_load(&mut self, data: &InstData, opcode: Opcode) -> Decoded<bool> {
-        let Some((access, address)) =
-            self.folded_load(data, opcode).filter(|_| opcode.can_access_stack_plainly())
-        else {
-            return Ok(false);
-        };
-        let mut from_stack = data.clone();
-        from_stack.operands.splice(
-            address.clone(),
-            slot_address(OperandKind::Stack(mirlathe_ir::StackObject::from_u32(0)).into()),
+    pub(super) fn plain_load(&mut self, known: &Known) -> Decoded<bool> {
+        let is_plain = known.rewrites.is_plain_load
+            && known.footprint.effects.is_empty()
+            && !self.has_annotations(known);
+        let address =
+            self.folded_load(known).filter(|_| is_plain && known.footprint.promises.is_empty());
+        let Some((address, result)) = address.zip(known.data.reg(0)) else { return Ok(false) };
+        let location =
+            self.locate_as(result, known.opcode.operand(0).and_then(|info| info.class))?;
+        let loaded = self.split_load(known, address)?;
+        self.set(
+            location.place.clone(),
+            [Source::Part(Part { width: location.place.width(), ..loaded })].into(),
         );
-        let Some((plain, result)) = opcode.stack_access(&from_stack).zip(data.reg(0)) else {
-            return Ok(false);
-        };
-        let (bits, location) = self.moved_bits(data, opcode, plain)?;
-        if bits < location.place.width() {
-            return Ok(false);
-        }
-        let loaded = self.split_load(data, opcode, access, address)?;
-        self.set(location.place.clone(), [Source::Part(Part { width: bits, ..loaded })].into());
-        self.surround(data, result, &location, Writer::Machine).map(|()| true)
+        self.surround(known, 0, &location)?;
+        self.other_definitions(known).map(|()| true)
     }
 
     /// `args` are those of the operands from `first` on.
-    pub(super) fn extent(
-        &self,
-        data: &InstData,
-        opcode: Opcode,
-        args: &[Arg],
-        first: usize,
-    ) -> Option<Extent> {
-        let is_access = opcode.is(Properties::MAY_LOAD | Properties::MAY_STORE);
-        let address = self.semantics.address(data, opcode).filter(|_| is_access)?;
-        let alike = data.memory.iter().filter(|access| access.flags == data.memory[0].flags);
-        let size = alike.map(MemOperand::bytes).try_fold(0u64, |sum, size| sum.checked_add(size?));
+    pub(super) fn extent(&self, known: &Known, args: &[Arg], first: usize) -> Option<Extent> {
+        let access = known.footprint.access.as_ref()?;
+        let address = access.address.as_ref()?;
+        let stated = match &known.data.memory[..] {
+            [only] if access.synchronization == Synchronization::Plain => only.bytes(),
+            _ => None,
+        };
+        let exact = access.size.and_then(|size| size.exact()).map(u64::from);
         let args =
             address.operands.iter().map(|&index| args.get(index.checked_sub(first)?).cloned());
         Some(Extent {
             args: args.collect::<Option<_>>()?,
             start: address.offset,
-            size: size.filter(|&size| size > 0),
+            size: exact.or(stated).filter(|&size| size > 0 && !access.is_scalable),
+            is_exact: !access.is_masked,
         })
     }
 
@@ -140,47 +120,43 @@ impl Decoder<'_> {
     pub(super) fn memory_argument(
         &mut self,
         draft: &mut Draft,
-        data: &InstData,
-        opcode: Opcode,
+        known: &Known,
     ) -> Decoded<Option<(Range<usize>, Vec<Arg>)>> {
-        let (mut input, mut output) = (None, None);
-        let mut read = |draft: &mut Draft, part: Part, bits| {
-            let nth = draft.input([Source::Part(part)].into(), None, false);
-            draft.inputs[nth].memory_bits = bits;
-            input = Some(nth);
-        };
-        let is_cell = |operand: &Operand| matches!(operand.kind, OperandKind::Stack(object) if self.frame.cells.contains(&object));
-        let address = if let Some((access, address)) = self.folded_load(data, opcode) {
-            let loaded = self.split_load(data, opcode, access, address.clone())?;
-            read(draft, loaded, bits_of(access));
-            address
-        } else if let Some(base) = data.operands.iter().position(is_cell) {
-            let Some(mirlathe_ir::Entity::Stack(object)) = data.operands[base].entity() else {
-                return Ok(None);
-            };
-            let bits = |flag| {
-                data.memory
+        let Some(access) = &known.footprint.access else { return Ok(None) };
+        let (address, part, loads, stores) = if let Some(address) = self.folded_load(known) {
+            (address.clone(), self.split_load(known, address)?, true, false)
+        } else if let Some((base, object)) = self.slot_of(known) {
+            let is_stated = |flag| {
+                known
+                    .data
+                    .memory
                     .iter()
-                    .find(|access| self.is_slot(access) && access.flags.contains(flag))
-                    .and_then(bits_of)
+                    .any(|it| it.object() == Some(object) && it.flags.contains(flag))
             };
-            let plain = self
-                .subtarget
-                .stack_access(data)
-                .and_then(|access| access.bytes)
-                .map(|bytes| 8 * bytes);
-            let modified = bits(MemFlags::STORE).filter(|_| self.reads_slot(data, opcode));
-            if let Some(bits) = plain.or(bits(MemFlags::LOAD)).or(modified) {
-                read(draft, Part::low(Cell::Slot(object), CELL_BITS), Some(bits));
-            }
-            output = bits(MemFlags::STORE)
-                .map(|bits| draft.output(Place::of(Part::low(Cell::Slot(object), bits), false)));
-            self.semantics.folded_address(data, opcode).unwrap_or(base..base + 1)
+            let (loads, stores) = match reaches_further(known) {
+                true => (is_stated(MemFlags::LOAD), is_stated(MemFlags::STORE)),
+                false => (access.loads, access.stores),
+            };
+            (
+                access.folded.clone().unwrap_or(base..base + 1),
+                Part::low(Cell::Slot(object), CELL_BITS),
+                loads,
+                stores,
+            )
         } else {
             return Ok(None);
         };
+        let Some(bytes) = crate::claims::bytes_read(known) else {
+            return self.doubt("the size of this access is not known");
+        };
+        let per_lane = known.footprint.lanes.is_some();
+        let input = loads.then(|| draft.input([Source::Part(part)].into(), None, per_lane));
+        input.into_iter().for_each(|input| draft.inputs[input].memory_bits = Some(BYTE * bytes));
+        let most = access.size.map_or(bytes, |size| size.most);
+        let output =
+            stores.then(|| draft.output(Place::of(Part { width: BYTE * most, ..part }, per_lane)));
         let mut args: Vec<Arg> =
-            slot_address(Operand::imm(0)).into_iter().map(Arg::Fixed).collect();
+            self.machine.start_of(Operand::imm(0)).into_iter().map(Arg::Fixed).collect();
         args[0] = Arg::Memory { input, output };
         Ok(Some((address, args)))
     }

@@ -1,162 +1,194 @@
 //! Instructions that only move bits: copies, spills, constants and the like.
 
-use mirlathe_ir::{InstData, Operand, OperandKind, Reg, RegOperand};
-use mirlathe_targets::{Formula, Opcode, Properties, StackAccess};
+use mirlathe_ir::{InstFlags, OperandKind, Reg, RegFlags, RegOperand, Symbol};
+use mirlathe_semantics::{Above, Effects, Meaning};
+use mirlathe_targets::{Properties, StackAccess};
 
-use super::places::{Location, Writer, contents, literal, slice, undefined};
-use super::{Decoded, Decoder};
-use crate::Side;
+use super::decoder::{Decoded, Decoder};
+use super::location::{Location, contents, literal, slice, undefined};
+use super::memory::BYTE;
+use crate::code::Known;
 use crate::program::*;
+use crate::verdict::Side;
 
-const BYTE: u32 = 8;
+/// A move never wraps, so these promise nothing of one.
+const NO_WRAP: InstFlags = InstFlags::NO_SIGNED_WRAP
+    .union(InstFlags::NO_UNSIGNED_WRAP)
+    .union(InstFlags::NO_UNSIGNED_SIGNED_WRAP);
+
+/// A zero register that is copied is a constant that is made, and counts as one.
+fn as_made(mut sources: Sources) -> Sources {
+    if let [Source::Literal(zero @ Literal::Zero, _)] = &mut sources[..] {
+        *zero = Literal::Const(0);
+    }
+    sources
+}
 
 impl Decoder<'_> {
-    /// Adds the steps of `data` if it is such an instruction.
-    pub(super) fn copy_like(&mut self, data: &InstData, opcode: Opcode) -> Decoded<bool> {
-        match data.opcode.as_str() {
-            "BUNDLE" => {}
-            "IMPLICIT_DEF" | "G_IMPLICIT_DEF" | "INIT_UNDEF" => {
-                self.assign(data, Writer::Call, undefined)?
-            }
-            "KILL" => self.kill(data)?,
-            "REG_SEQUENCE" | "INSERT_SUBREG" | "SUBREG_TO_REG" => self.assemble(data)?,
-            "EXTRACT_SUBREG" => {
-                let subreg = Some(self.index_name(data, 2)?);
-                let source = data
-                    .reg(1)
-                    .filter(|source| source.subreg.is_none())
-                    .map(|source| source.with_subreg(subreg));
-                let Some(source) = source else { return self.doubt("this is a part of a part") };
-                self.copy(
-                    &InstData::new("COPY", [data.operands[0].clone(), source.into()]),
-                    1,
-                    Writer::Copy,
-                )?;
-            }
-            _ => return self.target_move(data, opcode),
-        }
-        Ok(true)
+    /// Whether `known` has a flag that may make its result poison. Once the result has a class, no
+    /// pass reads the flags of a `COPY` or a PHI. The first side's only give the second more freedom.
+    pub(super) fn promises_something(&self, known: &Known) -> bool {
+        let is_generic = || {
+            known
+                .data
+                .reg(0)
+                .is_some_and(|it| it.reg.as_virt().is_some() && self.class_of(it).is_none())
+        };
+        self.side == Side::After
+            && !(known.footprint.promises - NO_WRAP).is_empty()
+            && (!known.opcode.is(Properties::TARGET_INDEPENDENT) || is_generic())
     }
 
-    fn target_move(&mut self, data: &InstData, opcode: Opcode) -> Decoded<bool> {
-        let access = self
-            .subtarget
-            .stack_access(data)
-            .filter(|access| self.frame.cells.contains(&access.object));
-        let combined = self.subtarget.data_flow().and_then(|rules| rules.combined_parts(data));
-        let is_register = |index| data.reg(index).is_some_and(|operand| operand.reg != Reg::None);
-        if let Some(access) = access {
-            return self.spill(data, opcode, access);
-        } else if let Some(found) =
-            self.subtarget.as_move(data).filter(|found| found.to == 0 && is_register(found.from))
-        {
-            self.copy(
-                data,
-                found.from,
-                if data.opcode == "COPY" { Writer::Copy } else { Writer::Machine },
-            )?;
-        } else if let Some(parts) = combined.filter(|_| is_register(1) && is_register(2)) {
-            self.combine(data, parts)?;
-        } else {
-            match self.semantics.formula(data) {
-                Some(Formula::Constant(value)) => return self.constant(data, value),
-                Some(Formula::LowBits(width))
-                    if opcode.is(Properties::MAY_LOAD | Properties::MAY_STORE) =>
-                {
-                    return self.partial_spill(data, opcode, width);
-                }
-                Some(formula) if is_register(1) && !opcode.is(Properties::MAY_LOAD) => {
-                    let (_, source) = self.read_operand(data, 1)?;
-                    if source.place.parts.len() != 1
-                        || !self.extend(data, &formula, source.place.parts[0])?
-                    {
-                        return Ok(false);
-                    }
-                }
-                _ => return Ok(false),
-            }
-        }
-        self.clobber_implicit(data, opcode).map(|()| true)
+    /// Whether nothing that is written on `known` adds to what its meaning says.
+    pub(super) fn is_only_its_meaning(&self, known: &Known) -> bool {
+        known.data.operands.iter().all(|operand| operand.target_flags.is_none())
+            && !self.has_annotations(known)
+            && !self.promises_something(known)
+            && (known.meaning == Meaning::BundleHeader
+                || known.footprint.writes.iter().all(|it| !it.is_conditional))
     }
 
-    /// Gives operand 0 the low bits of `source` as `formula` says, if that is an extension.
-    fn extend(&mut self, data: &InstData, formula: &Formula, source: Part) -> Decoded<bool> {
-        match *formula {
-            Formula::LowBits(width) if width <= source.width => {
+    /// Adds the steps of `known` if it is such an instruction.
+    pub(super) fn copy_like(&mut self, known: &Known) -> Decoded<bool> {
+        let is_register =
+            |index| known.data.reg(index).is_some_and(|operand| operand.reg != Reg::None);
+        let slot = self.slot_of(known).map(|(_, object)| Cell::Slot(object));
+        let is_done = match (&known.meaning, slot) {
+            (Meaning::BundleHeader, _) => return Ok(true),
+            (Meaning::Masks(_), _) => return self.mask_steps(known).map(|()| true),
+            (Meaning::Undefined, _) => return self.undefine(known).map(|()| true),
+            (_, Some(slot)) => self.spill(known, slot)?,
+            _ if known.footprint.access.is_some() => false,
+            (Meaning::Kill, _) => self.kill(known).map(|()| true)?,
+            (Meaning::RegSequence | Meaning::InsertSubreg | Meaning::SubregToReg, _) => {
+                self.assemble(known).map(|()| true)?
+            }
+            (Meaning::ExtractSubreg, _) => {
+                let subreg = Some(self.index_name(known, 2)?);
+                let Some(source) = known.data.reg(1).filter(|source| source.subreg.is_none())
+                else {
+                    return self.doubt("this is a part of a part");
+                };
+                self.copy(known, &source.with_subreg(subreg))?
+            }
+            (Meaning::Copy, _)
+                if known.footprint.has(Effects::NO_CODE)
+                    && known.data.reg(0).is_some_and(|it| it.reg.as_phys().is_some()) =>
+            {
+                self.kill(known).map(|()| true)?
+            }
+            (meaning @ (Meaning::Copy | Meaning::Move(_)), _) => {
+                let from = if let Meaning::Move(from) = *meaning { from } else { 1 };
+                match known.data.reg(from).filter(|_| is_register(from)) {
+                    Some(source) => self.copy(known, source)?,
+                    None => false,
+                }
+            }
+            (&Meaning::Combine([first, second]), _) if is_register(1) && is_register(2) => {
+                let width = self.result(known)?.place.width();
+                self.put_together(known, undefined(width), &[(1, first.into()), (2, second.into())])
+                    .map(|()| true)?
+            }
+            (&Meaning::Constant(value), _) => {
+                self.assign(known, |width| literal(Literal::Const(value), width)).map(|()| true)?
+            }
+            (Meaning::ZeroExtend(_) | Meaning::SignExtend(_), _) if is_register(1) => {
+                match self.read_operand(&known.data, 1)?.0[..] {
+                    [Source::Part(source)] => self.extend(known, source)?,
+                    _ => false,
+                }
+            }
+            _ => false,
+        };
+        if is_done { self.other_definitions(known).map(|()| true) } else { Ok(false) }
+    }
+
+    /// Gives operand 0 the low bits of `source`, if `known` is an extension of no more than it has.
+    fn extend(&mut self, known: &Known, source: Part) -> Decoded<bool> {
+        match known.meaning {
+            Meaning::ZeroExtend(width) if width <= source.width => {
                 let from = [
                     Source::Part(Part { width, ..source }),
                     Source::Literal(Literal::Zero, CELL_BITS),
                 ];
-                self.assign(data, Writer::Machine, |_| from.into_iter().collect())?;
+                self.assign(known, |_| from.into_iter().collect())?;
             }
-            Formula::SignedLowBits(width) if width <= source.width => {
-                let (_, location) = self.result(data)?;
+            Meaning::SignExtend(width) if width <= source.width => {
+                let location = self.result(known)?;
                 let to = self.destination(&location);
                 self.synthetic(
                     &format!("extension of {width} bits"),
                     [Part { width, ..source }],
                     to,
                 );
+                self.surround(known, 0, &location)?;
             }
             _ => return Ok(false),
         }
         Ok(true)
     }
 
-    /// What such an instruction writes on the side, as `MOV32r0` does the flags, is lost, unless
-    /// the code goes on to read it.
-    fn clobber_implicit(&mut self, data: &InstData, opcode: Opcode) -> Decoded {
-        for reg in opcode.implicit_defs() {
-            let place = self.locate_physical(reg).place;
-            let is_read = |(_, operand): (usize, &RegOperand)| {
-                operand.is_def()
-                    && self.subtarget.physical(operand.reg) == Some(reg)
-                    && !operand.flags.contains(mirlathe_ir::RegFlags::DEAD)
-            };
-            if data.regs().any(is_read) {
-                self.synthetic(data.opcode.as_str(), [], place);
-            } else {
+    /// What such an instruction writes on the side, as `MOV32r0` does the flags, is lost, unless the
+    /// code goes on to read it. A definition that it does not make says that the old value is not needed.
+    pub(super) fn other_definitions(&mut self, known: &Known) -> Decoded {
+        for (_, def) in known
+            .data
+            .regs()
+            .filter(|(_, it)| it.is_def() && it.is_implicit() && it.reg.as_phys().is_some())
+        {
+            let (place, reg) = (self.locate(def)?.place, self.machine.subtarget.physical(def.reg));
+            if !known.opcode.implicit_defs().any(|listed| Some(listed) == reg) {
+                let mut others = known
+                    .data
+                    .regs()
+                    .filter(|(_, it)| !std::ptr::eq(*it, def) && it.reg.as_phys().is_some());
+                let shares = |other: Place| {
+                    other.parts.iter().any(|a| place.parts.iter().any(|b| a.cell == b.cell))
+                };
+                let is_around =
+                    others.any(|(_, it)| self.locate(it).is_ok_and(|it| shares(it.place)));
+                if !is_around && self.side == Side::After {
+                    self.forget(Some(self.inst), place);
+                }
+            } else if def.flags.contains(RegFlags::DEAD) {
                 self.fill(place, Literal::Nothing(Lack::Clobbered));
+            } else {
+                self.synthetic(known.data.opcode.as_str(), [], place);
             }
         }
         Ok(())
     }
 
-    fn result(&mut self, data: &InstData) -> Decoded<(RegOperand, Location)> {
-        let Some(&result) = data.reg(0).filter(|result| result.is_def()) else {
-            return self.doubt("it has no result");
-        };
-        Ok((result, self.locate(&result)?))
+    fn result(&mut self, known: &Known) -> Decoded<Location> {
+        match known.data.reg(0).filter(|result| result.is_def()) {
+            Some(result) => self.locate(result),
+            None => self.doubt("it has no result"),
+        }
     }
 
     /// Gives operand 0 the sources that `from` makes for its width.
-    fn assign(
-        &mut self,
-        data: &InstData,
-        writer: Writer,
-        from: impl FnOnce(u32) -> Sources,
-    ) -> Decoded {
-        let (result, location) = self.result(data)?;
+    fn assign(&mut self, known: &Known, from: impl FnOnce(u32) -> Sources) -> Decoded {
+        let location = self.result(known)?;
         let to = self.destination(&location);
         self.set(to, from(location.place.width()));
-        self.surround(data, &result, &location, writer)
+        self.surround(known, 0, &location)
     }
 
-    fn copy(&mut self, data: &InstData, from: usize, writer: Writer) -> Decoded {
-        let (mut sources, source) = self.read_operand(data, from)?;
-        let (result, location) = self.result(data)?;
-        if writer == Writer::Copy
-            && result.reg.as_phys().is_some()
-            && location.place == source.place
-        {
-            return self.kill(data);
-        }
+    fn undefine(&mut self, known: &Known) -> Decoded {
+        self.assign(known, undefined)?;
+        self.other_definitions(known)
+    }
+
+    fn copy(&mut self, known: &Known, operand: &RegOperand) -> Decoded<bool> {
+        let (source, location) = (self.locate(operand)?, self.result(known)?);
+        let mut sources = as_made(self.read(&known.data, operand, &source)?);
         if source.place.per_lane && !location.place.per_lane {
             return self.doubt("this copies a vector register to a scalar one");
         }
-        // A zero register that is copied is a constant that is made, and counts as one.
-        if let [Source::Literal(zero @ Literal::Zero, _)] = &mut sources[..] {
-            *zero = Literal::Const(0);
+        // A copy between a flag and a wider register is a compare or a select.
+        let [from, to] = [&source, &location].map(|it| it.place.width());
+        if from != to && from.min(to) < BYTE && (source.whole == 0 || location.whole == 0) {
+            return Ok(false);
         }
         if let (Some(kept), None) = (location.kept_bits, source.kept_bits)
             && let [Source::Part(part)] = &mut sources[..]
@@ -164,29 +196,35 @@ impl Decoder<'_> {
             part.width = part.width.min(kept);
             sources.push(Source::Literal(Literal::Zero, CELL_BITS));
         }
-        self.assign(data, writer, |_| sources)
+        self.assign(known, |_| sources).map(|()| true)
     }
 
     /// It emits nothing, so a physical register keeps its bits.
-    fn kill(&mut self, data: &InstData) -> Decoded {
-        let Some(result) = data.reg(0).filter(|result| result.is_def()) else { return Ok(()) };
-        let source = data.reg(1).filter(|source| source.is_use() && !source.is_undef()).copied();
+    fn kill(&mut self, known: &Known) -> Decoded {
+        let Some(result) = known.data.reg(0).filter(|result| result.is_def()) else {
+            return Ok(());
+        };
+        let source = known
+            .data
+            .reg(1)
+            .filter(|source| source.is_use() && !source.is_undef() && source.reg != Reg::None);
         let location = self.locate(result)?;
         match source {
-            _ if result.reg.as_virt().is_some() && source.is_some() => {
-                self.copy(data, 1, Writer::Copy)
-            }
-            _ if result.reg.as_virt().is_some() => self.assign(data, Writer::Call, undefined),
-            Some(_) if !self.semantics.clears_above(data, location.place.width()) => {
-                self.forget_rest(data, &location)
+            Some(source) if result.reg.as_virt().is_some() => match self.copy(known, source)? {
+                true => Ok(()),
+                false => self.doubt("it is not known what this keeps"),
+            },
+            None if result.reg.as_virt().is_some() => self.assign(known, undefined),
+            Some(_) if self.above_move(result) == Above::Kept => {
+                self.forget_rest(&known.data, &location)
             }
             _ => Ok(()),
         }
     }
 
-    fn index_name(&self, data: &InstData, index: usize) -> Decoded<mirlathe_ir::Symbol> {
+    fn index_name(&self, known: &Known, index: usize) -> Decoded<Symbol> {
         let table = self.geometry.table;
-        let name = match data.operands.get(index).map(|operand| &operand.kind) {
+        let name = match known.data.operands.get(index).map(|operand| &operand.kind) {
             Some(&OperandKind::SubRegIndex(name)) => Some(name),
             Some(&OperandKind::Imm(number)) => table
                 .sub_indices()
@@ -198,89 +236,54 @@ impl Decoder<'_> {
     }
 
     /// `REG_SEQUENCE`, `INSERT_SUBREG` and `SUBREG_TO_REG`.
-    fn assemble(&mut self, data: &InstData) -> Decoded {
-        let explicit = data
-            .operands
-            .iter()
-            .take_while(|op| op.as_reg().is_none_or(|reg| !reg.is_implicit()))
-            .count();
-        let first = if data.opcode == "REG_SEQUENCE" { 1 } else { 2 };
+    fn assemble(&mut self, known: &Known) -> Decoded {
+        let operands = known.data.operands.iter();
+        let explicit =
+            operands.take_while(|op| op.as_reg().is_none_or(|reg| !reg.is_implicit())).count();
+        let first = if known.meaning == Meaning::RegSequence { 1 } else { 2 };
         let parts = (first..explicit)
             .step_by(2)
-            .map(|index| Ok((index, self.index_name(data, index + 1)?)));
+            .map(|index| Ok((index, self.index_name(known, index + 1)?)));
         let parts = parts.collect::<Decoded<Vec<_>>>()?;
-        let (_, location) = self.result(data)?;
-        let base = match data.opcode.as_str() {
-            "INSERT_SUBREG" => self.read_operand(data, 1)?.0,
-            "SUBREG_TO_REG" => self.above_source(data, &location)?,
+        let location = self.result(known)?;
+        let base = match known.meaning {
+            Meaning::InsertSubreg => self.read_operand(&known.data, 1)?.0,
+            Meaning::SubregToReg => self.above_source(known, &location)?,
             _ => undefined(location.place.width()),
         };
-        self.put_together(data, base, &parts, Writer::Copy)
+        self.put_together(known, base, &parts)
     }
 
-    /// `SUBREG_TO_REG` only says that the instruction before it has cleared the upper bits. LLVM also
-    /// uses it where they do not matter, so the first function has zeros only if that is so. The
-    /// second has what its last write left above the source.
-    fn above_source(&mut self, data: &InstData, result: &Location) -> Decoded<Sources> {
-        let (width, (_, source)) = (result.place.width(), self.read_operand(data, 2)?);
-        let is_tight =
-            data.reg(2).and_then(|source| source.reg.as_virt().filter(|_| source.subreg.is_none()));
-        let is_tight = is_tight.is_some_and(|vreg| !self.loosely_defined.contains(&vreg));
-        Ok(match self.side {
+    /// `SUBREG_TO_REG` only says that the instruction before it has cleared the upper bits, and LLVM
+    /// also uses it where they do not matter. So they are what the last write left above the source.
+    fn above_source(&mut self, known: &Known, result: &Location) -> Decoded<Sources> {
+        let (width, (_, source)) = (result.place.width(), self.read_operand(&known.data, 2)?);
+        Ok(match source.place.parts[..] {
             _ if result.place.overlaps(&source.place) && result.whole == 0 => {
                 contents(&result.place)
             }
-            Side::Before if !is_tight => undefined(width),
-            Side::After if source.whole > 0 => match source.place.parts[..] {
-                [part] if part.offset == 0 => [Source::Part(Part { width, ..part })].into(),
-                _ => undefined(width),
-            },
-            _ => literal(Literal::Zero, width),
+            [part] if source.whole > 0 && part.offset == 0 => {
+                [Source::Part(Part { width, ..part })].into()
+            }
+            _ if source.whole > 0 => undefined(width),
+            // It becomes a move into the low part of the result.
+            _ => {
+                let low = known.data.reg(2).map(|it| RegOperand::new(it.reg, RegFlags::DEF));
+                let clears = low.is_some_and(|low| self.above_move(&low) == Above::Cleared);
+                let zero =
+                    if self.side == Side::Before { Literal::LikelyZero } else { Literal::Zero };
+                literal(if clears { zero } else { Literal::Unknown }, width)
+            }
         })
     }
 
-    pub(super) fn is_real(&self, data: &InstData) -> bool {
-        self.subtarget.opcode(data).is_some_and(|op| !op.is(Properties::TARGET_INDEPENDENT))
-    }
-
-    /// Notes the virtual registers whose definitions may not clear the bits above them.
-    pub(super) fn note_loose_definitions(&mut self, data: &InstData) {
-        if data.opcode == "SUBREG_TO_REG" && self.side == Side::After {
-            self.widened.extend(data.operands.get(2).and_then(Operand::as_vreg));
-        }
-        let is_real = self.is_real(data);
-        for (_, def) in data.regs().filter(|(_, operand)| operand.is_def()) {
-            let width = || self.class_of(def).map(|class| self.geometry.value_width(class));
-            let clears = is_real
-                && def.subreg.is_none()
-                && width().is_some_and(|bits| self.semantics.clears_above(data, bits));
-            self.loosely_defined.extend(def.reg.as_virt().filter(|_| !clears));
-        }
-    }
-
-    fn combine(&mut self, data: &InstData, [first, second]: [&str; 2]) -> Decoded {
-        let width = self.result(data)?.1.place.width();
-        self.put_together(
-            data,
-            undefined(width),
-            &[(1, first.into()), (2, second.into())],
-            Writer::Machine,
-        )
-    }
-
     /// Gives operand 0 the bits of `base`, with each operand of `parts` in the part that it names.
-    fn put_together(
-        &mut self,
-        data: &InstData,
-        base: Sources,
-        parts: &[(usize, mirlathe_ir::Symbol)],
-        writer: Writer,
-    ) -> Decoded {
-        let (result, location) = self.result(data)?;
-        let table = self.geometry.table;
+    fn put_together(&mut self, known: &Known, base: Sources, parts: &[(usize, Symbol)]) -> Decoded {
+        let (location, table) = (self.result(known)?, self.geometry.table);
+        let Some(result) = known.data.reg(0) else { return Ok(()) };
         let class = self
-            .class_of(&result)
-            .or_else(|| table.minimal_class(self.subtarget.physical(result.reg)?));
+            .class_of(result)
+            .or_else(|| table.minimal_class(self.machine.subtarget.physical(result.reg)?));
         let inside = Place::of(Part::low(Cell::Inside(self.inst), location.place.width()), false);
         self.set(inside.clone(), base);
         for &(operand, name) in parts {
@@ -294,91 +297,67 @@ impl Decoder<'_> {
                 return self.doubt(format!("the bits of the part `{name}` are not known"));
             };
             let start = if result.subreg.is_some() { location.place.parts[0].offset } else { 0 };
-            let (from, _) = self.read_operand(data, operand)?;
+            let (from, source) = self.read_operand(&known.data, operand)?;
+            if source.place.per_lane && !location.place.per_lane {
+                return self.doubt("this copies a vector register to a scalar one");
+            }
             self.set(slice(&inside, range.offset.saturating_sub(start), range.width), from);
         }
-        self.assign(data, writer, |_| contents(&inside))
+        self.assign(known, |_| contents(&inside))
     }
 
-    fn constant(&mut self, data: &InstData, value: u64) -> Decoded<bool> {
-        if data.reg(0).is_some_and(|result| result.is_def()) {
-            self.assign(data, Writer::Machine, |width| literal(Literal::Const(value), width))?;
-            return self.clobber_implicit(data, self.describe(data)?).map(|()| true);
+    /// An access to `slot` that only moves or extends.
+    fn spill(&mut self, known: &Known, slot: Cell) -> Decoded<bool> {
+        let Some(access) = &known.footprint.access else { return Ok(false) };
+        let bits = access.size.and_then(|size| size.exact()).map(|bytes| BYTE * bytes);
+        match (known.stack_access, &known.meaning, bits) {
+            (Some(plain), ..) => return self.plain_spill(known, plain),
+            (_, &Meaning::Constant(value), Some(bits)) => {
+                self.fill(Place::of(Part::low(slot, bits), false), Literal::Const(value));
+            }
+            (_, Meaning::ZeroExtend(_), Some(bits)) if access.loads => {
+                return self.extend(known, Part::low(slot, bits));
+            }
+            (_, &Meaning::ZeroExtend(width), _) if let Some(address) = &access.folded => {
+                let (from, _) = self.read_operand(&known.data, address.end)?;
+                self.set(Place::of(Part::low(slot, width), false), from);
+            }
+            _ => return Ok(false),
         }
-        let slot = data.memory.first().and_then(|access| Some((access.object()?, access.bytes()?)));
-        let Some((object, bytes)) = slot.filter(|(object, _)| self.frame.cells.contains(object))
-        else {
-            return Ok(false);
-        };
-        self.fill(
-            Place::of(Part::low(Cell::Slot(object), BYTE * bytes.min(64) as u32), false),
-            Literal::Const(value),
-        );
         Ok(true)
     }
 
-    /// How many bits a plain access moves, and where its register is.
-    pub(super) fn moved_bits(
-        &mut self,
-        data: &InstData,
-        opcode: Opcode,
-        access: StackAccess,
-    ) -> Decoded<(u32, Location)> {
-        let Some(operand) = data.reg(access.value) else { return self.doubt("it has no register") };
-        let class = opcode.operand(access.value).and_then(|info| info.class);
+    fn plain_spill(&mut self, known: &Known, access: StackAccess) -> Decoded<bool> {
+        let Some(operand) = known.data.reg(access.value) else { return Ok(false) };
+        let class = known.opcode.operand(access.value).and_then(|info| info.class);
         let location = self.locate_as(operand, class)?;
-        let whole =
-            class.is_some_and(|class| Some(self.geometry.table.spill_size(class)) == access.bytes);
-        let bits = access
-            .bytes
-            .filter(|_| !whole && self.waves.is_none())
-            .map_or(u32::MAX, |bytes| bytes * BYTE);
-        Ok((bits.min(location.place.width()), location))
-    }
-
-    fn spill(&mut self, data: &InstData, opcode: Opcode, access: StackAccess) -> Decoded<bool> {
-        let (bits, location) = self.moved_bits(data, opcode, access)?;
-        let Some(operand) = data.operands.get(access.value).and_then(Operand::as_reg) else {
-            return Ok(false);
-        };
-        let object = &self.function[access.object];
-        if location.is_scalable && object.stack_id.is_none() {
+        if location.is_scalable && self.function[access.object].stack_id.is_none() {
             return self.doubt("a scalable register does not fit into a slot of a fixed size");
         }
+        let is_whole =
+            class.is_some_and(|class| Some(self.geometry.table.spill_size(class)) == access.bytes);
+        let bytes = access.bytes.filter(|_| !is_whole && self.machine.waves().is_none());
+        let bits = bytes.map_or(u32::MAX, |bytes| bytes * BYTE).min(location.place.width());
         let slot = Place::of(Part::low(Cell::Slot(access.object), bits), location.place.per_lane);
         if access.is_store {
-            let mut from = self.read(data, operand, &location)?;
-            if let [Source::Literal(zero @ Literal::Zero, _)] = &mut from[..] {
-                *zero = Literal::Const(0);
-            }
+            let from = as_made(self.read(&known.data, operand, &location)?);
+            // It may write more than the register has, as the spill of a mask does.
+            let size = known
+                .footprint
+                .access
+                .as_ref()
+                .and_then(|it| it.size)
+                .map_or(0, |it| BYTE * it.most);
+            let rest = Part { offset: bits, width: size.saturating_sub(bits), ..slot.parts[0] };
+            self.fill(Place::of(rest, slot.per_lane), Literal::Nothing(Lack::Undefined));
             self.set(slot, from);
         } else if bits < location.place.width() {
-            let formula = self.semantics.formula(data);
-            return formula.map_or(Ok(false), |formula| self.extend(data, &formula, slot.parts[0]));
+            return self.extend(known, slot.parts[0]);
         } else {
             let to = self.destination(&location);
             self.set(to, contents(&slot));
-            self.surround(data, operand, &location, Writer::Machine)?;
+            self.surround(known, access.value, &location)?;
         }
-        Ok(true)
-    }
-
-    /// A move of `width` low bits into which a spill or a reload was folded.
-    fn partial_spill(&mut self, data: &InstData, opcode: Opcode, width: u32) -> Decoded<bool> {
-        let Some(address) = self.semantics.folded_address(data, opcode) else { return Ok(false) };
-        let OperandKind::Stack(object) = data.operands[address.start].kind else {
-            return Ok(false);
-        };
-        if !self.frame.cells.contains(&object) || self.function[object].size < (width / BYTE).into()
-        {
-            return Ok(false);
-        }
-        let slot = Part::low(Cell::Slot(object), width);
-        if opcode.is(Properties::MAY_LOAD) {
-            return self.extend(data, &Formula::LowBits(width), slot);
-        }
-        let (from, _) = self.read_operand(data, address.end)?;
-        self.set(Place::of(slot, false), from);
         Ok(true)
     }
 }

@@ -1,18 +1,19 @@
 //! Takes a goal back across a join: it holds there if it holds at the end of each way in, with each
 //! cell's atom replaced by what the cell holds there.
 
-use mirlathe_targets::Logic;
+use mirlathe_semantics::Logic;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Care, Goal, Prover, Via, Way};
-use crate::Side;
+use super::goal::{Care, Goal, Via, Way};
+use super::search::Prover;
 use crate::alias::Relation;
 use crate::guard::Guard;
 use crate::product::Node;
 use crate::program::{CELL_BITS, Kind, Output};
 use crate::run::End;
 use crate::terms::{Applied, Atom, AtomId, Piece, Value};
+use crate::verdict::Side;
 
 /// The most atoms of a term that is taken across a join. Only code that has moved needs any.
 const MOST_ATOMS: usize = 200;
@@ -134,7 +135,7 @@ impl Prover<'_> {
                 .trace
                 .terms
                 .applied(id)
-                .filter(|applied| self.programs.ops[applied.op].is_compare)?;
+                .filter(|applied| self.programs.ops[applied.op].is_compare())?;
             Some((id, applied.active.clone()?))
         });
         let [Some((before, first)), Some((after, second))] = compares else {
@@ -207,14 +208,16 @@ impl Prover<'_> {
         {
             self.budget = self.budget.saturating_sub(1);
             if self.relation(&applied, effect, false) != Relation::Apart {
-                return Err("a load has moved past something that may write what it reads");
+                return Err(
+                    "this has moved past something that may write what it reads, or may not return",
+                );
             }
             time = Some(earlier);
         }
         (applied.time, applied.has_moved) = (time.map(|_| crossing.end.time), true);
         // The mask's term would grow with each turn of a loop, and so reach no fixed point.
         let operation = &self.programs.ops[applied.op];
-        if operation.kind == Kind::Pure && operation.ignores_mask(output) {
+        if operation.kind == Kind::PURE && operation.ignores_mask(output) {
             applied.active = applied.active.map(|_| Box::default());
         }
         for value in applied.inputs.iter_mut().chain(applied.active.as_deref_mut()) {

@@ -1,260 +1,100 @@
-//! The search for a proof.
+//! Discharges the obligations, and gives the verdict.
 //!
-//! A goal has several *ways*, each a list of other goals. All goals are assumed to hold. One whose
-//! current way needs a goal that has failed takes its next way, and fails when it has none left.
-//! What is still assumed when nothing is left to do is the greatest fixed point. That is sound
-//! because every cycle of goals crosses a join backwards, and so goes back in time.
+//! An obligation that fails is either a fault, or a rewrite that the checker does not know. It is
+//! called a fault only if the two sides have the same instructions (`histogram`), and a chain of paired
+//! instructions leads from it to one operand that is wrong (`localize`). Peepholes change the
+//! instructions; reassociation, and trading an offset against a base, change two operands at once.
 
+mod contracts;
 mod crossing;
-mod loads;
+mod fault;
+mod goal;
+mod histogram;
+mod localize;
+mod memory;
+mod obligations;
 mod rules;
+mod search;
 
-use std::cell::OnceCell;
+use mirlathe_ir::FrameState;
 
-use mirlathe_analysis::{Cfg, Dominators};
-use mirlathe_ir::Block;
-use mirlathe_targets::aarch64::sve::ElementSize;
-use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+pub(crate) use self::fault::{Cause, Fault};
+use self::histogram::Histogram;
+use self::localize::Localizer;
+pub(crate) use self::search::Prover;
+use crate::run::{Claim, Obligation, Role};
+use crate::verdict::{Doubt, Side};
 
-pub(crate) use self::rules::{Flaw, Via, Way};
-use crate::Doubt;
-use crate::alias::Aliases;
-use crate::guard::Guard;
-use crate::product::{Node, Product};
-use crate::program::{OpId, Programs};
-use crate::run::Trace;
-use crate::terms::{AtomId, Piece, Value};
+/// How many failed obligations are looked into.
+const MOST_FAILURES: usize = 200;
 
-/// Which bits of a value matter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Care {
-    /// Those of the lanes for which the guard holds.
-    Lanes(Guard),
-    /// Of a mask, the bits of those lanes.
-    Bits(Guard),
-    /// The lowest of each element of a predicate.
-    Elements(ElementSize),
-}
-
-impl Care {
-    pub(crate) const ALL: Care = Care::Lanes(Guard::ALWAYS);
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Goal {
-    /// The second piece is the first, unless that is undefined.
-    Same([Piece; 2], Care),
-    /// Two applied operations have the same inputs.
-    Inputs([AtomId; 2]),
-    /// Two applied compares give the same in the lanes for which the guard holds.
-    Condition([AtomId; 2], Guard),
-    /// No lane gets here with the guard true.
-    Never(Guard),
-}
-
-struct Entry {
-    goal: Goal,
-    /// The way that is being tried; `None` once all have failed.
-    way: Option<u32>,
-    /// Whether the goals of that way have been entered.
-    is_open: bool,
-    /// The goals that need it, each with the way that does.
-    needed_by: SmallVec<[(u32, u32); 1]>,
-}
-
-/// The goals that have been met.
-#[derive(Default)]
-struct Table {
-    entries: Vec<Entry>,
-    index: FxHashMap<Goal, u32>,
-}
-
-/// A fault that is overlooked, to see what else then fails.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Pardon {
-    /// The immediates of these operations are taken to be the same.
-    Immediates([OpId; 2]),
-    /// Any value is taken for this one of the first side.
-    Value(AtomId),
-}
-
-pub(crate) struct Prover<'a> {
-    pub(crate) programs: &'a Programs<'a>,
-    pub(crate) product: &'a Product,
-    pub(crate) trace: Trace,
-    pub(crate) aliases: Aliases<'a>,
-    table: Table,
-    first_pass_table: Table,
-    is_first_pass: bool,
-    dominators: OnceCell<Dominators>,
-    pending: Vec<u32>,
-    budget: usize,
-    /// The loads of the first side that each of the second's was compared with.
-    load_partners: FxHashMap<OpId, FxHashSet<[AtomId; 2]>>,
-    pardoned: Option<Pardon>,
-}
-
-impl<'a> Prover<'a> {
-    pub(crate) fn new(
-        programs: &'a Programs<'a>,
-        product: &'a Product,
-        trace: Trace,
-        budget: usize,
-    ) -> Prover<'a> {
-        Prover {
-            programs,
-            product,
-            trace,
-            aliases: Aliases::default(),
-            table: Table::default(),
-            first_pass_table: Table::default(),
-            is_first_pass: false,
-            dominators: OnceCell::new(),
-            pending: Vec::new(),
-            budget,
-            load_partners: FxHashMap::default(),
-            pardoned: None,
-        }
-    }
-
-    /// Runs `work` on the paths that go round no loop. There a fault has not yet spoilt its own
-    /// inputs, so it can be told from its consequences. This proves nothing about the function.
-    pub(crate) fn on_first_pass<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        std::mem::swap(&mut self.table, &mut self.first_pass_table);
-        self.is_first_pass = true;
-        let result = work(self);
-        self.is_first_pass = false;
-        std::mem::swap(&mut self.table, &mut self.first_pass_table);
-        result
-    }
-
-    /// Runs `work` as if a fault were none, and forgets what that proves.
-    pub(crate) fn supposing<T>(&mut self, pardon: Pardon, work: impl FnOnce(&mut Self) -> T) -> T {
-        let saved = std::mem::take(&mut self.table);
-        self.pardoned = Some(pardon);
-        let result = work(self);
-        (self.table, self.pardoned) = (saved, None);
-        result
-    }
-
-    /// Whether every way to `node` leads through `dominator`.
-    pub(super) fn dominates(&self, dominator: Node, node: Node) -> bool {
-        let as_block = |node: Node| Block::from_u32(node.as_u32());
-        let dominators = self.dominators.get_or_init(|| {
-            let nodes = self.product.nodes.iter();
-            let edges = nodes.flat_map(|(from, data)| {
-                data.successors.iter().map(move |&to| (as_block(from), as_block(to)))
-            });
-            Dominators::new(&Cfg::from_edges(Some(as_block(self.product.entry())), edges))
-        });
-        dominators.dominates(as_block(dominator), as_block(node))
-    }
-
-    pub(crate) fn spend(&mut self, steps: usize) -> Result<(), Doubt> {
-        self.budget = self.budget.saturating_sub(steps);
-        if self.budget == 0 || self.trace.guards.exhausted {
-            Err(Doubt::over_budget())
-        } else {
-            Ok(())
-        }
-    }
-
-    /// The goals that make up two values being the same.
-    pub(crate) fn same(&self, [before, after]: [&Value; 2], care: Care) -> SmallVec<[Goal; 2]> {
-        let pairs = before
-            .zip(after)
-            .into_iter()
-            .filter(|&pieces| !self.is_obvious(pieces) && care != Care::Lanes(Guard::NEVER));
-        pairs.map(|pieces| Goal::Same(pieces, care)).collect()
-    }
-
-    pub(crate) fn all_hold(
-        &mut self,
-        goals: impl IntoIterator<Item = Goal>,
-    ) -> Result<bool, Doubt> {
-        for goal in goals {
-            if !self.holds(goal)? {
-                return Ok(false);
+impl Prover<'_> {
+    /// Up to `most` of the obligations that fail.
+    fn failures(&mut self, all: &[Obligation], most: usize) -> Result<Vec<Obligation>, Doubt> {
+        let mut failed = Vec::new();
+        for obligation in all {
+            if failed.len() < most && !self.discharges(obligation)? {
+                failed.push(obligation.clone());
             }
         }
-        Ok(true)
+        let Some(op) = (if failed.is_empty() { self.unguarded()? } else { None }) else {
+            return Ok(failed);
+        };
+        let reason = "this may fault or trap, and is not known to be done on the same paths before";
+        Err(Doubt::new(reason).at([self.programs.ops[op].site]))
     }
 
-    pub(crate) fn holds(&mut self, goal: Goal) -> Result<bool, Doubt> {
-        let root = self.entry(goal);
-        self.pending.push(root);
-        while let Some(id) = self.pending.pop() {
-            let entry = &self.table.entries[id as usize];
-            let is_needed = id == root
-                || entry
-                    .needed_by
-                    .iter()
-                    .any(|&(by, way)| self.table.entries[by as usize].way == Some(way));
-            if is_needed && !entry.is_open && entry.way.is_some() {
-                self.open(id)?;
-            }
+    /// The instructions at the first obligation that fails, if one does.
+    pub(crate) fn first_failure(&mut self) -> Result<Option<fault::Use>, Doubt> {
+        let all = std::mem::take(&mut self.trace.obligations);
+        Ok(self.failures(&all, 1)?.first().map(|failed| self.user_of(&failed.claim)))
+    }
+
+    /// `None` if the two sides are equivalent, and an error if that is undecided.
+    pub(crate) fn verdict(&mut self) -> Result<Option<Fault>, Doubt> {
+        let all = std::mem::take(&mut self.trace.obligations);
+        let failed = self.failures(&all, MOST_FAILURES)?;
+        if failed.is_empty() {
+            return Ok(None);
         }
-        self.spend(1)?;
-        Ok(self.table.entries[root as usize].way.is_some())
-    }
-
-    fn entry(&mut self, goal: Goal) -> u32 {
-        *self.table.index.entry(goal).or_insert_with(|| {
-            self.table.entries.push(Entry {
-                goal,
-                way: Some(0),
-                is_open: false,
-                needed_by: SmallVec::new(),
-            });
-            self.table.entries.len() as u32 - 1
-        })
-    }
-
-    /// Enters the goals of the first way that is not known to fail.
-    fn open(&mut self, id: u32) -> Result<(), Doubt> {
-        let Entry { goal, way: Some(first), .. } = self.table.entries[id as usize] else {
-            return Ok(());
+        let histogram = Histogram::new(self, &all)?;
+        let mut fault = match failed.iter().find(|it| matches!(it.claim, Claim::Paired(..))) {
+            Some(unpaired) => self.unpaired(unpaired, histogram.lacks_only_effects())?,
+            None => Localizer::new(self).search(&failed)?,
         };
-        let ways = self.ways(goal);
-        self.spend(1 + ways.iter().map(|way| way.goals.len()).sum::<usize>())?;
-        let has_failed = |goal: &Goal| {
-            self.table
-                .index
-                .get(goal)
-                .is_some_and(|&other| self.table.entries[other as usize].way.is_none())
-        };
-        let is_hopeful = |way: &Way| {
-            way.flaw.is_none()
-                && !way.goals.iter().any(|(goal, _)| has_failed(goal) || self.is_hopeless(*goal))
-        };
-        let Some((way, number)) =
-            ways.iter().zip(0..).skip(first as usize).find(|(way, _)| is_hopeful(way))
-        else {
-            self.fail(id);
-            return Ok(());
-        };
-        (self.table.entries[id as usize].way, self.table.entries[id as usize].is_open) =
-            (Some(number), true);
-        for &(goal, _) in way.goals.iter().rev() {
-            let needed = self.entry(goal);
-            self.table.entries[needed as usize].needed_by.push((id, number));
-            if !self.table.entries[needed as usize].is_open {
-                self.pending.push(needed);
+        fault.is_alone = failed.iter().all(|it| self.user_of(&it.claim).sites == fault.user.sites);
+        let programs = self.programs;
+        let [before, after] =
+            programs.sides.each_ref().map(|side| side.frame == FrameState::LaidOut);
+        let has_objects = programs.subjects.iter().any(|it| it.function.stack_objects().len() > 0);
+        match programs.imprecision.clone() {
+            Some(doubt) => Err(doubt),
+            None if self.is_beyond_repair(&fault) => Ok(Some(fault)),
+            None if before != after && has_objects => {
+                Err(Doubt::new("the frame has been laid out").at(fault
+                    .user
+                    .sites
+                    .into_iter()
+                    .flatten()))
             }
+            None => histogram.unmatched().map_or(Ok(Some(fault)), Err),
         }
-        Ok(())
     }
 
-    /// Those that needed the goal go on to their next way.
-    fn fail(&mut self, id: u32) {
-        self.table.entries[id as usize].way = None;
-        for (by, way) in std::mem::take(&mut self.table.entries[id as usize].needed_by) {
-            let entry = &mut self.table.entries[by as usize];
-            if entry.way == Some(way) {
-                (entry.way, entry.is_open) = (Some(way + 1), false);
-                self.pending.push(by);
+    /// Whether no rewrite elsewhere could make up for `fault`.
+    fn is_beyond_repair(&self, fault: &Fault) -> bool {
+        match fault.cause {
+            Cause::Order { .. } | Cause::Missing => true,
+            Cause::Value([_, found]) => {
+                let producer = self
+                    .trace
+                    .producer(Side::After, found)
+                    .and_then(|op| self.programs.instruction(op));
+                let is_loaded = producer
+                    .is_some_and(|it| it.footprint.access.as_ref().is_some_and(|it| it.loads));
+                matches!(fault.user.role, Some((Role::CalleeSaved, _))) && !is_loaded
             }
+            Cause::Operand { .. } | Cause::Condition => false,
         }
     }
 }

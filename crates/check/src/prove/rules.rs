@@ -1,76 +1,28 @@
 //! The ways in which a goal can hold.
 
 use mirlathe_ir::Operand;
-use mirlathe_targets::aarch64::sve;
-use mirlathe_targets::{Lanes, Logic};
+use mirlathe_semantics::{Lanes, Logic, Meaning, PartialRead};
 
-use super::{Care, Goal, Pardon, Prover};
-use crate::Side;
-use crate::alias::Relation;
+use super::goal::{Assumption, Care, Flaw, Goal, Via, Way};
+use super::search::Prover;
 use crate::align::Alignment;
 use crate::guard::Guard;
-use crate::product::{Content, Node};
-use crate::program::{Kind, Operation, Output};
-use crate::terms::{Applied, Atom, AtomId, EffectId, Piece, Value, low_mask};
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Way {
-    pub(crate) goals: Vec<(Goal, Via)>,
-    /// With one, the way proves nothing. It serves to say what is wrong.
-    pub(crate) flaw: Option<Flaw>,
-}
-
-/// What a goal has to do with the one that needs it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Via {
-    /// It is about these inputs of the two operations.
-    Input([usize; 2]),
-    /// It is about the masks of active lanes under which they run.
-    Lanes,
-    /// It is the same goal, at the end of this node before a join.
-    Edge(Node),
-    /// It is about a part of the same values.
-    Part,
-    /// It would be enough, but there is no reason to expect it, so its failure shows no fault.
-    Chance,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Flaw {
-    /// Immediates or symbols differ. Each has its place among the explicit operands.
-    Fixed(Vec<[(usize, Operand); 2]>),
-    /// A load is on the other side of this effect, which may or does write what it reads.
-    Order {
-        effect: EffectId,
-        relation: Relation,
-    },
-    Unknown(&'static str),
-}
-
-impl Way {
-    pub(super) fn of(goals: impl IntoIterator<Item = Goal>, via: Via) -> Way {
-        Way { goals: goals.into_iter().map(|goal| (goal, via)).collect(), flaw: None }
-    }
-
-    pub(super) fn unknown(reason: &'static str) -> Way {
-        Way { goals: Vec::new(), flaw: Some(Flaw::Unknown(reason)) }
-    }
-
-    pub(super) fn add(&mut self, goals: impl IntoIterator<Item = Goal>, via: Via) {
-        self.goals.extend(goals.into_iter().map(|goal| (goal, via)));
-    }
-}
+use crate::product::Content;
+use crate::program::{Lack, Operation, Output};
+use crate::terms::{Applied, Atom, AtomId, Piece, Value, low_mask};
+use crate::verdict::Side;
 
 impl Prover<'_> {
     pub(super) fn is_obvious(&self, [before, after]: [Piece; 2]) -> bool {
         let terms = &self.trace.terms;
         let number = match terms[before.atom] {
             Atom::Nothing(..) => return true,
-            _ if self.pardoned == Some(Pardon::Value(before.atom)) => return true,
+            _ if self.assumed == Some(Assumption::Value(before.atom)) => return true,
             Atom::LikelyZero => Some(0),
             _ => terms.number(before),
         };
-        before == after || number.is_some() && number == terms.number(after)
+        before == after && !matches!(terms[before.atom], Atom::Unknown(_))
+            || number.is_some() && number == terms.number(after)
     }
 
     /// A quick test, which keeps the search out of the wrong order of a commutable pair.
@@ -119,7 +71,7 @@ impl Prover<'_> {
                             is_logic.then(|| self.as_masks(pieces, Guard::ALWAYS)).flatten(),
                         );
                     }
-                    Care::Lanes(guard) => ways.push(Way::of([Goal::Never(guard)], Via::Chance)),
+                    Care::Lanes(guard) => ways.push(Way::of([Goal::Never(guard)], Via::Sufficient)),
                     Care::Bits(_) | Care::Elements(_) => {}
                 }
                 ways
@@ -134,13 +86,24 @@ impl Prover<'_> {
                 vec![self.split_lanes(pieces, Side::Before, &parts, care)]
             }
             [_, Atom::Merge(_, parts)] => vec![self.split_lanes(pieces, Side::After, &parts, care)],
-            [Atom::In(node, ..), _] | [_, Atom::In(node, ..)] => {
-                vec![self.cross(node, pieces, care)]
+            [Atom::In(node, ..), other] => {
+                let mut ways = vec![self.cross(node, pieces, care)];
+                // The second side's term may not go round a loop, and need not if the first has no value.
+                let nothing = self.trace.terms.add(Atom::Nothing(Lack::Undefined, None));
+                let undefined =
+                    Goal::Same([before, Piece { atom: nothing, offset: 0, ..after }], care);
+                let is_term = !matches!(other, Atom::In(..) | Atom::Nothing(..));
+                ways.extend(is_term.then(|| Way::of([undefined], Via::Sufficient)));
+                ways
+            }
+            [_, Atom::In(node, ..)] => vec![self.cross(node, pieces, care)],
+            [Atom::Unknown(_), _] | [_, Atom::Unknown(_)] => {
+                vec![Way::unknown("it is not known what an instruction leaves above its result")]
             }
             [Atom::Out(a, x), Atom::Out(b, y)] if before.offset == after.offset => {
                 let guard = if let Care::Lanes(guard) = care { guard } else { Guard::ALWAYS };
                 // A compare's whole mask depends on which lanes are active.
-                let is_compare = self.op_of(a).is_some_and(|op| self.programs.ops[op].is_compare);
+                let is_compare = self.op_of(a).is_some_and(|op| self.programs.ops[op].is_compare());
                 let mut ways =
                     self.applied_ways([a, b], Some([x, y]), Some(guard).filter(|_| !is_compare));
                 if [x, y] == [Output::Nth(0); 2] {
@@ -217,7 +180,7 @@ impl Prover<'_> {
     /// A conditional move whose two outcomes are both the second piece need not be made.
     fn either_way(&self, [before, after]: [Piece; 2], care: Care) -> Option<Way> {
         let goals = self.choices(before)?.map(|value| self.same([&value, &after.into()], care));
-        Some(Way::of(goals.into_iter().flatten(), Via::Chance))
+        Some(Way::of(goals.into_iter().flatten(), Via::Sufficient))
     }
 
     /// A value that one side wrote in some lanes is the new one in those, and the old in the rest.
@@ -246,7 +209,7 @@ impl Prover<'_> {
         let guards = &mut self.trace.guards;
         let [before, after] = pieces.map(|piece| guards.bit(&self.trace.terms, &piece.into()));
         let differs = guards.combine(Logic::Xor, before, after);
-        Some(Way::of([Goal::Never(guards.combine(Logic::And, differs, guard))], Via::Chance))
+        Some(Way::of([Goal::Never(guards.combine(Logic::And, differs, guard))], Via::Sufficient))
     }
 
     fn both_applied(&self, ids: [AtomId; 2]) -> Option<[Applied; 2]> {
@@ -273,13 +236,14 @@ impl Prover<'_> {
         if alignments.is_empty() {
             return Vec::new();
         }
-        if let Kind::Load { may_fault: true, .. } = self.programs.ops[ops[1]].kind {
-            self.load_partners.entry(ops[1]).or_default().insert(ids);
+        if self.needs_partner(ops[1]) {
+            self.partners.entry(ops[1]).or_default().insert(ids);
         }
         let order = self.same_memory(&applied).err();
+        let order = order.or_else(|| self.programs.keeps_contract(ops).err().map(Flaw::Contract));
         let ways = alignments.iter().filter(gives).map(|alignment| {
             let mut way = self.input_way(&applied, &alignment.inputs, outputs, guard);
-            if !alignment.flaws.is_empty() && self.pardoned != Some(Pardon::Immediates(ops)) {
+            if !alignment.flaws.is_empty() && self.assumed != Some(Assumption::Immediates(ops)) {
                 way.flaw = Some(Flaw::Fixed(alignment.flaws.clone()));
             }
             way.flaw = way.flaw.or(order.clone());
@@ -307,13 +271,19 @@ impl Prover<'_> {
             if values[1].width() < width {
                 way.flaw = Some(Flaw::Unknown("an operand has become narrower"));
             }
-            let care = match own.elements {
-                Some(size) => Care::Elements(size),
-                None if own.is_own_bit => Care::Bits(lanes),
-                None if own.per_lane || other.per_lane => Care::Lanes(lanes),
-                None => Care::ALL,
+            let care = match own.partial {
+                Some(PartialRead::Elements(size)) => Care::Elements(size),
+                Some(PartialRead::OwnLane) => Care::Bits(lanes),
+                _ if own.per_lane || other.per_lane => Care::Lanes(lanes),
+                _ => Care::ALL,
             };
-            way.add(self.same([&values[0].slice(0, width), values[1]], care), Via::Input([a, b]));
+            let bits = if let Some(PartialRead::Bits(bits)) = &own.partial {
+                bits.clone()
+            } else {
+                0..width
+            };
+            let values = values.map(|value| value.slice(bits.start, bits.end - bits.start));
+            way.add(self.same(values.each_ref(), care), Via::Input([a, b]));
         }
         way
     }
@@ -333,14 +303,14 @@ impl Prover<'_> {
         };
         match (operation.lanes, wanted) {
             (_, Some(([output, _], guard))) if operation.ignores_mask(output) => guard,
-            (Some(Lanes::Apart), Some((_, guard))) if operation.is_compare => guard,
+            (Some(Lanes::Compares), Some((_, guard))) => guard,
             _ if before.width() == 0 || after.width() == 0 => {
                 way.flaw = Some(Flaw::Unknown("the mask of moved code is not known"));
                 Guard::ALWAYS
             }
             (lanes, _) => {
                 way.add(self.same([before, after], Care::ALL), Via::Lanes);
-                if lanes == Some(Lanes::All) {
+                if lanes == Some(Lanes::ReadsAll) {
                     Guard::ALWAYS
                 } else {
                     self.trace.guards.bit(&self.trace.terms, before)
@@ -357,6 +327,16 @@ impl Prover<'_> {
         else {
             return Vec::new();
         };
+        // What one opcode promises of its inputs says nothing of another's.
+        let promises = self
+            .programs
+            .instruction(applied[1].op)
+            .is_none_or(|it| !it.footprint.promises.is_empty());
+        let [before, after] =
+            applied.each_ref().map(|applied| &self.programs.shape(applied.op).notes);
+        if promises || before != after {
+            return Vec::new();
+        }
         let pairings: &[&[[usize; 2]]] = match (&a[..], &b[..]) {
             ([p], [q]) if p.1 == q.1 => &[&[[0, 0]]],
             ([p, q], [r]) if p.1.wrapping_add(q.1) == r.1 => &[&[[0, 0], [1, 0]]],
@@ -368,8 +348,8 @@ impl Prover<'_> {
             _ => &[],
         };
         let is_off = (x ^ y) as u64 & low_mask(bits) != 0
-            && self.pardoned
-                != Some(Pardon::Immediates(applied.each_ref().map(|applied| applied.op)));
+            && self.assumed
+                != Some(Assumption::Immediates(applied.each_ref().map(|applied| applied.op)));
         let ways = pairings.iter().map(|pairs| {
             let flaw = is_off.then(|| {
                 Flaw::Fixed(vec![[(usize::MAX, Operand::imm(*x)), (usize::MAX, Operand::imm(*y))]])
@@ -393,10 +373,9 @@ impl Prover<'_> {
     /// A user sees an all-active predicate at the larger of its own element size and the PTRUE's.
     fn predicate_way(&self, ids: [AtomId; 2], care: Care) -> Option<Way> {
         let (Care::Elements(read), applied) = (care, self.both_applied(ids)?) else { return None };
-        let seen = |applied: &Applied| {
-            let site = self.programs.ops[applied.op].site;
-            let data = &self.programs.subjects[site.side].function[site.inst];
-            sve::ptrue_size(data).filter(|_| sve::is_all_active(data)).map(|size| size.max(read))
+        let seen = |applied: &Applied| match self.programs.instruction(applied.op)?.meaning {
+            Meaning::AllActive(bytes) => Some(bytes.max(read)),
+            _ => None,
         };
         let lengths = applied[0]
             .inputs

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::Side;
 use crate::program::Cell;
 use crate::terms::Value;
+use crate::verdict::Side;
 
 type Key = (Side, Cell);
 

@@ -1,43 +1,19 @@
 //! Pairs the effects of a segment.
 //!
 //! The first side runs first and lists its effects. Each of the second side's then takes the first
-//! that is left, or a later one that is plainly the same store, which makes it a duty that the order
+//! that is left, or a later one that is plainly the same store, which makes it an obligation that the order
 //! does not matter.
 
 use mirlathe_ir::{MemOperand, Pointer};
 
-use super::{Claim, Runner};
-use crate::Side;
+use super::runner::{EffectList, Listed, Runner};
+use super::trace::Claim;
 use crate::program::{Kind, OpId};
-use crate::terms::{Atom, AtomId, EffectId, Value};
+use crate::terms::{Atom, AtomId, EffectId};
+use crate::verdict::Side;
 
 /// How many effects one may have moved past.
 const REACH: usize = 256;
-
-#[derive(Default)]
-pub(super) struct Pairing {
-    /// The id of the segment's first effect.
-    base: EffectId,
-    own: Vec<Listed>,
-    /// The first side's time at the start, and after each effect.
-    times: Vec<AtomId>,
-    /// How many of the first have partners, and how many in all.
-    prefix: usize,
-    paired: usize,
-}
-
-struct Listed {
-    op: OpId,
-    is_paired: bool,
-    /// For a call, what the reserved registers hold.
-    reserved: Vec<Value>,
-}
-
-impl Pairing {
-    pub(super) fn begin(&mut self, base: EffectId, time: AtomId) {
-        *self = Pairing { base, times: vec![time], ..Pairing::default() };
-    }
-}
 
 /// Whether two lists of memory operands name the same, as far as that can be told across files.
 fn same_names(a: &[MemOperand], b: &[MemOperand]) -> bool {
@@ -48,6 +24,11 @@ fn same_names(a: &[MemOperand], b: &[MemOperand]) -> bool {
 }
 
 impl Runner<'_> {
+    pub(super) fn begin_effects(&mut self) {
+        let (base, times) = (self.trace.effects.len(), vec![self.end.time]);
+        self.effects = EffectList { base, times, ..EffectList::default() };
+    }
+
     fn after(&mut self, effect: EffectId) -> AtomId {
         let count =
             if let Atom::After(_, _, count) = self.trace.terms[self.time] { count } else { 0 };
@@ -58,8 +39,13 @@ impl Runner<'_> {
     pub(super) fn effect(&mut self, op: OpId, applied: AtomId) -> EffectId {
         let operation = &self.programs.ops[op];
         let side = operation.site.side;
-        let reserved =
-            if operation.kind == Kind::Call { self.reserved_values(side) } else { Vec::new() };
+        let is_asm = operation.kind == Kind::Barrier
+            && self.programs.instruction(op).is_some_and(|it| it.data.is_inline_asm());
+        let reserved = if operation.kind == Kind::Call || is_asm {
+            self.reserved_values(side)
+        } else {
+            Vec::new()
+        };
         if side == Side::Before {
             let effect = self.trace.effects.len();
             self.trace.effects.push((applied, None));
@@ -71,21 +57,21 @@ impl Runner<'_> {
         let Some(index) = self.partner(op) else {
             let other = (self.effects.prefix < self.effects.own.len())
                 .then(|| self.trace.effects[self.effects.base + self.effects.prefix].0);
-            self.owe(Claim::Paired(Side::After, applied, other));
+            self.require(Claim::Paired(Side::After, applied, other));
             self.trace.effects.push((applied, None));
             return self.trace.effects.len() - 1;
         };
         let (base, effect) = (self.effects.base, self.effects.base + index);
         self.trace.effects[effect].1 = Some(applied);
-        self.owe(Claim::Inputs([self.trace.effects[effect].0, applied]));
+        self.require(Claim::Inputs([self.trace.effects[effect].0, applied]));
         let listed = &mut self.effects.own[index];
         listed.is_paired = true;
         let (first, site) =
             (std::mem::take(&mut listed.reserved), self.programs.ops[listed.op].site);
-        self.owe_reserved([first, reserved], [Some(site), Some(operation.site)]);
+        self.require_reserved([first, reserved], [Some(site), Some(operation.site)]);
         for passed in self.effects.prefix..index {
             if !self.effects.own[passed].is_paired {
-                self.owe(Claim::Independent([base + passed, effect]));
+                self.require(Claim::Independent([base + passed, effect]));
             }
         }
         let pairing = &mut self.effects;
@@ -112,12 +98,12 @@ impl Runner<'_> {
                     .first()
                     .is_some_and(|first| first.flaws.is_empty())
             };
-            same_names(&before.memory, &after.memory) && (before.shape == after.shape || fits())
+            same_names(programs.memory(own[index].op), programs.memory(op))
+                && (before.shape == after.shape || fits())
         };
         let is_like = |&index: &usize| !programs.align([own[index].op, op]).is_empty();
         let first = left().next()?;
-        let names_same =
-            || same_names(&programs.ops[own[first].op].memory, &programs.ops[op].memory);
+        let names_same = || same_names(programs.memory(own[first].op), programs.memory(op));
         let is_store = |index: usize| programs.ops[own[index].op].kind == Kind::Store;
         if is_same(&first) || is_like(&first) && !is_store(first) && names_same() {
             return Some(first);
@@ -125,8 +111,7 @@ impl Runner<'_> {
         let later = left().find(is_same);
         // A store whose offset alone was changed must not be taken for a later one that moved up.
         let is_named_alike = |&index: &usize| {
-            is_like(&index)
-                && same_names(&programs.ops[own[index].op].memory, &programs.ops[op].memory)
+            is_like(&index) && same_names(programs.memory(own[index].op), programs.memory(op))
         };
         later.or_else(|| left().find(is_named_alike)).or(Some(first).filter(is_like))
     }
@@ -135,7 +120,7 @@ impl Runner<'_> {
     pub(super) fn finish_effects(&mut self) -> AtomId {
         for index in self.effects.prefix..self.effects.own.len() {
             if !self.effects.own[index].is_paired {
-                self.owe(Claim::Paired(
+                self.require(Claim::Paired(
                     Side::Before,
                     self.trace.effects[self.effects.base + index].0,
                     None,

@@ -1,23 +1,12 @@
 //! Executes steps.
 
-use mirlathe_targets::{Lanes, Logic};
+use mirlathe_semantics::{Lanes, Logic};
 
-use super::{Claim, Role, Runner};
+use super::runner::{LaneSync, Liveness, Runner};
+use super::trace::{Claim, Role};
 use crate::program::*;
 use crate::terms::{Applied, Atom, AtomId, Value};
-use crate::{Side, Site};
-
-/// Lets the second side use the first's terms for the mask of active lanes, each once it has been
-/// made a duty that they are the same. Guards then speak of one side's masks only.
-#[derive(Default)]
-pub(super) struct LaneSync {
-    /// The masks that the first side set in this segment, and where.
-    masks: Vec<(Value, Site)>,
-    /// How many the second has set.
-    done: usize,
-    /// Whether both sides set equally many.
-    in_step: bool,
-}
+use crate::verdict::{Side, Site};
 
 impl Runner<'_> {
     /// Whether both sides set the mask of active lanes equally often in a segment.
@@ -34,7 +23,7 @@ impl Runner<'_> {
     /// `must_share` says that the segment leads to a join at which the same lanes are active.
     pub(super) fn segment(&mut self, chunks: &[Vec<ChunkId>; 2], must_share: bool) {
         self.lanes = LaneSync { in_step: self.is_in_step(chunks), ..LaneSync::default() };
-        self.effects.begin(self.trace.effects.len(), self.end.time);
+        self.begin_effects();
         let mut last = [None, None];
         for side in Side::BOTH {
             self.time = self.end.time;
@@ -66,7 +55,7 @@ impl Runner<'_> {
                     .any(|(_, place)| place.overlaps(active))
                     .then_some(operation.site.inst)
             }
-            Step::Land(_) => None,
+            Step::Land(_) | Step::Forget(..) => None,
         }
     }
 
@@ -87,7 +76,7 @@ impl Runner<'_> {
             return;
         };
         self.write(Site { side: Side::After, inst: mirlathe_ir::Inst::from_u32(0) }, place, &mask);
-        self.owe(Claim::Register {
+        self.require(Claim::Register {
             role: Role::ActiveLanes,
             reg: None,
             values: [mask, own],
@@ -122,6 +111,17 @@ impl Runner<'_> {
                 self.write(site, to, &value);
             }
             &Step::Operate(op) => self.operate(op),
+            Step::Forget(..) if self.liveness == Liveness::Ignored => {}
+            Step::Forget(inst, place) => {
+                let lost = Atom::Nothing(Lack::Dead, inst.map(|inst| Site { side, inst }));
+                let lost = self.trace.terms.value(lost, CELL_BITS);
+                for part in &place.parts {
+                    let value = self
+                        .cell(side, part.cell)
+                        .with(part.offset, &lost.slice(part.offset, part.width));
+                    self.trace.cells.set((side, part.cell), value);
+                }
+            }
             Step::Land(places) => {
                 for &(name, ref place) in places {
                     let value = self
@@ -159,21 +159,20 @@ impl Runner<'_> {
 
     pub(super) fn apply(&mut self, op: OpId) -> AtomId {
         let operation = &self.programs.ops[op];
-        let only_active = operation.lanes != Some(Lanes::All);
+        let only_active = operation.lanes != Some(Lanes::ReadsAll);
         let inputs = operation
             .inputs
             .iter()
             .map(|input| self.read(operation.site, &input.from, input.per_lane && only_active));
         let inputs = inputs.collect();
-        let time =
-            matches!(operation.kind, Kind::Load { constant: false, .. }).then_some(self.time);
+        let time = operation.kind.depends_on_time().then_some(self.time);
         let active = operation.lanes.and_then(|_| self.active(operation.site.side)).map(Box::new);
         self.trace.terms.add(Atom::Applied(Applied { op, inputs, time, active, has_moved: false }))
     }
 
     pub(super) fn write_results(&mut self, op: OpId, result: impl Fn(Output) -> Atom) {
         let operation = &self.programs.ops[op];
-        let active = operation.is_compare.then(|| self.active(operation.site.side)).flatten();
+        let active = operation.is_compare().then(|| self.active(operation.site.side)).flatten();
         for (output, place) in &operation.outputs {
             let value = self.trace.terms.value(result(*output), place.width());
             if let Some(active) = &active {
@@ -215,6 +214,7 @@ impl Runner<'_> {
                 Source::Literal(Literal::Nothing(lack), width) => {
                     (Atom::Nothing(lack, Some(site)), width)
                 }
+                Source::Literal(Literal::Unknown, width) => (Atom::Unknown(site), width),
                 Source::Literal(Literal::SameUndef, width) => (Atom::SameUndef, width),
                 Source::Literal(Literal::Address(block), width) => {
                     (Atom::Address(site.side, block), width)

@@ -96,6 +96,10 @@ fn a_slot_must_suit_its_accesses() {
     let spilled = "STR_ZXI $z1, %stack.0, 0; $z0 = LDR_ZXI %stack.0, 0; RET_ReallyLR implicit $z0";
     for (stack, expected) in [("scalable-vector", "equivalent"), ("default", "undecided")] {
         let slot = format!("stack: [ {{ id: 0, type: spill-slot, size: 16, stack-id: {stack} }} ]");
-        assert_eq!(word("aarch64", [("", copied), (&slot, spilled)]), expected, "{stack}");
+        assert_eq!(
+            word("aarch64 -mattr=+sve", [("", copied), (&slot, spilled)]),
+            expected,
+            "{stack}"
+        );
     }
 }

@@ -5,7 +5,7 @@ const FLAGS: &str = "implicit-def $exec, implicit-def $scc, implicit $exec";
 
 #[test]
 fn a_narrow_wave_reads_only_half_of_the_condition_register() {
-    let before = "$vcc_lo = COPY $sgpr4; S_CBRANCH_VCCNZ %bb.2, implicit $vcc; bb.1:; S_NOP 0; bb.2:; S_ENDPGM 0";
+    let before = "$vcc_lo = COPY $sgpr4; S_CBRANCH_VCCNZ %bb.2, implicit $vcc; bb.1:; S_SLEEP 0; bb.2:; S_ENDPGM 0";
     let after = before.replace("implicit $vcc", "implicit $vcc_lo");
     check("-mtriple=amdgcn -mcpu=gfx1101", "", before, &after, &[("$sgpr4", "$sgpr5", "differs")]);
 }

@@ -1,9 +1,12 @@
 //! Each rewrite that the checker knows, with the nearest thing that is wrong.
 
 mod aliases;
+mod claims;
+mod context;
 mod frames;
 mod lanes;
 mod memory;
+mod pairs;
 mod values;
 
 use mirlathe_check::{Checker, Verdict};
@@ -12,9 +15,13 @@ use mirlathe_targets::{Target, TargetSpec};
 
 /// A function whose lines are parted by semicolons.
 fn module(header: &str, body: &str) -> Module {
+    module_from("bb.0:", header, body)
+}
+
+fn module_from(entry: &str, header: &str, body: &str) -> Module {
     let lines: String = body.split(';').map(|line| format!("  {}\n", line.trim())).collect();
     let text = format!(
-        "name: f\nframeInfo: {{ isCalleeSavedInfoValid: false }}\n{header}\nbody: |\n  bb.0:\n{lines}"
+        "name: f\nframeInfo: {{ isCalleeSavedInfoValid: false }}\n{header}\nbody: |\n  {entry}\n{lines}"
     );
     Module::parse("test.mir", text).unwrap()
 }
@@ -30,12 +37,13 @@ fn check_edits(flags: &str, body: &str, edits: &[(&str, &str, &str)]) {
     check(flags, "", body, body, edits);
 }
 
-/// Asserts that `after` is equivalent to `before`, and gets the given verdict after each edit.
+/// Asserts that `after` is equivalent to `before`, and gets the given verdict after each edit. It is
+/// given a block more, so that the two are never the same code and the proof must be made.
 #[track_caller]
 fn check(flags: &str, header: &str, before: &str, after: &str, edits: &[(&str, &str, &str)]) {
     for (old, new, expected) in [("", "", "equivalent")].iter().chain(edits) {
         assert!(after.contains(old), "{old}");
-        let edited = module(header, &after.replacen(old, new, 1));
+        let edited = module_from("bb.99:\n  bb.0:", header, &after.replacen(old, new, 1));
         let found = verdict(&Checker::default(), flags, &module(header, before), &edited);
         assert_eq!(found.word(), *expected, "with `{new}` for `{old}`: {found:?}");
     }

@@ -34,12 +34,14 @@ fn a_move_between_banks_may_have_a_spill_folded_into_it() {
         $xmm0 = MOVDI2PDIrm %stack.0, 1, $noreg, 0, $noreg :: (load (s32) from %stack.0);
         RET 0, $xmm0";
     let edits = [
-        ("MOVPDI2DImr", "VMOVPDI2DIZmr", "equivalent"),
+        ("MOVPDI2DImr", "VMOVPDI2DIZmr", "undecided"),
         ("$xmm1", "$xmm2", "differs"),
         ("MOVDI2PDIrm", "MOVQI2PQIrm", "undecided"),
         ("$noreg, 0, $noreg, $xmm1", "$noreg, 4, $noreg, $xmm1", "undecided"),
     ];
     check(X86, SLOTS, before, after, &edits);
+    let wide = after.replace("MOVPDI2DImr", "VMOVPDI2DIZmr");
+    check("-mtriple=x86_64 -mattr=+avx512f", SLOTS, before, &wide, &[]);
 }
 
 #[test]
@@ -258,7 +260,7 @@ fn two_parts_of_a_register_can_be_defined_at_once() {
 #[test]
 fn an_implicit_virtual_result_is_not_followed() {
     let body = "%0:gr32 = NOT32r $edi, implicit-def %1:gr32; $eax = COPY %1; RET 0, $eax";
-    let [before, after] = [body, &body.replace("%1", "%2")].map(|body| module("", body));
+    let [before, after] = [body, &body.replace("$edi", "$esi")].map(|body| module("", body));
     assert_eq!(verdict(&Checker::default(), X86, &before, &after).word(), "undecided");
 }
 
@@ -296,5 +298,6 @@ fn code_behind_a_conditional_return_is_checked() {
 #[test]
 fn a_successor_behind_a_return_is_not_passed_over() {
     let body = "successors: %bb.1; RET 0; bb.1:; $eax = MOV32ri 1; RET 0, $eax";
-    check_edits("-mtriple=x86_64", body, &[("MOV32ri 1", "MOV32ri 2", "undecided")]);
+    let [before, after] = [body, &body.replace("ri 1", "ri 2")].map(|body| module("", body));
+    assert_eq!(verdict(&Checker::default(), X86, &before, &after).word(), "undecided");
 }

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::attributes::Attributes;
 use super::parser::{Parser, canonical_name};
+use super::types::IrType;
 use super::values::{IrOperation, IrValue};
 use super::{IrModule, ir_tokens};
 use crate::IrName;
@@ -51,16 +52,45 @@ impl<'a> Definitions<'a> {
         let &(text, in_entry) = self.texts.get(&canonical_name(name.0.as_str()))?;
         Parser::new(text, Some(self.module)).instruction(in_entry)
     }
+
+    /// The address space of `%name`, if an instruction defines it as a pointer.
+    pub fn address_space(&self, name: IrName) -> Option<u64> {
+        let &(text, _) = self.texts.get(&canonical_name(name.0.as_str()))?;
+        Parser::new(text, Some(self.module)).result_address_space()
+    }
 }
 
 impl Parser<'_> {
-    fn instruction(&mut self, in_entry: bool) -> Option<IrOperation> {
+    /// The opcode and the flags of an instruction, which end at its first type.
+    fn head(&mut self) -> Option<(String, Attributes)> {
         self.eat_any(&["tail", "musttail", "notail"]);
-        let (opcode, mut flags) = (self.bump(), Attributes::default());
+        let (opcode, mut flags) = (self.bump().to_owned(), Attributes::default());
         while !self.at_type() {
             self.attribute(&mut flags)?;
         }
-        match opcode {
+        Some((opcode, flags))
+    }
+
+    fn result_address_space(&mut self) -> Option<u64> {
+        match self.head()?.0.as_str() {
+            "load" | "phi" | "call" | "invoke" => {}
+            "getelementptr" => self.ty().and_then(|_| self.expect(","))?,
+            "select" => self.typed_value().and_then(|_| self.expect(","))?,
+            "bitcast" | "addrspacecast" | "inttoptr" => {
+                self.typed_value().and_then(|_| self.expect("to"))?
+            }
+            "alloca" => {
+                let (_, rest) = self.rest().lines().next()?.rsplit_once(", addrspace(")?;
+                return rest.split_once(')')?.0.parse().ok();
+            }
+            _ => return None,
+        }
+        if let IrType::Pointer(space) = self.ty()? { Some(space.into()) } else { None }
+    }
+
+    fn instruction(&mut self, in_entry: bool) -> Option<IrOperation> {
+        let (opcode, flags) = self.head()?;
+        match opcode.as_str() {
             "alloca" => {
                 self.ty()?;
                 let count = self.attempt(|it| it.expect(",").filter(|()| it.at_type()));
@@ -96,7 +126,7 @@ impl Parser<'_> {
                 let mut arm = || self.expect(",").and_then(|()| Some(self.typed_value()?.1));
                 Some(IrOperation::Choice(vec![arm()?, arm()?]))
             }
-            _ => self.cast(opcode),
+            _ => self.cast(&opcode),
         }
     }
 }

@@ -21,6 +21,8 @@ pub struct GlobalVariable {
     pub is_constant: bool,
     /// Whether the initializer, and so the size, is the one that the program will have.
     pub is_definitive: bool,
+    /// Its address space.
+    pub address_space: u64,
     /// Whether each thread has its own.
     pub is_thread_local: bool,
     /// The size of its type in bytes, if the data layout settles it.
@@ -133,6 +135,10 @@ impl IrModule {
                     && !linkage.is_interposable()
                     && linkage.kind != "appending"
                     && !attributes.has("externally_initialized"),
+                address_space: attributes
+                    .get("addrspace")
+                    .and_then(|it| it.parse().ok())
+                    .unwrap_or(0),
                 is_thread_local: attributes.has("thread_local"),
                 size: shape.map(|shape| shape.stride),
                 alignment: attributes.get("align").and_then(|it| it.parse().ok()).or(needed),

@@ -117,7 +117,9 @@ fn explain(error: &RunError, source: &Source, target: &Target) -> Result<Status>
         RunError::WrongStage { pass, span, .. } => {
             message.at(source, Some(span), "").help(feed(pass)).emit();
         }
-        RunError::Refused { span, .. } => message.at(source, Some(span), "").emit(),
+        RunError::Refused { span, .. } | RunError::WrongResult { span, .. } => {
+            message.at(source, Some(span), "").emit()
+        }
         _ => bail!("{}: {error}", source.name()),
     }
     Ok(Status::Unusable)
@@ -165,7 +167,7 @@ impl Observer for Reporter<'_> {
     }
 
     fn wants_before(&self) -> bool {
-        self.flags.check.is_some()
+        self.flags.check.is_some() || self.flags.verify_each
     }
 
     fn after_pass(

@@ -6,7 +6,7 @@ use std::fs;
 use mirlathe_driver::process::Job;
 use mirlathe_driver::{testing, tools};
 use mirlathe_ir::{InstData, Module, Operand, Reg};
-use mirlathe_targets::aarch64::sve;
+use mirlathe_semantics::aarch64::sve;
 use mirlathe_targets::{Opcode, Properties, Target, TargetSpec};
 
 /// An instruction with `$p0` as operand `tested`, in the registers that the C side fills and saves.
@@ -62,7 +62,9 @@ fn cases() -> (String, String) {
             .filter(|_| !is_special)
         {
             let inst = instruction(opcode, tested);
-            let Some(size) = sve::read_size(&subtarget, &inst, tested) else { continue };
+            let Some((_, size)) = sve::read_sizes(opcode).find(|it| it.0 == tested) else {
+                continue;
+            };
             let name = format!("{}_{tested}", opcode.name());
             let keep = if inst.reg(0).is_some_and(|def| def.is_def() && def.reg == Reg::phys("p0"))
             {

@@ -3,8 +3,9 @@
 use mirlathe_analysis::registers::refresh_liveness;
 use mirlathe_analysis::{Cfg, refresh_virtual_flags};
 use mirlathe_ir::{Block, Branch, Flow, Function, Inst, InstData, Operand, Place, VReg};
+use mirlathe_semantics::Instructions;
+use mirlathe_semantics::amdgpu::{MaskOp, Masks};
 use mirlathe_targets::Subtarget;
-use mirlathe_targets::amdgpu::{MaskOp, Masks};
 use rustc_hash::FxHashMap;
 
 use super::Refusal;
@@ -15,6 +16,8 @@ struct Emitter<'a> {
     function: &'a mut Function,
     subtarget: &'a Subtarget,
     masks: Masks,
+    /// Those that the function had before.
+    instructions: &'a Instructions,
     /// The pseudo that is being replaced.
     pseudo: Inst,
     /// The edge blocks in front of each block that needs them.
@@ -30,6 +33,7 @@ pub(super) fn emit(
     function: &mut Function,
     context: &mut Context,
     masks: Masks,
+    instructions: &Instructions,
     sites: &[Site],
 ) -> Result<(), Refusal> {
     let (subtarget, Some(first)) = (context.subtarget, sites.first()) else { return Ok(()) };
@@ -38,7 +42,8 @@ pub(super) fn emit(
     context.count("edges with code", edges.values().map(Vec::len).sum());
     let (tops, splits, touched) = Default::default();
     let pseudo = first.inst;
-    let mut emitter = Emitter { function, subtarget, masks, pseudo, edges, tops, splits, touched };
+    let mut emitter =
+        Emitter { function, subtarget, masks, instructions, pseudo, edges, tops, splits, touched };
     for site in sites {
         if let Some((count, remark)) = saving(&site.lowering) {
             context.count(count, 1);
@@ -123,7 +128,11 @@ impl Emitter<'_> {
     /// Adds `branch` behind the terminators that follow the pseudo and do not branch.
     fn branch(&mut self, branch: InstData) {
         let function = &*self.function;
-        let goes_on = |&next: &Inst| self.subtarget.is_terminator_for_order_only(&function[next]);
+        let goes_on = |&next: &Inst| {
+            self.instructions[next]
+                .as_ref()
+                .is_some_and(|it| it.rewrites.is_terminator_for_order_only)
+        };
         let last = function.layout().insts_after(self.pseudo).take_while(goes_on).last();
         self.put(Place::After(last.unwrap_or(self.pseudo)), branch);
     }
@@ -141,6 +150,7 @@ impl Emitter<'_> {
                 self.here(masks.terminator(MaskOp::AndNot, operands));
                 self.branch(masks.branch_if_active(self.operand(1)));
             }
+            Lowering::WaterfallLoop => self.here(masks.branch_if_active(self.operand(0))),
             Lowering::EndCf(Restore::AtTop) => self.restore(site.block, self.operand(0), None),
             Lowering::EndCf(Restore::InPlace) => self.restore_in_place(),
             Lowering::Nothing => {}

@@ -9,8 +9,9 @@ mod emit;
 mod plan;
 
 use mirlathe_ir::{Function, Inst};
+use mirlathe_semantics::amdgpu::{Masks, Pseudo};
+use mirlathe_semantics::{Instructions, Machine};
 use mirlathe_targets::Arch;
-use mirlathe_targets::amdgpu::{Masks, Pseudo};
 
 use crate::{Change, Context, Form, Options, Pass, PassInfo, Purpose, Stage};
 
@@ -37,21 +38,38 @@ struct Refusal(Inst, String);
 
 impl Pass for LowerControlFlow {
     fn run(&self, function: &mut Function, context: &mut Context) -> Change {
-        let insts = function.layout().all_insts();
-        let pseudos: Vec<_> =
-            insts.filter_map(|inst| Some((inst, Pseudo::of(&function[inst])?))).collect();
-        if pseudos.is_empty() {
-            return Change::None;
-        }
-        let Some(masks) = Masks::new(context.subtarget) else {
+        let Some((machine, masks)) =
+            Machine::new(context.subtarget).zip(Masks::new(context.subtarget))
+        else {
             context.refuse(function, None, "the target has no table");
             return Change::None;
         };
-        let lowered = plan::plan(function, context.subtarget, masks, &pseudos)
-            .and_then(|sites| emit::emit(function, context, masks, &sites));
+        let insts = function.layout().all_insts();
+        let pseudos: Vec<_> =
+            insts.filter_map(|inst| Some((inst, Pseudo::of(&function[inst])?))).collect();
+        let instructions = machine.decode_all(function);
+        let lowered = refuse_strangers(function, &instructions)
+            .and_then(|()| plan::plan(function, context.subtarget, masks, &instructions, &pseudos))
+            .and_then(|sites| emit::emit(function, context, masks, &instructions, &sites));
         if let Err(Refusal(inst, reason)) = lowered {
             context.refuse(function, inst, reason);
         }
-        Change::Made
+        Change::from(!pseudos.is_empty())
     }
+}
+
+/// An unknown instruction that names a block may be a pseudo of a later LLVM. Left in, it would be
+/// lost, since this pass runs in the place of the one that lowers it.
+fn refuse_strangers(function: &Function, instructions: &Instructions) -> Result<(), Refusal> {
+    let is_stranger = |&inst: &Inst| {
+        let data = &function[inst];
+        instructions[inst].is_none()
+            && Pseudo::of(data).is_none()
+            && !data.is_phi()
+            && data.blocks().next().is_some()
+    };
+    let stranger = function.layout().all_insts().find(is_stranger);
+    stranger.map_or(Ok(()), |inst| {
+        Err(Refusal(inst, format!("it is not known what {} does", function[inst].opcode)))
+    })
 }

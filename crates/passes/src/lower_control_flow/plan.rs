@@ -1,9 +1,10 @@
 //! Decides how each pseudo is lowered.
 
 use mirlathe_analysis::{Cfg, Dominators};
-use mirlathe_ir::{Block, DefUse, EdgeCode, Flow, Function, Inst, RegFlags, VReg};
-use mirlathe_targets::amdgpu::{MaskOp, Masks, Pseudo};
-use mirlathe_targets::{Properties, Subtarget};
+use mirlathe_ir::{Block, Branch, DefUse, EdgeCode, Flow, Function, Inst, RegFlags, VReg};
+use mirlathe_semantics::amdgpu::{MaskOp, Masks, Pseudo};
+use mirlathe_semantics::{Control, Effects, Instructions, Lanes, Meaning};
+use mirlathe_targets::Subtarget;
 use rustc_hash::FxHashSet;
 
 use super::Refusal;
@@ -24,6 +25,8 @@ pub(super) enum Lowering {
     Else(Restore),
     IfBreak(Condition),
     Loop,
+    /// The branch back, while lanes are left, of a loop that makes a value uniform.
+    WaterfallLoop,
     EndCf(Restore),
     /// An outer restore follows before any lane does anything.
     Nothing,
@@ -51,6 +54,7 @@ struct Planner<'a> {
     function: &'a Function,
     subtarget: &'a Subtarget,
     masks: Masks,
+    instructions: &'a Instructions,
     cfg: Cfg,
     dominators: Dominators,
     def_use: DefUse,
@@ -61,17 +65,20 @@ pub(super) fn plan(
     function: &Function,
     subtarget: &Subtarget,
     masks: Masks,
+    instructions: &Instructions,
     pseudos: &[(Inst, Pseudo)],
 ) -> Result<Vec<Site>, Refusal> {
     let layout = function.layout();
+    let Some(&(first, _)) = pseudos.first() else { return Ok(Vec::new()) };
     if !EdgeCode::new(function, subtarget).is_empty() {
-        return Err(Refusal(pseudos[0].0, "the function already has edge code".into()));
+        return Err(Refusal(first, "the function already has edge code".into()));
     }
-    let kills = layout.all_insts().filter(|&inst| masks.kills_lanes(&function[inst]));
+    let kills = layout.all_insts().filter(|&inst| may_kill_lanes(function, instructions, inst));
     let killing = kills.filter_map(|inst| layout.block_of(inst)).collect();
     let (cfg, def_use) = (Cfg::new(function, subtarget), DefUse::new(function));
     let dominators = Dominators::new(&cfg);
-    let planner = Planner { function, subtarget, masks, cfg, dominators, def_use, killing };
+    let planner =
+        Planner { function, subtarget, masks, instructions, cfg, dominators, def_use, killing };
     let mut sites = Vec::new();
     for &(inst, pseudo) in pseudos {
         let Some(block) = layout.block_of(inst) else { continue };
@@ -81,6 +88,13 @@ pub(super) fn plan(
         sites.push(Site { inst, block, lowering: planner.lowering(inst, pseudo, block) });
     }
     Ok(sites)
+}
+
+fn may_kill_lanes(function: &Function, instructions: &Instructions, inst: Inst) -> bool {
+    match &instructions[inst] {
+        Some(known) => known.footprint.has(Effects::KILLS_LANES),
+        None => !function[inst].is_debug(),
+    }
 }
 
 impl Planner<'_> {
@@ -108,10 +122,11 @@ impl Planner<'_> {
 
     fn obstacle(&self, inst: Inst, pseudo: Pseudo, block: Block) -> Option<String> {
         let (function, data) = (self.function, &self.function[inst]);
-        let branches = matches!(pseudo, Pseudo::If | Pseudo::Else | Pseudo::Loop);
+        let branches =
+            matches!(pseudo, Pseudo::If | Pseudo::Else | Pseudo::Loop | Pseudo::WaterfallLoop);
         let count = pseudo.mask_operands();
         let target = data.operands.get(count).and_then(|operand| operand.as_block());
-        if self.subtarget.describe(data).is_none() || branches && target.is_none() {
+        if self.instructions[inst].is_none() || branches && target.is_none() {
             return Some(format!("these are not the operands of {}", data.opcode));
         }
         let lanes = self.masks.lanes();
@@ -127,6 +142,8 @@ impl Planner<'_> {
         };
         let reason = if function.in_bundle(inst) {
             "it is in a bundle"
+        } else if pseudo == Pseudo::WaterfallLoop {
+            return None;
         } else if branches && pseudo != Pseudo::Loop && self.before(inst).any(ends) {
             "it stands behind another terminator"
         } else if (self.reads_flag(self.after(inst)))
@@ -161,6 +178,7 @@ impl Planner<'_> {
             Pseudo::Else => Lowering::Else(restore),
             Pseudo::IfBreak => Lowering::IfBreak(self.condition(inst, block)),
             Pseudo::Loop => Lowering::Loop,
+            Pseudo::WaterfallLoop => Lowering::WaterfallLoop,
             Pseudo::EndCf if restore == Restore::AtTop && self.is_redundant(inst, block) => {
                 Lowering::Nothing
             }
@@ -203,7 +221,10 @@ impl Planner<'_> {
                 pending.extend(self.cfg.successors(block));
             }
         }
-        !self.after(inst).chain(self.before(end)).any(|it| self.masks.kills_lanes(&function[it]))
+        !self
+            .after(inst)
+            .chain(self.before(end))
+            .any(|it| may_kill_lanes(function, self.instructions, it))
     }
 
     fn condition(&self, inst: Inst, block: Block) -> Condition {
@@ -214,10 +235,15 @@ impl Planner<'_> {
                 Some(Pseudo::EndCf) => {
                     self.restore(other, Pseudo::EndCf, block) == Some(Restore::AtTop)
                 }
+                _ if data.is_debug() => true,
                 _ => {
-                    self.subtarget.describe(data).is_some_and(|op| !op.is(Properties::CALL))
-                        && !self.masks.writes_exec(data)
-                        && !self.masks.kills_lanes(data)
+                    let may_change =
+                        Effects::CALL | Effects::KILLS_LANES | Effects::UNNAMED_REGISTERS;
+                    !self.masks.writes_exec(data)
+                        && self.instructions[other].as_ref().is_some_and(|it| {
+                            !it.footprint.has(may_change)
+                                && it.footprint.lanes != Some(Lanes::WritesAll)
+                        })
                 }
             }
         };
@@ -227,7 +253,10 @@ impl Planner<'_> {
             return Condition::Unknown;
         };
         let data = &function[def];
-        if self.masks.is_masked_compare(data) {
+        if self.instructions[def]
+            .as_ref()
+            .is_some_and(|it| it.footprint.lanes == Some(Lanes::Compares))
+        {
             return Condition::Masked;
         }
         let is_private = self.vreg(inst, 1).is_some_and(|it| self.def_use.uses(it).len() == 1)
@@ -258,8 +287,7 @@ impl Planner<'_> {
         }
         let (mut block, mut seen) = (block, FxHashSet::default());
         while let (&[next], true) = (self.cfg.successors(block), seen.insert(block)) {
-            let idle =
-                |other: Inst| other == inst || self.masks.ignores_exec(function, &function[other]);
+            let idle = |other: Inst| other == inst || self.ignores_exec(other);
             if !function.layout().insts(block).all(idle) || self.hands_over_lanes(block, next) {
                 return false;
             }
@@ -271,13 +299,26 @@ impl Planner<'_> {
         false
     }
 
+    /// Whether `inst` surely does the same whichever lanes are active.
+    fn ignores_exec(&self, inst: Inst) -> bool {
+        let data = &self.function[inst];
+        let Some(known) = &self.instructions[inst] else { return data.is_debug() };
+        let footprint = &known.footprint;
+        let is_plain = footprint.lanes.is_none()
+            && footprint.effects.is_empty()
+            && footprint.control == Control::Continues
+            && !known.rewrites.is_terminator_for_order_only;
+        let jumps = matches!(self.subtarget.branch(data), Some(Branch::Jump(_)));
+        (is_plain || jumps || known.meaning == Meaning::Undefined) && !self.masks.names_exec(data)
+    }
+
     /// Whether a PHI of `to` takes a value for each lane from `from`.
     fn hands_over_lanes(&self, from: Block, to: Block) -> bool {
         let function = self.function;
-        function.phis(to).map(|phi| &function[phi]).any(|phi| {
+        function.phis(to).filter(|&phi| !self.ignores_exec(phi)).any(|phi| {
+            let phi = &function[phi];
             let is_read = |index| phi.reg(index).is_some_and(|input| input.reads());
-            !self.masks.ignores_exec(function, phi)
-                && phi.phi_inputs().any(|(index, block)| block == from && is_read(index))
+            phi.phi_inputs().any(|(index, block)| block == from && is_read(index))
         })
     }
 }

@@ -5,8 +5,8 @@ use mirlathe_analysis::registers::{is_entered_midway, statements};
 use mirlathe_ir::{
     Block, DefUse, EdgeCode, Function, Inst, InstData, Operand, Place, RegFlags, RegOperand, VReg,
 };
-use mirlathe_targets::amdgpu::{MaskOp, Masks};
-use mirlathe_targets::{Properties, Subtarget};
+use mirlathe_semantics::{Effects, Machine, Waves};
+use mirlathe_targets::Subtarget;
 use rustc_hash::FxHashMap;
 
 use super::{Refusal, is_among_terminators};
@@ -14,7 +14,7 @@ use super::{Refusal, is_among_terminators};
 pub(super) struct Copier<'a> {
     function: &'a mut Function,
     subtarget: &'a Subtarget,
-    masks: Option<Masks>,
+    machine: Option<Machine<'a>>,
     edge_code: EdgeCode,
     def_use: DefUse,
     touched: Vec<VReg>,
@@ -26,8 +26,8 @@ impl<'a> Copier<'a> {
         subtarget: &'a Subtarget,
         edge_code: EdgeCode,
     ) -> Copier<'a> {
-        let (masks, def_use) = (Masks::new(subtarget), DefUse::new(function));
-        Copier { function, subtarget, masks, edge_code, def_use, touched: Vec::new() }
+        let (machine, def_use) = (Machine::new(subtarget), DefUse::new(function));
+        Copier { function, subtarget, machine, edge_code, def_use, touched: Vec::new() }
     }
 
     /// Returns how many PHIs there were.
@@ -41,6 +41,10 @@ impl<'a> Copier<'a> {
         results.chunk_by(|a, b| a.0 == b.0).for_each(|phis| self.copy_results(phis));
         refresh_virtual_flags(self.function, self.subtarget, self.touched);
         Ok(results.len())
+    }
+
+    fn waves(&self) -> Option<&dyn Waves> {
+        self.machine.as_ref()?.waves()
     }
 
     fn definition(&self, input: &RegOperand) -> Option<Inst> {
@@ -128,14 +132,10 @@ impl<'a> Copier<'a> {
             results.for_each(|result| result.reg = carrier.into());
             return Ok(());
         }
-        let is_mask = |masks: &Masks| {
-            masks.scalar_bits(self.function, &input) == Some(masks.lanes())
-                && !masks.is_per_lane(self.function, carrier)
-                && is_among_terminators(self.function, self.subtarget, def)
-        };
-        let masks = self.masks.filter(is_mask);
-        let masks = masks.ok_or("an input is defined as its block is left, too late for a copy")?;
-        let copy = masks.terminator(MaskOp::Move, [Operand::def(carrier), input.into()]);
+        let waves =
+            self.waves().filter(|_| is_among_terminators(self.function, self.subtarget, def));
+        let copy = waves.and_then(|waves| waves.terminator_copy(self.function, carrier, input));
+        let copy = copy.ok_or("an input is defined as its block is left, too late for a copy")?;
         self.function.insert_inst(Place::After(def), copy);
         Ok(())
     }
@@ -143,15 +143,16 @@ impl<'a> Copier<'a> {
     /// The call or the `asm goto` at which control goes from the middle of `from` to `to`.
     fn side_exit(&self, from: Block, to: Block) -> Option<Inst> {
         let function = &*self.function;
-        let leads_there = |data: &InstData| match self.subtarget.opcode(data) {
-            // Before LLVM 16, it names its targets by their addresses.
-            _ if data.opcode == "INLINEASM_BR" => {
-                data.blocks().next().is_none() || data.blocks().any(|block| block == to)
-            }
-            _ if !function[to].is_landing_pad() => false,
-            Some(opcode) => opcode.is(Properties::CALL),
-            None => data.operands.iter().any(Operand::is_register_mask),
-        };
+        let leads_there =
+            |data: &InstData| match self.machine.and_then(|it| it.decode(function, data)) {
+                // Before LLVM 16, it names its targets by their addresses.
+                _ if data.opcode == "INLINEASM_BR" => {
+                    data.blocks().next().is_none() || data.blocks().any(|block| block == to)
+                }
+                _ if !function[to].is_landing_pad() => false,
+                Some(known) => known.footprint.has(Effects::MAY_THROW),
+                None => data.is_inline_asm() || data.operands.iter().any(Operand::is_register_mask),
+            };
         let leaves = |&head: &Inst| function.bundle(head).any(|it| leads_there(&function[it]));
         is_entered_midway(&function[to]).then(|| statements(function, from).rfind(leaves))?
     }
@@ -160,7 +161,7 @@ impl<'a> Copier<'a> {
     fn place(&self, from: Block, exit: Option<Inst>, def: Option<Inst>) -> Place {
         let function = &*self.function;
         let terminator = function.first_terminator(from, self.subtarget);
-        let mask_code = || Some(self.masks?.start_of_mask_write(function, terminator?));
+        let mask_code = || Some(self.waves()?.end_of_lane_code(function, terminator?));
         let is_ahead = |&early: &Inst| {
             let mut rest = function.layout().insts_after(early);
             def.is_none_or(|def| def != early && rest.all(|it| it != def))

@@ -4,7 +4,6 @@ use cranelift_entity::EntitySet;
 use mirlathe_analysis::{Cfg, Dominators, LiveVirtuals};
 use mirlathe_ir::{Block, DefUse, Flow, Function, Inst, VReg};
 use mirlathe_targets::Subtarget;
-use mirlathe_targets::amdgpu::Masks;
 use rustc_hash::FxHashSet;
 
 use super::is_among_terminators;
@@ -13,9 +12,9 @@ use super::is_among_terminators;
 pub(super) fn split_edges(
     function: &mut Function,
     subtarget: &Subtarget,
-    masks: Option<Masks>,
+    has_waves: bool,
 ) -> usize {
-    let edges = wanted(function, subtarget, masks);
+    let edges = wanted(function, subtarget, has_waves);
     // Where an edge cannot be split, its copies stand in the predecessor.
     edges.into_iter().filter(|&(from, to)| function.split_edge(from, to, subtarget).is_ok()).count()
 }
@@ -23,7 +22,7 @@ pub(super) fn split_edges(
 /// An edge wants a block if a terminator defines an input, or if an input lives on along another
 /// edge only: in the predecessor its copy could not be coalesced. Back edges are left whole, to
 /// keep loops tight, and so are the edges of a divergent branch, on which other lanes are active.
-fn wanted(function: &Function, subtarget: &Subtarget, masks: Option<Masks>) -> Vec<(Block, Block)> {
+fn wanted(function: &Function, subtarget: &Subtarget, has_waves: bool) -> Vec<(Block, Block)> {
     let (cfg, def_use) = (Cfg::new(function, subtarget), DefUse::new(function));
     let (dominators, inputs) = (Dominators::new(&cfg), inputs(function));
     let mut registers = EntitySet::new();
@@ -34,7 +33,7 @@ fn wanted(function: &Function, subtarget: &Subtarget, masks: Option<Masks>) -> V
         let def = def_use.def(input).map(|def| def.inst);
         let def = def.filter(|&def| function.layout().block_of(def) == Some(from));
         if def.is_some_and(|def| is_among_terminators(function, subtarget, def)) {
-            return masks.is_none();
+            return !has_waves;
         }
         let enters = |&block: &Block| liveness.live_in(block).binary_search(&input).is_ok();
         !dominators.dominates(to, from)

@@ -5,14 +5,14 @@
 //! care, and a copy does no harm when another edge is taken (Sreedhar and others, "Translating out
 //! of static single assignment form", 1999, method I). llc's coalescer removes most copies.
 //!
-//! Inputs are copied in the real predecessor, never in edge code: on AMDGPU a copy moves only the
+//! Inputs are copied in the real predecessor, never in edge code: in a wave a copy moves only the
 //! active lanes, and the lanes that an edge stands for are not active on it.
 
 mod copies;
 mod critical;
 
 use mirlathe_ir::{EdgeCode, Function, Inst, Property, Step};
-use mirlathe_targets::amdgpu::{Masks, Pseudo};
+use mirlathe_semantics::Machine;
 use mirlathe_targets::{Properties, Subtarget};
 
 use self::copies::Copier;
@@ -57,8 +57,7 @@ fn declare_call_frames(function: &mut Function, context: &Context) {
     let frames = Properties::CALL_FRAME_SETUP | Properties::CALL_FRAME_DESTROY;
     let is_frame =
         |inst| context.subtarget.opcode(&function[inst]).is_some_and(|opcode| opcode.is(frames));
-    let said = function.header().scalar(&["frameInfo", "adjustsStack"]);
-    if said.as_deref() != Some("true") && function.layout().all_insts().any(is_frame) {
+    if !function.info().frame.adjusts_stack && function.layout().all_insts().any(is_frame) {
         let (header, frame) = (function.header_mut(), Step::Key("frameInfo"));
         if !header.set(&[frame, Step::Key("adjustsStack")], "true") {
             header.set(&[frame], "{ adjustsStack: true }");
@@ -75,33 +74,11 @@ fn eliminate(function: &mut Function, context: &mut Context) -> Result<(), Refus
     if let Some(&inst) = edge_code.misplaced().first() {
         return Err((inst, "this is marked as edge code, and its block is no edge block"));
     }
-    let masks = Masks::new(subtarget);
-    masks.map_or(Ok(()), |masks| admit_lanes(function, masks))?;
-    context.count("edges split", critical::split_edges(function, subtarget, masks));
+    let machine = Machine::new(subtarget);
+    let waves = machine.as_ref().and_then(Machine::waves);
+    waves.and_then(|waves| waves.needs_phis(function)).map_or(Ok(()), Err)?;
+    context.count("edges split", critical::split_edges(function, subtarget, waves.is_some()));
     context.count("PHIs eliminated", Copier::new(function, subtarget, edge_code).replace_phis()?);
-    Ok(())
-}
-
-/// Refuses the AMDGPU code that is right only as long as it has its PHIs.
-fn admit_lanes(function: &Function, masks: Masks) -> Result<(), Refusal> {
-    for block in function.layout().blocks() {
-        let results =
-            || function.phis(block).filter_map(|phi| function[phi].operands.first()?.as_vreg());
-        for inst in function.layout().insts(block) {
-            if masks.copies_lanes_to_scalar(function, inst) {
-                let reason = "this moves a vector to a scalar register, which only SSA form allows";
-                return Err((inst, reason));
-            }
-            let index = Pseudo::of(&function[inst]).and_then(Pseudo::waiting_operand);
-            let waiting = index.and_then(|index| function[inst].operands.get(index)?.as_vreg());
-            if waiting.is_some_and(|waiting| results().any(|result| result == waiting))
-                && results().any(|result| masks.is_per_lane(function, result))
-            {
-                let reason = "this restores a mask from a PHI; run `si-lower-control-flow` first";
-                return Err((inst, reason));
-            }
-        }
-    }
     Ok(())
 }
 

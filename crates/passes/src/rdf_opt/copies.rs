@@ -4,10 +4,12 @@
 //! oldest that its operand allows. A join is judged when the walk comes to it, so nothing is known
 //! of the phis at the head of a loop.
 
+use std::borrow::Cow;
+
 use mirlathe_analysis::Cfg;
 use mirlathe_analysis::rdf::{DataFlowGraph, Point};
 use mirlathe_analysis::registers::{is_entered_midway, is_full_width};
-use mirlathe_ir::{Block, Function, Inst, InstData, OperandRef};
+use mirlathe_ir::{Block, Function, Inst, InstData, OperandRef, Reg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dead_code::is_fixed;
@@ -31,7 +33,7 @@ pub(super) fn find(
             Point::Top(block) => joins.enter(&view, block).map(|made| (Maker::Join(block), made)),
             Point::Before(inst) if is_fixed(function, inst) => None,
             Point::Before(inst) => {
-                let made = view.copied_by(&function[inst]);
+                let made = view.copied_by(inst, &function[inst]);
                 if is_redundant(&view, &function[inst], &made) {
                     edits.push(Edit::RemoveRedundant(inst));
                     return false;
@@ -103,11 +105,14 @@ fn is_redundant(view: &View, inst: &InstData, copied: &[Copied]) -> bool {
 /// The operands of `inst` that can read an origin instead, each with a copy that is bypassed.
 fn forward(view: &View, inst: Inst, data: &InstData) -> impl Iterator<Item = (Maker, Edit)> {
     let uses = data.regs().filter(|(_, it)| it.is_use() && it.reads());
+    // Two registers that are each allowed may not be so together.
+    let mut so_far = Cow::Borrowed(data);
     uses.filter_map(move |(index, operand)| {
         let old = operand.reg.as_phys()?;
         let copy = view.maker(view.defs(old).next()?).filter(|it| view.copies.contains_key(it))?;
-        let allowed = |origin: &Origin| view.legality.may_take(data, index, origin.reg);
+        let allowed = |origin: &Origin| view.legality.may_take(inst, &so_far, index, origin.reg);
         let Origin { reg, renamable, .. } = view.origins(old).into_iter().find(allowed)?;
+        so_far.to_mut().operands[index].as_reg_mut()?.reg = Reg::Phys(view.name(reg));
         let renamable = renamable && !view.legality.is_reserved(reg);
         let at = OperandRef { inst, index };
         Some((copy, Edit::Forward { at, reg: view.name(reg), renamable }))

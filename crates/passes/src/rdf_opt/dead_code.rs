@@ -6,25 +6,23 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use mirlathe_analysis::rdf::{DataFlowGraph, Def, DefSite, UseSite};
 use mirlathe_analysis::registers::statements;
-use mirlathe_ir::{Function, Inst, InstData, InstFlags, OperandRef};
-use mirlathe_targets::{PostIncrement, Properties, Subtarget};
+use mirlathe_ir::{Function, Inst, InstFlags, OperandRef};
+use mirlathe_semantics::{Control, Effects, Instruction, Machine, PostIncrement, Synchronization};
+use mirlathe_targets::Properties;
 
 use super::edit::Edit;
 
-/// The edits that remove dead code, and mend the debug values that would see its absence.
-pub(super) fn find(function: &Function, subtarget: &Subtarget, graph: &DataFlowGraph) -> Vec<Edit> {
+/// The edits that remove dead code, and correct the debug values that would see its absence.
+pub(super) fn find(function: &Function, machine: &Machine, graph: &DataFlowGraph) -> Vec<Edit> {
     let all = || function.layout().blocks().flat_map(|block| statements(function, block));
     let code = || all().filter(|&inst| !function[inst].is_debug());
-    let marks = Marks::from_roots(
-        graph,
-        code().filter(|&inst| must_stay(function, subtarget, graph, inst)),
-    );
+    let marks = Marks::from_roots(graph, code().filter(|&inst| must_stay(function, graph, inst)));
     let (mut edits, mut vanished) = (Vec::new(), Vec::new());
     for inst in code() {
         if !marks.statements.contains(inst) {
             vanished.extend(graph.defs(inst));
             edits.push(Edit::RemoveDead(inst));
-        } else if let Some((access, base)) = post_increment(function, subtarget, graph, inst)
+        } else if let Some((access, base)) = post_increment(function, machine, graph, inst)
             && !base.iter().any(|&def| marks.defs.contains(def))
         {
             vanished.extend(base);
@@ -76,42 +74,36 @@ pub(super) fn is_fixed(function: &Function, inst: Inst) -> bool {
 }
 
 /// Whether `inst` does more than define registers that are not reserved.
-fn must_stay(
-    function: &Function,
-    subtarget: &Subtarget,
-    graph: &DataFlowGraph,
-    inst: Inst,
-) -> bool {
+fn must_stay(function: &Function, graph: &DataFlowGraph, inst: Inst) -> bool {
     let data = &function[inst];
     let mut defs = data.regs().filter(|(_, operand)| operand.is_def()).peekable();
     is_fixed(function, inst)
         || defs.peek().is_none()
         || defs.any(|(_, def)| def.reg.as_phys().is_none_or(|name| graph.lanes().is_reserved(name)))
-        || has_effects(subtarget, data)
+        || graph.instructions()[inst].as_ref().is_none_or(has_effects)
 }
 
-fn has_effects(subtarget: &Subtarget, inst: &InstData) -> bool {
-    let Some(opcode) = subtarget.describe(inst) else { return true };
-    // A load that does not say what it reads may be volatile.
-    let is_ordered = inst.memory.is_empty() || inst.memory.iter().any(|access| access.is_ordered());
-    inst.is_inline_asm()
-        || opcode.is(Properties::MAY_STORE | Properties::SIDE_EFFECTS)
-        || opcode.is(Properties::CALL | Properties::TERMINATOR | Properties::BRANCH)
-        || (opcode.is(Properties::MAY_LOAD) && is_ordered)
-        || (opcode.is(Properties::MAY_RAISE_FP_EXCEPTION)
-            && !inst.flags.contains(InstFlags::NO_FP_EXCEPT))
+/// An instruction that may trap is undefined where it does, and so may go.
+fn has_effects(Instruction { opcode, footprint, .. }: &Instruction) -> bool {
+    let harmless = Effects::MAY_TRAP | Effects::READS_FP_ENVIRONMENT | Effects::NO_CODE;
+    let access = footprint.access.as_ref();
+    !harmless.contains(footprint.effects)
+        || footprint.control != Control::Continues
+        || opcode.is(Properties::TERMINATOR)
+        || access.is_some_and(|it| it.stores || it.synchronization != Synchronization::Plain)
 }
 
 /// `inst` as a post-increment access that has a plain form, and the definitions of its new base.
 fn post_increment(
     function: &Function,
-    subtarget: &Subtarget,
+    machine: &Machine,
     graph: &DataFlowGraph,
     inst: Inst,
 ) -> Option<(PostIncrement, Vec<Def>)> {
     let data = &function[inst];
-    let mut access = subtarget.data_flow()?.post_increment(data)?;
-    subtarget.describe(data).and(subtarget.describe(&access.plain))?;
+    let mut access = *graph.instructions()[inst].as_ref()?.rewrites.post_increment.clone()?;
+    let plain = machine.decode(function, &access.plain)?;
+    machine.violations(function, &access.plain, &plain).is_empty().then_some(())?;
     let base = data.reg(access.base)?.reg.as_phys()?;
     if is_fixed(function, inst) || graph.lanes().is_reserved(base) {
         return None;

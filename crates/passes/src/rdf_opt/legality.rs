@@ -2,30 +2,44 @@
 
 use std::cell::RefCell;
 
+use mirlathe_analysis::rdf::DataFlowGraph;
 use mirlathe_analysis::registers::{Lanes, is_full_width};
-use mirlathe_ir::{InstData, Metadata, OperandKind, RegFlags, RegOperand};
-use mirlathe_targets::{DataFlowRules, Opcode, PhysReg, Properties, Subtarget, Table};
+use mirlathe_ir::{Function, Inst, InstData, Metadata, OperandKind, Reg, RegFlags, RegOperand};
+use mirlathe_semantics::{
+    Control, Effects, Instruction, Instructions, Machine, Meaning, Violation,
+};
+use mirlathe_targets::{Opcode, PhysReg, Properties, Reserved, Subtarget, Table};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(super) struct Legality<'a> {
     pub(super) subtarget: &'a Subtarget,
     pub(super) table: Table,
-    rules: &'static dyn DataFlowRules,
+    function: &'a Function,
+    machine: Machine<'a>,
+    instructions: &'a Instructions,
     lanes: &'a Lanes,
     track_reserved: bool,
     alike: RefCell<FxHashMap<(PhysReg, PhysReg), bool>>,
 }
 
 impl<'a> Legality<'a> {
-    /// `None` for a target with no table or no rules.
     pub(super) fn new(
-        subtarget: &'a Subtarget,
-        lanes: &'a Lanes,
+        function: &'a Function,
+        machine: Machine<'a>,
+        graph: &'a DataFlowGraph,
         track_reserved: bool,
-    ) -> Option<Self> {
-        let (table, rules) = (subtarget.table()?, subtarget.data_flow()?);
-        Some(Legality { subtarget, table, rules, lanes, track_reserved, alike: RefCell::default() })
+    ) -> Self {
+        Legality {
+            subtarget: machine.subtarget,
+            table: machine.table,
+            function,
+            machine,
+            instructions: graph.instructions(),
+            lanes: graph.lanes(),
+            track_reserved,
+            alike: RefCell::default(),
+        }
     }
 
     /// Whether the allocator could have chosen either register for one value.
@@ -47,11 +61,12 @@ impl<'a> Legality<'a> {
     }
 
     fn propagates(&self, reg: PhysReg) -> bool {
-        self.rules.propagates(self.table.register_name(reg))
+        self.machine.roles().interchangeable.contains(self.table, reg)
     }
 
-    /// What `inst` copies: each register written, the one read, and the operand that reads it.
-    pub(super) fn moves(&self, inst: &InstData) -> SmallVec<[(PhysReg, PhysReg, usize); 2]> {
+    /// What `at` copies: each register written, the one read, and the operand that reads it.
+    pub(super) fn moves(&self, at: Inst) -> SmallVec<[(PhysReg, PhysReg, usize); 2]> {
+        let inst = &self.function[at];
         let register = |index| {
             let operand = inst.reg(index).filter(|it| it.subreg.is_none() && !it.is_undef())?;
             self.subtarget.physical(operand.reg)
@@ -63,26 +78,25 @@ impl<'a> Legality<'a> {
             let is_plain = self.propagates(to) && self.propagates(from) && self.are_alike(to, from);
             (is_tracked && is_plain).then_some((to, from, source))
         };
-        if let Some(whole) = self.subtarget.as_move(inst) {
-            return checked(register(whole.to), whole.from).into_iter().collect();
-        }
-        let parts =
-            self.rules.combined_parts(inst).filter(|_| self.subtarget.describe(inst).is_some());
         let part = |name| self.table.sub_register(register(0)?, self.table.sub_index(name)?);
-        parts
-            .into_iter()
-            .flatten()
-            .zip(1..)
-            .filter_map(|(name, source)| checked(part(name), source))
-            .collect()
+        let moves = match self.instructions[at].as_ref().map(|known| &known.meaning) {
+            Some(Meaning::Copy) => [checked(register(0), 1), None],
+            Some(&Meaning::Move(from)) => [checked(register(0), from), None],
+            Some(&Meaning::Combine([first, second])) => {
+                [checked(part(first), 1), checked(part(second), 2)]
+            }
+            _ => [None, None],
+        };
+        moves.into_iter().flatten().collect()
     }
 
-    /// Whether operand `index` of `inst`, a use, may become `new`, which holds the same value.
-    pub(super) fn may_take(&self, inst: &InstData, index: usize, new: PhysReg) -> bool {
+    /// Whether operand `index` of `inst`, a use, may become `new`, which holds the same value. Other
+    /// operands may have changed since it was decoded.
+    pub(super) fn may_take(&self, at: Inst, inst: &InstData, index: usize, new: PhysReg) -> bool {
         if inst.is_debug() {
             return !is_entry_value(inst);
         }
-        let (Some(opcode), Some(operand)) = (self.subtarget.describe(inst), inst.reg(index)) else {
+        let (Some(known), Some(operand)) = (&self.instructions[at], inst.reg(index)) else {
             return false;
         };
         let Some(old) = self.subtarget.physical(operand.reg) else { return false };
@@ -94,20 +108,42 @@ impl<'a> Legality<'a> {
         let is_free = operand.flags.contains(RegFlags::RENAMABLE)
             && !operand.is_implicit()
             && operand.subreg.is_none()
-            && !opcode.is(Properties::EXTRA_SOURCE_CONSTRAINTS)
+            && !known.opcode.is(Properties::EXTRA_SOURCE_CONSTRAINTS)
+            && !known.footprint.has(Effects::UNNAMED_REGISTERS)
             && self.subtarget.ties(inst).iter().all(|&(_, tied)| tied != index)
             // Such an operand speaks of the old register, as a part of a wider one.
             && !any(old, &|it| it.is_implicit() && it.is_use());
         is_free
             && self.propagates(new)
-            && self.class_allows(inst, opcode, (index, old), new)
+            && self.exists(new)
+            && self.class_allows(inst, known.opcode, (index, old), new)
             && !any(new, &|it| it.flags.contains(RegFlags::EARLY_CLOBBER))
-            && !self.is_clobbered_early(inst, opcode, new)
-            && self.rules.may_substitute(
-                inst,
-                self.table.register_name(new),
-                any(new, &RegOperand::is_def),
-            )
+            && !(known.rewrites.wants_result_apart && any(new, &RegOperand::is_def))
+            && !self.is_restored_first(known, new)
+            && self.keeps_constraints(inst, known, index, new)
+    }
+
+    /// Whether the subtarget has `reg`. One that is reserved, though the register round it is not, is
+    /// so because no encoding names it, as with `$sil` in 32-bit x86.
+    fn exists(&self, reg: PhysReg) -> bool {
+        let is_reserved = |reg| self.subtarget.reserved(reg) == Reserved::Yes;
+        !is_reserved(reg) || self.table.super_registers(reg).all(is_reserved)
+    }
+
+    /// Whether `inst` breaks no constraint with `new`. A feature that was not declared is no matter.
+    fn keeps_constraints(
+        &self,
+        inst: &InstData,
+        known: &Instruction,
+        index: usize,
+        new: PhysReg,
+    ) -> bool {
+        let mut changed = inst.clone();
+        if let Some(operand) = changed.operands[index].as_reg_mut() {
+            operand.reg = Reg::phys(self.table.register_name(new));
+        }
+        let violations = self.machine.violations(self.function, &changed, known);
+        violations.iter().all(|violation| matches!(violation, Violation::Feature(_)))
     }
 
     fn class_allows(
@@ -133,18 +169,12 @@ impl<'a> Legality<'a> {
         self.are_alike(to, new) || (self.are_alike(old, new) && !self.is_reserved(new))
     }
 
-    /// Whether `new` may be overwritten before `inst` reads it, though no flag says so: by an early
-    /// result, or by the epilogue that will be put before a tail call.
-    fn is_clobbered_early(&self, inst: &InstData, opcode: Opcode, new: PhysReg) -> bool {
+    /// Whether `new` may be overwritten by the epilogue that will be put before a tail call.
+    fn is_restored_first(&self, known: &Instruction, new: PhysReg) -> bool {
         let overlaps = |reg: &PhysReg| self.table.overlap(*reg, new);
-        let early = opcode.operands().enumerate().filter(|(_, info)| info.early_clobber);
-        let mut early =
-            early.filter_map(|(index, _)| self.subtarget.physical(inst.reg(index)?.reg));
-        let is_restored = || {
-            self.is_reserved(new)
-                || self.subtarget.callee_saved().is_none_or(|all| all.iter().any(overlaps))
-        };
-        early.any(|reg| overlaps(&reg)) || (opcode.is(Properties::RETURN) && is_restored())
+        matches!(known.footprint.control, Control::Returns { .. })
+            && (self.is_reserved(new)
+                || self.subtarget.callee_saved().is_none_or(|all| all.iter().any(overlaps)))
     }
 }
 

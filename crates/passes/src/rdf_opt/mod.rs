@@ -15,6 +15,7 @@ mod origins;
 use mirlathe_analysis::rdf::{DataFlowGraph, GraphOptions};
 use mirlathe_analysis::registers::refresh_liveness;
 use mirlathe_ir::Function;
+use mirlathe_semantics::{Effects, Machine};
 use mirlathe_targets::Arch;
 
 use self::edit::Edit;
@@ -125,6 +126,11 @@ impl RdfOpt {
 
     fn reason_to_skip(&self, function: &Function, context: &Context) -> Option<String> {
         let blocks = function.layout().blocks().count() as u64;
+        if !function.info().frame.save_points.is_empty() && !function.has_frame() {
+            return Some(
+                "the place of its prologue was chosen for the registers as they are".into(),
+            );
+        }
         if let Some(limit) = self.limit.filter(|&limit| context.position as u64 >= limit) {
             return Some(format!("it is past the limit of {limit} functions"));
         }
@@ -137,9 +143,18 @@ impl RdfOpt {
         let mut options = GraphOptions::default();
         (options.keep_dead_phis, options.track_reserved) = (true, self.track_reserved);
         let mut graph = DataFlowGraph::new(function, subtarget, options);
-        let Some(legality) = Legality::new(subtarget, graph.lanes(), self.track_reserved) else {
-            return Round::default();
+        let binds_neighbours = |inst| {
+            let known = graph.instructions()[inst].as_ref();
+            known.is_some_and(|it| {
+                it.footprint.has(Effects::BINDS_NEIGHBOURS | Effects::COUNTS_DISTANCE)
+            })
         };
+        if let Some(inst) = function.layout().all_insts().find(|&inst| binds_neighbours(inst)) {
+            context.missed(function, inst, "this counts on the instructions round it");
+            return Round::default();
+        }
+        let Some(machine) = Machine::new(subtarget) else { return Round::default() };
+        let legality = Legality::new(function, machine, &graph, self.track_reserved);
         self.log_step(context, "copy propagation", function, &graph);
         let edits = copies::find(function, &graph, &legality, self.aggressive);
         let propagated = self.apply(edits, function, context);
@@ -148,7 +163,7 @@ impl RdfOpt {
             graph = DataFlowGraph::new(function, subtarget, options);
         }
         self.log_step(context, "dead code elimination", function, &graph);
-        let removed = self.apply(dead_code::find(function, subtarget, &graph), function, context);
+        let removed = self.apply(dead_code::find(function, &machine, &graph), function, context);
         Round { propagated, removed }
     }
 

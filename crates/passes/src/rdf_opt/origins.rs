@@ -151,8 +151,8 @@ impl View<'_> {
     }
 
     /// What `inst` copies, with the origins as they are before it writes.
-    pub(super) fn copied_by(&self, inst: &InstData) -> Copies {
-        let copied = self.legality.moves(inst).into_iter().filter_map(|(to, reg, source)| {
+    pub(super) fn copied_by(&self, at: Inst, inst: &InstData) -> Copies {
+        let copied = self.legality.moves(at).into_iter().filter_map(|(to, reg, source)| {
             let source = inst.reg(source)?;
             let name = source.reg.as_phys()?;
             let mut origins = self.origins(name);

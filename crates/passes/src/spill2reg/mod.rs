@@ -15,9 +15,10 @@ mod timeline;
 mod values;
 
 use mirlathe_analysis::registers::refresh_liveness;
-use mirlathe_ir::Function;
+use mirlathe_ir::{Function, InstFlags};
+use mirlathe_semantics::Machine;
+use mirlathe_semantics::x86::spills::{self, Encoding};
 use mirlathe_targets::Arch;
-use mirlathe_targets::x86::spills::{self, Encoding};
 
 use self::neighbourhood::Thresholds;
 use self::plan::Planner;
@@ -77,10 +78,15 @@ struct Spill2Reg {
 impl Pass for Spill2Reg {
     fn run(&self, function: &mut Function, context: &mut Context) -> Change {
         let (subtarget, timeline) = (context.subtarget, Timeline::new(function));
-        let slots = slots::find(function, subtarget, &timeline);
-        let Some(table) = subtarget.table().filter(|_| !slots.is_empty()) else {
+        if let Some(reason) = too_late(function) {
+            context.missed(function, None, reason);
             return Change::None;
-        };
+        }
+        let Some(machine) = Machine::new(subtarget) else { return Change::None };
+        let (table, slots) = (machine.table, slots::find(function, &machine, &timeline));
+        if slots.is_empty() {
+            return Change::None;
+        }
         let encoding = match self.encoding(function, context) {
             Ok(encoding) => encoding,
             Err(reason) => {
@@ -93,7 +99,8 @@ impl Pass for Spill2Reg {
             Planner { function, subtarget, table, timeline, slots, encoding, thresholds }.plan();
         for of_slot in verdicts.chunk_by(|a, b| a.slot == b.slot) {
             let slot = &slots[&of_slot[0].slot];
-            let mut rewriter = Rewriter { function, timeline, encoding, slot, verdicts: of_slot };
+            let mut rewriter =
+                Rewriter { function, table, timeline, encoding, slot, verdicts: of_slot };
             of_slot.iter().for_each(|verdict| rewriter.report(verdict, context));
             rewriter.apply(context);
         }
@@ -102,6 +109,20 @@ impl Pass for Spill2Reg {
             refresh_liveness(function, subtarget);
         }
         Change::from(changed)
+    }
+}
+
+/// Why a register that the function does not yet write can no longer be saved, if that is so.
+fn too_late(function: &Function) -> Option<&'static str> {
+    let mut flags = function.layout().all_insts().map(|inst| function[inst].flags);
+    let frame = &function.info().frame;
+    if function.has_callee_saved_info()
+        || frame.stack_size != 0
+        || flags.any(|it| it.intersects(InstFlags::FRAME_SETUP | InstFlags::FRAME_DESTROY))
+    {
+        Some("the frame is laid out")
+    } else {
+        (!frame.save_points.is_empty()).then_some("the place of the prologue is chosen")
     }
 }
 

@@ -3,7 +3,8 @@
 
 use cranelift_entity::SecondaryMap;
 use mirlathe_ir::{Function, Inst, InstData, OperandKind};
-use mirlathe_targets::x86::spills;
+use mirlathe_semantics::x86::spills;
+use mirlathe_targets::Table;
 
 use super::obstacle::Obstacle;
 
@@ -25,14 +26,18 @@ impl Thresholds {
         Thresholds { memory_percent: 80, vector_limit: 1, distance: 4 };
 
     /// The objection, if any, to each instruction of `function` as an access.
-    pub(super) fn judge(self, function: &Function) -> SecondaryMap<Inst, Option<Obstacle>> {
+    pub(super) fn judge(
+        self,
+        function: &Function,
+        table: Table,
+    ) -> SecondaryMap<Inst, Option<Obstacle>> {
         let mut objections = SecondaryMap::new();
         for block in function.layout().blocks() {
             let insts = function.layout().insts(block).filter(|&inst| !function[inst].is_debug());
             let insts: Vec<Inst> = insts.collect();
             let memory = running_count(&insts, |inst| has_memory_operand(&function[inst]));
             let vector =
-                running_count(&insts, |inst| has_vector_operand(function, &function[inst]));
+                running_count(&insts, |inst| has_vector_operand(function, table, &function[inst]));
             for (index, &inst) in insts.iter().enumerate() {
                 let start = (index + 1).saturating_sub(self.distance);
                 let end = (index + 1).saturating_add(self.distance).min(insts.len());
@@ -69,9 +74,12 @@ fn has_memory_operand(inst: &InstData) -> bool {
     !inst.memory.is_empty()
 }
 
-fn has_vector_operand(function: &Function, inst: &InstData) -> bool {
+fn has_vector_operand(function: &Function, table: Table, inst: &InstData) -> bool {
     inst.operands.iter().any(|operand| match operand.kind {
-        OperandKind::Reg(operand) => operand.reg.as_phys().is_some_and(spills::is_vector),
+        OperandKind::Reg(operand) => {
+            let reg = operand.reg.as_phys().and_then(|name| table.register(name.as_str()));
+            reg.is_some_and(|reg| spills::VECTORS.contains(table, reg))
+        }
         OperandKind::Stack(object) => function[object].size >= VECTOR_BYTES,
         _ => false,
     })

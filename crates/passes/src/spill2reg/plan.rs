@@ -6,13 +6,13 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use mirlathe_analysis::Cfg;
 use mirlathe_analysis::registers::{Effects, Liveness, ReservedLanes};
 use mirlathe_ir::{Function, Inst, StackObject, Symbol};
-use mirlathe_targets::x86::spills::{self, Encoding};
-use mirlathe_targets::{PhysReg, Properties, Subtarget, Table};
+use mirlathe_semantics::x86::spills::Encoding;
+use mirlathe_targets::{PhysReg, Subtarget, Table};
 
 use super::neighbourhood::Thresholds;
 use super::obstacle::Obstacle;
 use super::slots::{Access, Slot};
-use super::timeline::{Position, Timeline, Vector};
+use super::timeline::{Position, Timeline, Vector, is_call};
 use super::values::{Splitter, Value};
 
 /// How many edges may be walked: for each access of a slot, and then, by the slots for which that is
@@ -45,26 +45,22 @@ impl Planner<'_> {
         let registers = self.encoding.registers().filter_map(|name| table.register(&name));
         let registers: Vec<PhysReg> =
             registers.filter(|&it| !self.subtarget.may_be_reserved(it)).collect();
-        let carriers = self.accesses().filter_map(|access| access.spill?.carrier(self.encoding));
+        let carriers =
+            self.accesses().filter_map(|access| access.spill?.carrier(self.table, self.encoding));
         let carriers = carriers.filter_map(|name| table.register(name.as_str()));
         let extra: Vec<PhysReg> = carriers.chain(registers.iter().copied()).collect();
         let effects = Effects::new(function, self.subtarget, ReservedLanes::LeftOut, &extra);
         let liveness = Liveness::new(function, &effects, &cfg);
         let names: Vec<Symbol> =
             registers.iter().map(|&it| table.register_name(it).into()).collect();
-        let mut vectors = Vector::survey(
-            (function, self.subtarget),
-            (effects.lanes(), &liveness),
-            self.timeline,
-            &names,
-        );
+        let mut vectors = Vector::survey(function, (&effects, &liveness), self.timeline, &names);
         self.put_unsaved_last(&mut vectors);
 
         let blocked = self.blocked_reloads(&effects, &liveness);
-        let objections = self.thresholds.map(|it| it.judge(function)).unwrap_or_default();
+        let objections = self.thresholds.map(|it| it.judge(function, table)).unwrap_or_default();
         let (mut verdicts, mut candidates) = (Vec::new(), Vec::new());
-        let calls = self.calls();
-        for (slot, value, whole) in self.values(&cfg) {
+        let calls = self.calls(&effects);
+        for (slot, value, whole) in self.values(&cfg, &calls) {
             let obstacle = whole.or_else(|| self.obstacle(slot, &value, &blocked, &objections));
             candidates.extend(obstacle.is_none().then_some(verdicts.len()));
             let lack =
@@ -101,13 +97,8 @@ impl Planner<'_> {
     }
 
     /// The positions of the calls, in order.
-    fn calls(&self) -> Vec<Position> {
-        let is_call = |&inst: &Inst| {
-            let data = &self.function[inst];
-            spills::hides_call(data, self.subtarget)
-                || self.subtarget.opcode(data).is_some_and(|it| it.is(Properties::CALL))
-        };
-        let calls = self.function.layout().all_insts().filter(is_call);
+    fn calls(&self, effects: &Effects) -> Vec<Position> {
+        let calls = self.function.layout().all_insts().filter(|&inst| is_call(effects, inst));
         calls.map(|it| self.timeline.of_inst(it)).collect()
     }
 
@@ -118,7 +109,8 @@ impl Planner<'_> {
         let mut blocks = Vec::new();
         for access in self.accesses() {
             if let Some(spill) = access.spill.filter(|spill| spill.is_reload && spill.is_narrow()) {
-                narrow[access.inst] = spill.carrier(self.encoding).map(|wide| (spill.reg, wide));
+                narrow[access.inst] =
+                    spill.carrier(self.table, self.encoding).map(|wide| (spill.reg, wide));
                 blocks.push(access.block);
             }
         }
@@ -138,13 +130,12 @@ impl Planner<'_> {
     }
 
     /// All values. A slot that cannot be split is one value, and comes with the reason.
-    fn values(&self, cfg: &Cfg) -> Vec<(StackObject, Value, Option<Obstacle>)> {
+    fn values(&self, cfg: &Cfg, calls: &[Position]) -> Vec<(StackObject, Value, Option<Obstacle>)> {
         let splitter = Splitter { function: self.function, cfg, timeline: self.timeline };
         let edges: usize = self.function.layout().blocks().map(|it| cfg.successors(it).len()).sum();
         let mut shared = EDGES_IN_ANY_FUNCTION + EDGES_EACH * edges;
         // A second return from setjmp is an edge that the CFG lacks, and finds old registers.
-        let returns_twice = self.function.header().flag("exposesReturnsTwice") == Some(true);
-        let calls = if returns_twice { self.calls() } else { Vec::new() };
+        let calls = if self.function.info().exposes_returns_twice { calls } else { &[] };
         let mut all = Vec::new();
         for (&object, slot) in self.slots {
             let own = EDGES_EACH * slot.accesses.len();
@@ -155,7 +146,7 @@ impl Planner<'_> {
                 splitter.split(&slot.accesses, &mut budget)
             };
             shared = shared.min(budget);
-            let survives = split.iter().flatten().any(|value| value.spans_any(&calls));
+            let survives = split.iter().flatten().any(|value| value.spans_any(calls));
             match if survives { Err(Obstacle::ReturnsTwice) } else { split } {
                 Ok(values) => all.extend(values.into_iter().map(|value| (object, value, None))),
                 Err(obstacle) => {
@@ -178,7 +169,7 @@ impl Planner<'_> {
     ) -> Option<Obstacle> {
         let own = |&index: &usize| {
             let Access { inst, spill, .. } = self.slots[&slot].accesses[index];
-            match spill.map(|spill| spill.carrier(self.encoding)) {
+            match spill.map(|spill| spill.carrier(self.table, self.encoding)) {
                 None => Some(Obstacle::Folded),
                 Some(None) => Some(Obstacle::NoMove),
                 Some(_) if blocked.contains(inst) => Some(Obstacle::OtherBitsLive),

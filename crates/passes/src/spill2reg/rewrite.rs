@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use mirlathe_ir::{
     Entity, Function, InstData, Metadata, Operand, OperandKind, OperandRef, Reg, Symbol,
 };
-use mirlathe_targets::x86::spills::Encoding;
+use mirlathe_semantics::x86::spills::Encoding;
+use mirlathe_targets::Table;
 
 use super::obstacle::Obstacle;
 use super::plan::Verdict;
@@ -16,6 +17,7 @@ use crate::debug_values::forget_location;
 
 pub(super) struct Rewriter<'a> {
     pub(super) function: &'a mut Function,
+    pub(super) table: Table,
     pub(super) timeline: &'a Timeline,
     pub(super) encoding: Encoding,
     pub(super) slot: &'a Slot,
@@ -59,15 +61,15 @@ impl<'a> Rewriter<'a> {
             let Ok(xmm) = verdict.outcome else { continue };
             converted += 1;
             for &Access { inst, spill, .. } in self.accesses(verdict) {
-                if let Some(moved) =
-                    spill.and_then(|it| it.through(&self.function[inst], xmm, self.encoding))
+                if let Some(moved) = spill
+                    .and_then(|it| it.through(&self.function[inst], xmm, self.table, self.encoding))
                 {
                     self.function[inst] = moved;
                 }
             }
         }
         if converted > 0 {
-            self.mend_debug_values();
+            self.move_debug_values();
         }
         if converted == self.verdicts.len() {
             self.function[self.verdicts[0].slot].declared = false;
@@ -76,7 +78,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// A debug value follows the value that is live at it. Where none is, memory may now be stale.
-    fn mend_debug_values(&mut self) {
+    fn move_debug_values(&mut self) {
         let mut ranges = BTreeMap::<Position, (Position, Result<Symbol, Obstacle>)>::new();
         for Verdict { value, outcome, .. } in self.verdicts {
             ranges.extend(

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use mirlathe_ir::{
     Block, Entity, Function, Inst, InstData, OperandKind, OperandRef, StackKind, StackObject,
 };
-use mirlathe_targets::x86::spills::{self, Spill};
-use mirlathe_targets::x86::stack_address;
-use mirlathe_targets::{Properties, Subtarget};
+use mirlathe_semantics::x86::spills::Spill;
+use mirlathe_semantics::x86::stack_address;
+use mirlathe_semantics::{Machine, Size};
 
 use super::timeline::{Position, Timeline};
 
@@ -40,21 +40,17 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    fn add(
-        &mut self,
-        function: &Function,
-        subtarget: &Subtarget,
-        timeline: &Timeline,
-        at: OperandRef,
-    ) {
+    fn add(&mut self, function: &Function, machine: &Machine, timeline: &Timeline, at: OperandRef) {
         let (inst, data) = (at.inst, &function[at.inst]);
         if data.is_debug() {
             self.debug_operands.push(at);
-        } else if let Some(effect) = effect(subtarget, data, at.index)
+        } else if let Some(effect) = effect(function, machine, data, at.index)
             && let Some(block) = function.layout().block_of(inst)
             && !function.in_bundle(inst)
         {
-            let is_plain = data.flags.is_empty() && !data.memory.iter().any(|it| it.is_ordered());
+            let is_plain = data.flags.is_empty()
+                && data.annotations.iter().all(|it| it.key == "debug-instr-number")
+                && !data.memory.iter().any(|it| it.is_ordered());
             let (position, spill) = (timeline.of_inst(inst), Spill::of(data).filter(|_| is_plain));
             self.accesses.push(Access { inst, block, position, effect, spill });
         } else {
@@ -66,7 +62,7 @@ impl Slot {
 /// The spill slots that some instruction names.
 pub(super) fn find(
     function: &Function,
-    subtarget: &Subtarget,
+    machine: &Machine,
     timeline: &Timeline,
 ) -> BTreeMap<StackObject, Slot> {
     let is_slot = |&object: &StackObject| {
@@ -85,7 +81,7 @@ pub(super) fn find(
                 && is_slot(&object)
             {
                 let at = OperandRef { inst, index };
-                slots.entry(object).or_default().add(function, subtarget, timeline, at);
+                slots.entry(object).or_default().add(function, machine, timeline, at);
             }
         }
     }
@@ -100,18 +96,13 @@ pub(super) fn find(
 }
 
 /// What `inst` does to the slot that operand `index` names; `None` if it takes its address.
-fn effect(subtarget: &Subtarget, inst: &InstData, index: usize) -> Option<Effect> {
-    let opcode = subtarget.describe(inst).filter(|it| !it.is(Properties::TARGET_INDEPENDENT))?;
-    let (loads, stores) = (opcode.is(Properties::MAY_LOAD), opcode.is(Properties::MAY_STORE));
-    let (_, displacement) = stack_address(inst, index).filter(|_| loads || stores)?;
-    let stated = match &inst.memory[..] {
-        [only] => only.bytes().filter(|_| displacement == 0),
-        _ => None,
-    };
-    Some(match (Spill::of(inst), stated) {
-        (Some(spill), _) if spill.is_reload => Effect::Reads(spill.bytes),
-        (Some(spill), _) => Effect::Overwrites(spill.bytes),
-        (None, Some(bytes)) if !loads && spills::stores_unmasked(inst) => Effect::Overwrites(bytes),
-        (None, stated) => Effect::Reads(stated.unwrap_or(u64::MAX).max(1)),
+fn effect(function: &Function, machine: &Machine, inst: &InstData, index: usize) -> Option<Effect> {
+    let access = machine.decode(function, inst)?.footprint.access?;
+    access.address.as_ref().filter(|address| address.operands.first() == Some(&index))?;
+    let (_, displacement) = stack_address(inst, index)?;
+    let size = access.size.filter(|_| displacement == 0);
+    Some(match size.and_then(Size::exact) {
+        Some(bytes) if !access.loads && !access.is_masked => Effect::Overwrites(bytes.into()),
+        _ => Effect::Reads(size.map_or(u64::MAX, |size| size.most.into())),
     })
 }

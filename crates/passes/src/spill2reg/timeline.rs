@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use mirlathe_analysis::registers::{Lane, LaneSet, Lanes, Liveness, statements};
-use mirlathe_ir::{Block, Function, Inst, Symbol};
-use mirlathe_targets::Subtarget;
-use mirlathe_targets::x86::spills;
+use mirlathe_analysis::registers::{Effects, Lane, LaneSet, Lanes, Liveness, statements};
+use mirlathe_ir::{Block, Function, Inst, Operand, Symbol};
+use mirlathe_semantics as semantics;
 
 /// Statements stand at odd positions, and the gaps around them at even ones.
 pub(super) type Position = u32;
@@ -43,6 +42,12 @@ impl Timeline {
     }
 }
 
+/// Whether `inst` is a call, or will become one.
+pub(super) fn is_call(effects: &Effects, inst: Inst) -> bool {
+    let calls = semantics::Effects::CALL | semantics::Effects::BECOMES_CALL;
+    effects.instructions()[inst].as_ref().is_some_and(|known| known.footprint.has(calls))
+}
+
 /// A vector register, and where it is live, written or clobbered.
 pub(super) struct Vector {
     pub(super) name: Symbol,
@@ -55,25 +60,29 @@ pub(super) struct Vector {
 impl Vector {
     /// The state of each of `names` before the pass.
     pub(super) fn survey(
-        (function, subtarget): (&Function, &Subtarget),
-        (lanes, liveness): (&Lanes, &Liveness),
+        function: &Function,
+        (effects, liveness): (&Effects, &Liveness),
         timeline: &Timeline,
         names: &[Symbol],
     ) -> Vec<Vector> {
+        let lanes = effects.lanes();
         let mut surveys: Vec<Survey> = names.iter().map(|&name| Survey::new(name, lanes)).collect();
         let mut written = lanes.none();
         for block in function.layout().blocks().rev() {
             let (top, mut until) = timeline.of_block(block).into_inner();
             liveness.scan(block, |head, access, live| {
                 let at = timeline.of_inst(head);
+                // A call without a mask may destroy more vector registers than it lists.
+                let has_mask =
+                    |inst: Inst| function[inst].operands.iter().any(Operand::is_register_mask);
                 let hides_call =
-                    function.bundle(head).any(|i| spills::hides_call(&function[i], subtarget));
+                    function.bundle(head).any(|it| is_call(effects, it) && !has_mask(it));
                 written.clear();
                 written.extend(access.writes.iter().map(|(lane, _)| lane.index()));
                 for survey in &mut surveys {
                     survey.take_if_live(live, at + 1, until);
                     let writes = survey.low.iter().any(|lane| written.contains(lane.index()));
-                    survey.is_written |= writes;
+                    survey.is_written |= writes && !access.reaches_unnamed;
                     if writes || hides_call {
                         survey.take(at, at);
                     }

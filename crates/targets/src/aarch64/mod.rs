@@ -1,16 +1,13 @@
 //! AArch64.
 
-mod data_flow;
 pub(crate) mod restart;
-mod semantics;
-pub mod sve;
 
 use mirlathe_ir::InstData;
 
-use crate::arch::{Behaviour, with_flipped, with_opposite};
+use crate::arch::{Backend, with_flipped, with_opposite};
 use crate::processor::Processor;
 use crate::reserved::Exceptions;
-use crate::{Move, PhysReg, Reserved, Table, Variant};
+use crate::{PhysReg, Reserved, Table, Variant};
 
 pub(crate) struct AArch64;
 
@@ -28,7 +25,7 @@ const APPLE_SYSTEMS: &[&str] = &["darwin", "macos", "ios", "tvos", "watchos", "x
 const OPPOSITES: &[(&str, &str)] =
     &[("CBZW", "CBNZW"), ("CBZX", "CBNZX"), ("TBZW", "TBNZW"), ("TBZX", "TBNZX")];
 
-impl Behaviour for AArch64 {
+impl Backend for AArch64 {
     fn embedded(&self) -> &'static [u8] {
         include_bytes!("../../tables/aarch64.table")
     }
@@ -53,12 +50,23 @@ impl Behaviour for AArch64 {
         }
     }
 
-    fn default_cpu(&self, triple: &str) -> &'static str {
-        if triple.starts_with("arm64e-") { "apple-a12" } else { "generic" }
+    fn cpu_alias(&self, cpu: &str) -> Option<&'static str> {
+        Some(match cpu {
+            "cobalt-100" => "neoverse-n2",
+            "cyclone" | "apple-a8" | "apple-a9" => "apple-a7",
+            "apple-s4" | "apple-s5" => "apple-a12",
+            "apple-s6" | "apple-s7" | "apple-s8" => "apple-a13",
+            "apple-m1" => "apple-a14",
+            "apple-m2" => "apple-a15",
+            "apple-m3" | "apple-s9" | "apple-s10" => "apple-a16",
+            "apple-a18" => "apple-m4",
+            "apple-a19" | "apple-latest" => "apple-m5",
+            _ => return None,
+        })
     }
 
-    fn data_flow(&self) -> Option<&'static dyn crate::DataFlowRules> {
-        Some(&data_flow::Rules)
+    fn default_cpu(&self, triple: &str) -> &'static str {
+        if triple.starts_with("arm64e-") { "apple-a12" } else { "generic" }
     }
 
     /// The table shows X29 as always reserved, but a leaf function may allocate it.
@@ -66,23 +74,8 @@ impl Behaviour for AArch64 {
         table.overlap(reg, table.register("fp")?).then_some(Reserved::Depends)
     }
 
-    fn other_move(&self, inst: &InstData) -> Option<Move> {
-        let register = |index| inst.reg(index).map(|operand| operand.reg);
-        let moves = match inst.opcode.as_str() {
-            "ADDWri" | "ADDXri" => inst.imm(2) == Some(0),
-            "ORRv8i8" | "ORRv16i8" | "ORR_ZZZ" => register(1) == register(2),
-            "FMOVHr" | "FMOVSr" | "FMOVDr" => true,
-            _ => false,
-        };
-        (moves && register(1).is_some()).then_some(Move { to: 0, from: 1 })
-    }
-
     fn has_32_bit_pointers(&self, triple: &str) -> bool {
         triple.contains("_32") || triple.ends_with("ilp32")
-    }
-
-    fn semantics(&self) -> &'static dyn crate::Semantics {
-        &semantics::Rules
     }
 
     fn jump(&self) -> &'static str {

@@ -1,13 +1,10 @@
 //! AMDGPU's GCN and later.
 
-mod masks;
 pub(crate) mod restart;
-mod semantics;
 
-use mirlathe_ir::{Function, InstData, IrFunction, Reg};
+use mirlathe_ir::{Function, InfoValue, InstData, IrFunction, Operand, Reg, RegOperand};
 
-pub use self::masks::{MaskOp, Masks, Pseudo};
-use crate::arch::{Behaviour, with_opposite};
+use crate::arch::{Backend, with_opposite};
 use crate::processor::Processor;
 use crate::reserved::Exceptions;
 use crate::{PhysReg, Reserved, Subtarget, Table, Variant};
@@ -49,19 +46,26 @@ fn lanes(processor: &Processor) -> u32 {
     if processor.has("wavefrontsize32") { 32 } else { 64 }
 }
 
-/// The register that holds the mask of active lanes.
-fn exec_name(lanes: u32) -> &'static str {
-    if lanes == 32 { "exec_lo" } else { "exec" }
+/// The number of lanes in a wave of `subtarget`.
+pub fn wave_size(subtarget: &Subtarget) -> u32 {
+    lanes(&subtarget.processor)
 }
 
-/// Whether the register has a value for each lane.
-fn is_vector(register: &str) -> bool {
-    register.starts_with("vgpr") || register.starts_with("agpr")
+/// Whether `operand` is the mask of active lanes, or a half of it.
+pub fn names_exec(operand: &RegOperand) -> bool {
+    operand
+        .reg
+        .as_phys()
+        .is_some_and(|name| matches!(name.as_str(), "exec" | "exec_lo" | "exec_hi"))
 }
 
-/// Whether the result of `inst` is a mask that is clear for the lanes that are not active.
-fn is_compare(inst: &InstData) -> bool {
-    inst.opcode.as_str().starts_with("V_CMP_")
+/// The mark of edge code is an `implicit $exec` on the terminator that restores `$exec`. It says
+/// nothing new, LLVM never writes it there, and llc keeps it.
+pub fn marks_edge_code(inst: &InstData) -> bool {
+    let last = inst.operands.last().and_then(Operand::as_reg);
+    last.is_some_and(|last| last.is_implicit() && last.is_use() && names_exec(last))
+        && matches!(inst.opcode.as_str(), "S_OR_B32_term" | "S_OR_B64_term")
+        && inst.reg(0).is_some_and(names_exec)
 }
 
 /// The kind and number of the last numbered register in `name`, such as `sgpr4_sgpr5`.
@@ -72,7 +76,7 @@ fn last_numbered(name: &str) -> Option<(&str, u32)> {
     })
 }
 
-impl Behaviour for Amdgpu {
+impl Backend for Amdgpu {
     fn embedded(&self) -> &'static [u8] {
         include_bytes!("../../tables/amdgpu.table")
     }
@@ -104,10 +108,6 @@ impl Behaviour for Amdgpu {
         }
     }
 
-    fn semantics(&self) -> &'static dyn crate::Semantics {
-        &semantics::Rules
-    }
-
     fn jump(&self) -> &'static str {
         "S_BRANCH"
     }
@@ -125,14 +125,18 @@ impl Behaviour for Amdgpu {
     ) {
         exceptions.small_budget =
             ir.is_some_and(|ir| BUDGET_ATTRIBUTES.iter().any(|name| ir.has_attribute(name)));
-        let info = function.header().get("machineFunctionInfo");
-        let values = RESERVING_KEYS.iter().filter_map(|key| info.as_ref()?.get(key));
-        let names = values.flat_map(|value| value.scalars().map(|(_, text)| text));
+        let info = &function.info().machine_function_info;
+        let reserves =
+            |path: &str| path.split('.').next().is_some_and(|key| RESERVING_KEYS.contains(&key));
+        let names = info.iter().filter_map(|(path, value)| match value {
+            InfoValue::Text(text) if reserves(path) => Some(text),
+            _ => None,
+        });
         let named = names.filter_map(|name| table.register(name.strip_prefix('$')?));
         exceptions.registers.extend(named.map(|reg| (reg, Reserved::Yes)));
         // The usual scratch descriptor, and the stack, frame and base pointers.
         let usual =
-            ["sgpr0_sgpr1_sgpr2_sgpr3", "sgpr32", "sgpr33"].into_iter().filter(|_| info.is_none());
+            ["sgpr0_sgpr1_sgpr2_sgpr3", "sgpr32", "sgpr33"].into_iter().filter(|_| info.is_empty());
         let usual = usual.chain(exceptions.unusual.then_some("sgpr34"));
         let usual: Vec<_> = usual.filter_map(|name| table.register(name)).collect();
         exceptions.registers.extend(usual.into_iter().map(|reg| (reg, Reserved::Depends)));
@@ -153,12 +157,8 @@ impl Behaviour for Amdgpu {
         (written, listed) == ("vcc_lo", "vcc") && lanes(processor) == 32
     }
 
-    fn is_terminator_for_order_only(&self, inst: &InstData) -> bool {
-        inst.opcode.as_str().ends_with("_term")
-    }
-
     fn marks_edge_code(&self, inst: &InstData) -> bool {
-        masks::marks_edge_code(inst)
+        marks_edge_code(inst)
     }
 
     fn has_repairs(&self) -> bool {

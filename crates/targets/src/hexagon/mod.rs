@@ -1,14 +1,12 @@
 //! Hexagon.
 
-mod data_flow;
 pub(crate) mod restart;
-mod semantics;
 
 use mirlathe_ir::{InstData, Operand, Reg, RegFlags};
 
-use crate::arch::{Behaviour, with_opposite};
+use crate::arch::{Backend, with_opposite};
 use crate::processor::Processor;
-use crate::{Move, Subtarget, Variant};
+use crate::{Subtarget, Variant};
 
 pub(crate) struct Hexagon;
 
@@ -28,7 +26,7 @@ fn is_tail_call(inst: &InstData) -> bool {
     inst.opcode == "J2_jump" && inst.blocks().next().is_none()
 }
 
-impl Behaviour for Hexagon {
+impl Backend for Hexagon {
     fn embedded(&self) -> &'static [u8] {
         include_bytes!("../../tables/hexagon.table")
     }
@@ -45,16 +43,8 @@ impl Behaviour for Hexagon {
         "hexagonv68"
     }
 
-    fn data_flow(&self) -> Option<&'static dyn crate::DataFlowRules> {
-        Some(&data_flow::Rules)
-    }
-
     fn has_32_bit_pointers(&self, _: &str) -> bool {
         true
-    }
-
-    fn semantics(&self) -> &'static dyn crate::Semantics {
-        &semantics::Rules
     }
 
     fn jump(&self) -> &'static str {
@@ -77,14 +67,5 @@ impl Behaviour for Hexagon {
             repaired.operands.push(Operand::register(pc, RegFlags::IMPLICIT | RegFlags::DEF));
             repaired
         })
-    }
-
-    fn other_move(&self, inst: &InstData) -> Option<Move> {
-        let moves = match inst.opcode.as_str() {
-            "A2_tfr" | "A2_tfrp" | "V6_vassign" => true,
-            "A2_addi" => inst.imm(2) == Some(0),
-            _ => false,
-        };
-        (moves && inst.reg(1).is_some()).then_some(Move { to: 0, from: 1 })
     }
 }

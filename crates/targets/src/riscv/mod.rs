@@ -1,13 +1,11 @@
 //! RISC-V, 32 and 64 bits.
 
-mod data_flow;
 pub(crate) mod restart;
-mod semantics;
 
 use mirlathe_ir::InstData;
 
 use crate::Variant;
-use crate::arch::{Behaviour, with_opposite};
+use crate::arch::{Backend, with_opposite};
 use crate::processor::Processor;
 
 pub(crate) struct RiscV;
@@ -25,7 +23,7 @@ fn is_32_bit(triple: &str) -> bool {
     triple.starts_with("riscv32")
 }
 
-impl Behaviour for RiscV {
+impl Backend for RiscV {
     fn embedded(&self) -> &'static [u8] {
         include_bytes!("../../tables/riscv.table")
     }
@@ -51,16 +49,8 @@ impl Behaviour for RiscV {
         if is_32_bit(&processor.triple) { "+32bit" } else { "+64bit" }
     }
 
-    fn data_flow(&self) -> Option<&'static dyn crate::DataFlowRules> {
-        Some(&data_flow::Rules)
-    }
-
     fn has_32_bit_pointers(&self, triple: &str) -> bool {
         is_32_bit(triple)
-    }
-
-    fn semantics(&self) -> &'static dyn crate::Semantics {
-        &semantics::Rules
     }
 
     fn jump(&self) -> &'static str {

@@ -201,7 +201,9 @@ impl Opcode {
         })
     }
 
-    pub(crate) fn generated_move(self, inst: &InstData) -> Option<Move> {
+    /// `inst`, which has this opcode, as a move that LLVM reports.
+    #[doc(hidden)]
+    pub fn as_move(self, inst: &InstData) -> Option<Move> {
         let record = self.facts(Kind::Move).find(|record| matches(self.table, record, inst))?;
         Some(Move { to: record.first.get().into(), from: record.second.get().into() })
     }

@@ -120,6 +120,11 @@ impl Table {
         self.opcode_by_id(self.data.find(&self.data.opcodes, name)?)
     }
 
+    /// How many opcodes there are.
+    pub fn opcode_count(self) -> usize {
+        self.data.opcodes.entries.len()
+    }
+
     /// All opcodes.
     pub fn opcodes(self) -> impl Iterator<Item = Opcode> {
         self.data.opcodes.ids().filter_map(move |id| self.opcode_by_id(id))
@@ -131,6 +136,16 @@ impl Opcode {
     #[doc(hidden)]
     pub fn table(self) -> Table {
         self.table
+    }
+
+    /// The opcode of `other` that has the same name and takes the same operands.
+    #[doc(hidden)]
+    pub fn in_table(self, other: Table) -> Option<Opcode> {
+        if std::ptr::eq(self.table.data, other.data) {
+            return Some(self);
+        }
+        let shape = |it: Opcode| (it.def_count(), it.operands().len(), it.properties());
+        other.opcode(self.name()).filter(|&same| shape(same) == shape(self))
     }
 
     /// LLVM's number for it, for side tables.

@@ -1,16 +1,11 @@
 //! x86, 32 and 64 bits.
 
-mod address;
-mod data_flow;
 pub(crate) mod restart;
-mod semantics;
-pub mod spills;
 
 use mirlathe_ir::InstData;
 
-pub use self::address::stack_address;
 use crate::Variant;
-use crate::arch::{Behaviour, with_flipped};
+use crate::arch::{Backend, with_flipped};
 use crate::processor::Processor;
 
 pub(crate) struct X86;
@@ -29,7 +24,7 @@ fn is_64_bit(triple: &str) -> bool {
     triple.starts_with("x86_64") || triple.starts_with("amd64")
 }
 
-impl Behaviour for X86 {
+impl Backend for X86 {
     fn embedded(&self) -> &'static [u8] {
         include_bytes!("../../tables/x86.table")
     }
@@ -62,16 +57,8 @@ impl Behaviour for X86 {
         if is_64_bit(&processor.triple) { "+64bit-mode,+sse2" } else { "+32bit-mode" }
     }
 
-    fn data_flow(&self) -> Option<&'static dyn crate::DataFlowRules> {
-        Some(&data_flow::Rules)
-    }
-
     fn has_32_bit_pointers(&self, triple: &str) -> bool {
         !is_64_bit(triple) || triple.ends_with("x32")
-    }
-
-    fn semantics(&self) -> &'static dyn crate::Semantics {
-        &semantics::Rules
     }
 
     fn jump(&self) -> &'static str {

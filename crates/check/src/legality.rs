@@ -1,0 +1,181 @@
+//! Whether the second side's instructions would do what their operands say. The proof takes that for
+//! granted. What the first side does too is no fault, as when a test leaves out a feature.
+
+use std::borrow::Cow;
+
+use mirlathe_ir::{FrameState, Inst, InstData, RegFlags, Symbol};
+use mirlathe_semantics::{Constraint, Control, Effects, Instruction, Machine, Meaning, Violation};
+use mirlathe_targets::{PhysReg, Reserved};
+use rustc_hash::FxHashSet;
+
+use crate::code::Code;
+use crate::subject::Subject;
+use crate::verdict::{Doubt, Side, Site};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Breach {
+    /// With the opcode, unless any would do as well.
+    Constraint(Violation, Option<Symbol>),
+    /// It writes a register that the frame or the system needs.
+    WritesReserved(PhysReg),
+    /// A register that the calling convention or inline asm fixes is called `renamable`.
+    Renamable(Symbol),
+    /// The header of a bundle leaves out a register that this member names.
+    HiddenInBundle,
+    /// Two tied operands are different virtual registers, outside SSA form.
+    OpenTie,
+}
+
+struct Inspector<'c, 'a> {
+    subject: Subject<'a>,
+    machine: Machine<'a>,
+    code: &'c Code<'a>,
+    /// The frame and base pointers, until the frame is laid out.
+    frame_registers: Vec<PhysReg>,
+    /// The first side's subtarget, since the allocator reserves registers of its own.
+    first: &'a mirlathe_targets::Subtarget,
+    is_abstract: bool,
+}
+
+impl Inspector<'_, '_> {
+    fn is_off_limits(&self, reg: PhysReg) -> bool {
+        let table = self.machine.table;
+        let is_reserved =
+            [self.first, self.subject.subtarget].iter().all(|it| it.reserved(reg) == Reserved::Yes);
+        self.is_abstract
+            && (is_reserved
+                && !table.is_constant(reg)
+                && !self.machine.roles().zero.contains(table, reg)
+                || self.frame_registers.iter().any(|&other| table.overlap(reg, other)))
+    }
+
+    fn is_hidden_in_bundle(&self, inst: Inst) -> bool {
+        let (function, subtarget) = (self.subject.function, self.subject.subtarget);
+        let mut earlier = function.layout().insts_before(inst);
+        let head = earlier.find(|&other| !function[other].bundled);
+        let header =
+            head.and_then(|it| self.code.get(it)).filter(|it| it.meaning == Meaning::BundleHeader);
+        header.is_some_and(|header| {
+            let visible =
+                function[inst].regs().filter(|(_, it)| !it.flags.contains(RegFlags::INTERNAL));
+            let mut needed = visible.filter(|(_, it)| it.is_def() || it.reads());
+            needed.any(|(_, own)| {
+                let covers =
+                    |other| match subtarget.physical(other).zip(subtarget.physical(own.reg)) {
+                        Some((whole, part)) => self.machine.table.overlap(whole, part),
+                        None => other == own.reg || own.reg == mirlathe_ir::Reg::None,
+                    };
+                !header.data.regs().any(|(_, it)| it.is_def() == own.is_def() && covers(it.reg))
+            })
+        })
+    }
+
+    fn of_operands(
+        &self,
+        data: &InstData,
+        instruction: &Instruction,
+        found: &mut impl FnMut(Breach),
+    ) {
+        let footprint = &instruction.footprint;
+        let passes =
+            footprint.has(Effects::CALL) || matches!(footprint.control, Control::Returns { .. });
+        for (index, operand) in data.regs() {
+            let Some(reg) = self.subject.subtarget.physical(operand.reg) else { continue };
+            if operand.is_def() && !operand.is_implicit() && self.is_off_limits(reg) {
+                found(Breach::WritesReserved(reg));
+            }
+            let is_listed = index < instruction.opcode.operands().len() && !operand.is_implicit();
+            let is_fixed = || {
+                passes && !is_listed || footprint.constraints.contains(&Constraint::Fixed(index))
+            };
+            if operand.flags.contains(RegFlags::RENAMABLE) && is_fixed() {
+                found(Breach::Renamable(data.opcode));
+            }
+        }
+        let is_open = |constraint: &Constraint| match *constraint {
+            Constraint::Tied { def, input } => {
+                data.reg(def).map(|it| it.reg) != data.reg(input).map(|it| it.reg)
+            }
+            _ => false,
+        };
+        if footprint.constraints.iter().any(is_open) {
+            found(Breach::OpenTie);
+        }
+    }
+
+    fn breaches(&self) -> Vec<(Breach, Inst)> {
+        let (function, mut all) = (self.subject.function, Vec::new());
+        for (inst, known) in self.code.iter() {
+            let (data, mut found) = (&function[inst], |breach| all.push((breach, inst)));
+            // The canonical form may have other constraints than the one that is written.
+            let written =
+                matches!(known.data, Cow::Owned(_)).then(|| self.machine.decode(function, data));
+            let instruction = written.as_ref().and_then(Option::as_ref).unwrap_or(known);
+            for violation in self.machine.violations(function, data, instruction) {
+                let opcode =
+                    Some(data.opcode).filter(|_| !matches!(violation, Violation::Feature(_)));
+                found(Breach::Constraint(violation, opcode));
+            }
+            self.of_operands(data, instruction, &mut found);
+            if data.bundled && self.is_hidden_in_bundle(inst) {
+                found(Breach::HiddenInBundle);
+            }
+        }
+        all
+    }
+}
+
+pub(crate) fn check<'a>(
+    subjects: [Subject<'a>; 2],
+    machines: [Machine<'a>; 2],
+    code: &[Code<'a>; 2],
+) -> Result<(), Doubt> {
+    let inspector = |side: Side| {
+        let (subject, machine) = (subjects[side], machines[side]);
+        let frame_registers =
+            machine.frame_registers(subject.function, subject.source().as_ref()).to_vec();
+        let (first, is_abstract) =
+            (subjects[0].subtarget, subject.frame_state() == FrameState::Abstract);
+        Inspector { subject, machine, code: &code[side], frame_registers, first, is_abstract }
+    };
+    let found = inspector(Side::After).breaches();
+    if found.is_empty() {
+        return Ok(());
+    }
+    let first = inspector(Side::Before);
+    let old: FxHashSet<Breach> = first.breaches().into_iter().map(|(breach, _)| breach).collect();
+    let table = machines[0].table;
+    let is_excused = |breach: &Breach| match *breach {
+        Breach::Constraint(Violation::Tie | Violation::EarlyClobber | Violation::Overlap, _) => {
+            false
+        }
+        Breach::WritesReserved(reg) => {
+            code[0].iter().flat_map(|(_, it)| it.data.regs()).any(|(_, it)| {
+                let own = subjects[0].subtarget.physical(it.reg).filter(|_| it.is_def());
+                own.is_some_and(|own| table.overlap(own, reg) && first.is_off_limits(own))
+            })
+        }
+        Breach::OpenTie => {
+            old.contains(breach) || subjects[0].function.has(mirlathe_ir::Property::Ssa)
+        }
+        _ => old.contains(breach),
+    };
+    let mut seen = FxHashSet::default();
+    let Some(&(breach, inst)) =
+        found.iter().find(|(breach, _)| seen.insert(*breach) && !is_excused(breach))
+    else {
+        return Ok(());
+    };
+    let reason = match breach {
+        Breach::Constraint(violation, _) => violation.to_string(),
+        Breach::WritesReserved(reg) => {
+            format!("this writes ${}, which is reserved", table.register_name(reg))
+        }
+        Breach::Renamable(_) => "a register that is fixed is called renamable".to_owned(),
+        Breach::HiddenInBundle => {
+            "the header of the bundle leaves out a register of this".to_owned()
+        }
+        Breach::OpenTie => "two tied operands are no longer one register".to_owned(),
+    };
+    Err(Doubt::new(reason).at([Site { side: Side::After, inst }]))
+}

@@ -1,0 +1,36 @@
+//! What makes a function keep a frame pointer or a base pointer, on any target.
+
+use mirlathe_ir::{Function, FunctionInfo, IrFunction, StackKind};
+
+/// The stack's own alignment on the targets that are known, in bytes.
+const STACK_ALIGNMENT: u64 = 16;
+
+/// The facts from which a target decides.
+pub(crate) struct FrameNeeds<'a> {
+    pub(crate) info: &'a FunctionInfo,
+    /// An attribute, or the code, asks for a frame pointer on every target.
+    pub(crate) frame_pointer: bool,
+    pub(crate) realigns: bool,
+    pub(crate) has_variable_size: bool,
+}
+
+impl<'a> FrameNeeds<'a> {
+    pub(crate) fn of(function: &'a Function, ir: Option<&IrFunction>) -> FrameNeeds<'a> {
+        let (info, has) = (function.info(), |name| ir.is_some_and(|ir| ir.has_attribute(name)));
+        let mut objects = function.stack_objects().map(|object| &function[object]);
+        let has_variable_size =
+            objects.any(|it| it.declared && it.kind == StackKind::VariableSized);
+        let realigns = !has("no-realign-stack")
+            && (info.frame.max_alignment > STACK_ALIGNMENT
+                || has("stackrealign")
+                || has("alignstack"));
+        let is_asked = match ir.and_then(|ir| ir.attribute("frame-pointer")).as_deref() {
+            None | Some("none") => false,
+            Some("non-leaf" | "non-leaf-no-reserve") => info.frame.has_calls,
+            Some(_) => true,
+        };
+        let frame_pointer =
+            is_asked || realigns || has_variable_size || info.frame.is_frame_address_taken;
+        FrameNeeds { info, frame_pointer, realigns, has_variable_size }
+    }
+}

@@ -1,0 +1,57 @@
+//! The registers that have a role.
+
+use mirlathe_targets::{PhysReg, Table};
+
+/// Registers, each given by its own name or by that of a class.
+#[derive(Clone, Copy, Debug)]
+pub struct RegisterSet(pub(crate) &'static [&'static str]);
+
+impl RegisterSet {
+    /// Whether `reg` is in one of the classes, or overlaps one of the registers.
+    pub fn contains(self, table: Table, reg: PhysReg) -> bool {
+        self.0.iter().any(|name| match table.register(name) {
+            Some(named) => table.overlap(named, reg),
+            None => table.class(name).is_some_and(|class| table.class_contains(class, reg)),
+        })
+    }
+
+    /// The registers that are given by their own names.
+    pub fn named(self, table: Table) -> impl Iterator<Item = PhysReg> {
+        self.0.iter().filter_map(move |name| table.register(name))
+    }
+}
+
+/// What a target uses its registers for. Where nothing is known of a target, all are empty.
+#[derive(Debug)]
+pub struct Roles {
+    /// The stack pointer.
+    pub stack_pointer: RegisterSet,
+    /// The program counter, if branches say that they write it.
+    pub program_counter: RegisterSet,
+    /// They always read as zero.
+    pub zero: RegisterSet,
+    /// The unwinder sets them before it enters a landing pad.
+    pub unwinder: RegisterSet,
+    /// They hold the rounding mode. Only a `strictfp` function may see a callee change them.
+    pub fp_environment: RegisterSet,
+    /// The other reserved registers that every callee leaves as they were.
+    pub steady: RegisterSet,
+    /// They keep only so many bits of what is copied into them, though their class has more.
+    pub narrow: (RegisterSet, u32),
+    /// A copy among them is one of all their bits, and any instruction that takes one of their
+    /// class takes them all, within its constraints.
+    pub interchangeable: RegisterSet,
+}
+
+impl Roles {
+    pub(crate) const NONE: Roles = Roles {
+        stack_pointer: RegisterSet(&[]),
+        program_counter: RegisterSet(&[]),
+        zero: RegisterSet(&[]),
+        unwinder: RegisterSet(&[]),
+        fp_environment: RegisterSet(&[]),
+        steady: RegisterSet(&[]),
+        narrow: (RegisterSet(&[]), 0),
+        interchangeable: RegisterSet(&[]),
+    };
+}

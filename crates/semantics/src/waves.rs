@@ -1,0 +1,27 @@
+//! Targets whose vector registers have one value for each lane of a wave.
+
+use mirlathe_ir::{Function, Inst, InstData, Reg, RegOperand, VReg};
+
+/// What code that names no target must know of one with waves.
+pub trait Waves {
+    /// The register that holds the mask of active lanes.
+    fn active_mask(&self) -> Reg;
+
+    /// The part of the implicit operand `reg` that a wave of this size uses.
+    fn narrowed(&self, reg: Reg) -> Reg;
+
+    /// Whether `reg` holds a value for each lane, or might.
+    fn is_per_lane(&self, function: &Function, reg: Reg) -> bool;
+
+    /// Whether the allocator keeps the inactive lanes of `vreg` too.
+    fn keeps_whole_wave(&self, function: &Function, vreg: VReg) -> bool;
+
+    /// An instruction that is right only as long as `function` has its PHIs, with the reason.
+    fn needs_phis(&self, function: &Function) -> Option<(Inst, &'static str)>;
+
+    /// A copy that may stand among the terminators of a block, if there is one for these registers.
+    fn terminator_copy(&self, function: &Function, to: VReg, from: RegOperand) -> Option<InstData>;
+
+    /// Where code for the lanes that came into a block must end, given its first `terminator`.
+    fn end_of_lane_code(&self, function: &Function, terminator: Inst) -> Inst;
+}

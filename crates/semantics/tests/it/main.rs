@@ -1,0 +1,4 @@
+//! The footprints of instructions, and what is concluded from their names.
+
+mod families;
+mod footprints;
