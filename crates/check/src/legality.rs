@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use mirlathe_ir::{FrameState, Inst, InstData, RegFlags, Symbol};
+use mirlathe_ir::{FrameState, Inst, InstData, Reg, RegFlags, Symbol};
 use mirlathe_semantics::{Constraint, Control, Effects, Instruction, Machine, Meaning, Violation};
 use mirlathe_targets::{PhysReg, Reserved};
 use rustc_hash::FxHashSet;
@@ -22,6 +22,8 @@ enum Breach {
     Renamable(Symbol),
     /// The header of a bundle leaves out a register that this member names.
     HiddenInBundle,
+    /// An operand is called `internal`, and no earlier member of a bundle defines it.
+    NotInternal,
     /// Two tied operands are different virtual registers, outside SSA form.
     OpenTie,
 }
@@ -49,8 +51,30 @@ impl Inspector<'_, '_> {
                 || self.frame_registers.iter().any(|&other| table.overlap(reg, other)))
     }
 
+    fn overlap(&self, a: Reg, b: Reg) -> bool {
+        let subtarget = self.subject.subtarget;
+        let physical = subtarget.physical(a).zip(subtarget.physical(b));
+        physical.map_or(a == b, |(a, b)| self.machine.table.overlap(a, b))
+    }
+
+    fn has_true_internal_flags(&self, inst: Inst) -> bool {
+        let function = self.subject.function;
+        let is_defined = |reg: Reg| {
+            let step = |&it: &Inst| {
+                function.layout().insts_before(it).next().filter(|_| function[it].bundled)
+            };
+            let mut earlier = std::iter::successors(Some(inst), step).skip(1);
+            earlier.any(|it| {
+                function[it].regs().any(|(_, def)| def.is_def() && self.overlap(def.reg, reg))
+            })
+        };
+        function[inst]
+            .regs()
+            .all(|(_, it)| !it.flags.contains(RegFlags::INTERNAL) || is_defined(it.reg))
+    }
+
     fn is_hidden_in_bundle(&self, inst: Inst) -> bool {
-        let (function, subtarget) = (self.subject.function, self.subject.subtarget);
+        let function = self.subject.function;
         let mut earlier = function.layout().insts_before(inst);
         let head = earlier.find(|&other| !function[other].bundled);
         let header =
@@ -60,11 +84,7 @@ impl Inspector<'_, '_> {
                 function[inst].regs().filter(|(_, it)| !it.flags.contains(RegFlags::INTERNAL));
             let mut needed = visible.filter(|(_, it)| it.is_def() || it.reads());
             needed.any(|(_, own)| {
-                let covers =
-                    |other| match subtarget.physical(other).zip(subtarget.physical(own.reg)) {
-                        Some((whole, part)) => self.machine.table.overlap(whole, part),
-                        None => other == own.reg || own.reg == mirlathe_ir::Reg::None,
-                    };
+                let covers = |other| own.reg == Reg::None || self.overlap(other, own.reg);
                 !header.data.regs().any(|(_, it)| it.is_def() == own.is_def() && covers(it.reg))
             })
         })
@@ -117,6 +137,9 @@ impl Inspector<'_, '_> {
                 found(Breach::Constraint(violation, opcode));
             }
             self.of_operands(data, instruction, &mut found);
+            if !self.has_true_internal_flags(inst) {
+                found(Breach::NotInternal);
+            }
             if data.bundled && self.is_hidden_in_bundle(inst) {
                 found(Breach::HiddenInBundle);
             }
@@ -175,6 +198,7 @@ pub(crate) fn check<'a>(
         Breach::HiddenInBundle => {
             "the header of the bundle leaves out a register of this".to_owned()
         }
+        Breach::NotInternal => "nothing in a bundle defines this `internal` operand".to_owned(),
         Breach::OpenTie => "two tied operands are no longer one register".to_owned(),
     };
     Err(Doubt::new(reason).at([Site { side: Side::After, inst }]))

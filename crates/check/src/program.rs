@@ -360,7 +360,7 @@ pub(crate) struct Programs<'a> {
     pub(crate) ops: PrimaryMap<OpId, Operation>,
     pub(crate) shapes: IndexSet<Shape, FxBuildHasher>,
     /// For each call mask, the bits that it does not preserve.
-    pub(crate) clobbers: Vec<Vec<Part>>,
+    pub(crate) clobbers: Vec<Vec<Place>>,
     /// The reserved registers that either side writes. Calls and returns may look at them.
     pub(crate) reserved: Vec<(PhysReg, Place)>,
     /// The callee-saved registers that either side writes.

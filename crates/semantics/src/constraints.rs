@@ -72,10 +72,8 @@ impl Written<'_> {
         let is_fixed = |index| footprint.constraints.contains(&Constraint::Fixed(index));
         let is_tied = |input| footprint.constraints.contains(&Constraint::Tied { def, input });
         let is_input = |&(index, it): &(usize, &RegOperand)| {
-            it.is_use()
-                && !it.is_implicit()
-                && !is_tied(index)
-                && !(is_fixed(index) && is_fixed(def))
+            let is_named_twice = is_fixed(index) && is_fixed(def);
+            it.is_use() && !(it.is_implicit() || is_tied(index) || is_named_twice)
         };
         self.data.regs().filter(is_input).all(|(input, _)| !self.overlap(def, input))
     }

@@ -29,7 +29,7 @@ use self::registers::Registers;
 use crate::code::Code;
 use crate::geometry::Geometry;
 use crate::identity::Identities;
-use crate::program::{Cell, Part, Place, Program, Programs};
+use crate::program::{Cell, Place, Program, Programs};
 use crate::verdict::{Doubt, Side};
 
 pub(crate) fn both<'a>(
@@ -68,10 +68,11 @@ pub(crate) fn both<'a>(
         decoder.blocks().map(|()| decoder.program)
     };
     let mut sides = [decode(Side::Before)?, decode(Side::After)?];
-    let clobbers: Vec<Vec<Part>> =
+    let clobbers: Vec<Vec<Place>> =
         shared.masks.iter().map(|mask| registers.clobbers(mask, geometry)).collect();
     for side in &mut sides {
-        side.written.extend(clobbers.iter().flatten().map(|part| part.cell));
+        side.written
+            .extend(clobbers.iter().flatten().flat_map(|it| &it.parts).map(|part| part.cell));
     }
     let is_written = |reg: &PhysReg| {
         let mut containers = geometry.bits(*reg).iter().map(|bits| Cell::Reg(bits.container));

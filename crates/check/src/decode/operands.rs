@@ -94,6 +94,14 @@ impl Decoder<'_> {
             // No class tells how much of the register it takes.
             draft.note("bits", location.place.width().to_string().as_str());
         }
+        if let Some(name) = operand
+            .reg
+            .as_phys()
+            .filter(|_| operand.is_undef() && known.opcode.is(Properties::RETURN))
+        {
+            // llc calls the link register `undef` where it is only not listed as live.
+            draft.note("returns through", name);
+        }
         if operand.is_def() {
             let nth = draft.output(self.destination(&location));
             draft.writes.push((index, location));

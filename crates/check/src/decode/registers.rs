@@ -1,7 +1,7 @@
 //! The physical registers that either side touches. No other can differ.
 
 use indexmap::IndexSet;
-use mirlathe_ir::OperandKind;
+use mirlathe_ir::{OperandKind, Reg};
 use mirlathe_semantics::{Constraint, Machine};
 use mirlathe_targets::{PhysReg, Reserved, Table};
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -16,6 +16,8 @@ pub(super) struct Registers {
     pub(super) containers: IndexSet<PhysReg, FxBuildHasher>,
     /// Those of them that both sides reserve. A call's mask says nothing of these.
     reserved: FxHashSet<PhysReg>,
+    /// Those that hold a value for each lane of a wave.
+    per_lane: FxHashSet<PhysReg>,
     /// The reserved ones that a callee may change.
     pub(super) volatile: Vec<PhysReg>,
     /// The mask of active lanes, on a target that has one.
@@ -76,7 +78,12 @@ impl Registers {
                 || roles.steady.contains(table, reg)
                 || !is_strict && roles.fp_environment.contains(table, reg)
         };
+        let is_per_lane = |&reg: &PhysReg| {
+            let reg = Reg::phys(table.register_name(reg));
+            machine.waves().is_some_and(|waves| waves.is_per_lane(subjects[0].function, reg))
+        };
         Registers {
+            per_lane: containers.iter().copied().filter(is_per_lane).collect(),
             reserved: containers.iter().copied().filter(is_reserved).collect(),
             volatile: containers
                 .iter()
@@ -93,21 +100,23 @@ impl Registers {
         self.reserved.contains(&container)
     }
 
-    /// The bits that a call with `mask` destroys.
-    pub(super) fn clobbers(&self, mask: &OperandKind, geometry: &Geometry) -> Vec<Part> {
+    /// The bits that a call with `mask` destroys. Of a vector register, a callee keeps the inactive lanes.
+    pub(super) fn clobbers(&self, mask: &OperandKind, geometry: &Geometry) -> Vec<Place> {
         let table = geometry.table;
-        let exposed = self
-            .containers
-            .iter()
-            .filter(|&&reg| !self.is_reserved(reg) && !preserves(table, mask, reg));
-        let parts = exposed.map(|&container| {
-            let kept =
-                table.sub_registers(container).filter(|&(_, part)| preserves(table, mask, part));
-            let kept =
-                kept.flat_map(|(_, part)| geometry.bits(part)).filter(|bits| bits.offset == 0);
-            let offset = kept.map(|bits| bits.width).max().unwrap_or(0);
-            Part { cell: Cell::Reg(container), offset, width: CELL_BITS - offset }
-        });
-        parts.collect()
+        let is_exposed = |&&reg: &&PhysReg| !self.is_reserved(reg) && !preserves(table, mask, reg);
+        let mut places = Vec::new();
+        for &container in self.containers.iter().filter(is_exposed) {
+            let kept = table.sub_registers(container).filter(|&(_, it)| preserves(table, mask, it));
+            let kept = kept.flat_map(|(_, it)| geometry.bits(it)).filter(|bits| bits.offset == 0);
+            let (cell, mut offset) =
+                (Cell::Reg(container), kept.map(|bits| bits.width).max().unwrap_or(0));
+            if self.per_lane.contains(&container) {
+                let width = geometry.width(container).saturating_sub(offset);
+                places.push(Place::of(Part { cell, offset, width }, true));
+                offset += width;
+            }
+            places.push(Place::of(Part { cell, offset, width: CELL_BITS - offset }, false));
+        }
+        places
     }
 }

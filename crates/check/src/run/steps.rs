@@ -138,12 +138,12 @@ impl Runner<'_> {
         let (programs, applied) = (self.programs, self.apply(op));
         let operation = &programs.ops[op];
         let effect = operation.kind.is_effect().then(|| self.effect(op, applied));
-        for part in operation.mask.into_iter().flat_map(|mask| &programs.clobbers[mask]) {
+        for place in operation.mask.into_iter().flat_map(|mask| &programs.clobbers[mask]) {
             let lost = self
                 .trace
                 .terms
-                .value(Atom::Nothing(Lack::Clobbered, Some(operation.site)), part.width);
-            self.write(operation.site, &Place::of(*part, false), &lost);
+                .value(Atom::Nothing(Lack::Clobbered, Some(operation.site)), place.width());
+            self.write(operation.site, place, &lost);
         }
         match effect {
             Some(effect) => {

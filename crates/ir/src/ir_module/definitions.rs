@@ -85,7 +85,7 @@ impl Parser<'_> {
             }
             _ => return None,
         }
-        if let IrType::Pointer(space) = self.ty()? { Some(space.into()) } else { None }
+        if let IrType::Pointer(space) = self.ty()? { Some(space) } else { None }
     }
 
     fn instruction(&mut self, in_entry: bool) -> Option<IrOperation> {
