@@ -25,12 +25,15 @@ __attribute__((noinline)) static long descend(int depth, int kind) {
     try {
       return descend(depth - 1, kind) + owned->back();
     } catch (const Fault &fault) {
-      if (fault.depth < 3) throw Fault(fault.depth + 1);
+      if (fault.depth < 3)
+        throw Fault(fault.depth + 1);
       throw;
     }
   }
-  if (kind % 4 == 0) throw Fault(0);
-  if (kind % 4 == 1) throw kind;
+  if (kind % 4 == 0)
+    throw Fault(0);
+  if (kind % 4 == 1)
+    throw kind;
   return owned->at(kind % 4 - 2);
 }
 
@@ -48,6 +51,7 @@ int main() {
       seen["other"] += a;
     }
   }
-  for (const auto &[what, sum] : seen) std::printf("%s: %ld\n", what.c_str(), sum);
+  for (const auto &[what, sum] : seen)
+    std::printf("%s: %ld\n", what.c_str(), sum);
   std::printf("%ld %ld %ld %ld\n", a, b, c, trace);
 }

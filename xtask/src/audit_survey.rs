@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use mirlathe_check::{Checker, Verdict};
-use mirlathe_driver::audit::{self, Compile, Error, Finding, Observer, Step};
+use mirlathe_check::Verdict;
+use mirlathe_driver::audit::{self, Compile, Finding, Observer, Settings, Step};
+use mirlathe_driver::plugin::Host;
 use mirlathe_driver::tools;
 use mirlathe_ir::Module;
-use mirlathe_targets::{Target, TargetSpec};
 use xtask::supply::{Machine, cache};
 
 struct Alarms {
@@ -19,17 +19,12 @@ struct Alarms {
 }
 
 impl Observer for Alarms {
-    fn target(&mut self, module: &Module) -> Result<Target, Error> {
-        Ok(Target::resolve(
-            &TargetSpec::from_words(self.machine.llc_flags().iter().copied()),
-            module,
-        ))
+    fn note(&mut self, text: &str) {
+        eprintln!("{text}");
     }
 
-    fn progress(&mut self, _: usize, _: usize, _: &str) {}
-
-    fn step(&mut self, step: &Step) -> Result<(), Error> {
-        let Some(pass) = step.passes.last().filter(|_| step.is_within_reach) else { return Ok(()) };
+    fn step(&mut self, step: &Step) {
+        let Some(pass) = step.passes.last().filter(|_| step.is_within_reach) else { return };
         for outcome in &step.verdicts {
             let reason = match &outcome.verdict {
                 Verdict::Differs(difference) => &difference.summary,
@@ -37,20 +32,20 @@ impl Observer for Alarms {
                 _ => continue,
             };
             let keep = |module: &Module| {
-                let kept = cache::text("audit/step.mir", module.source().text());
+                let kept = cache::text("audit/step.mir", &module.print());
                 kept.map_or_else(|error| error.to_string(), |path| path.display().to_string())
             };
             let ([before, after], name) = (step.modules.map(keep), outcome.name());
             let (word, machine) = (outcome.verdict.word(), self.machine);
             println!("{word} {pass} {machine}: {reason} :: {before} {after} --function {name}");
         }
-        Ok(())
     }
 }
 
 /// Returns how many functions were said to differ.
 pub(crate) fn run(files: &[PathBuf], machine: Machine, verbose: bool) -> Result<usize> {
-    let checker = Checker::default();
+    let settings =
+        Settings { save_as: cache::dir().join("audit/difference"), ..Settings::default() };
     let mut totals: BTreeMap<String, [usize; 3]> = BTreeMap::new();
     for input in files.iter().cloned() {
         if !std::fs::read_to_string(&input)?.contains("\ndefine ") {
@@ -58,11 +53,14 @@ pub(crate) fn run(files: &[PathBuf], machine: Machine, verbose: bool) -> Result<
         }
         let compile = Compile {
             program: tools::llvm("llc")?,
+            host: Host::Llc,
             flags: machine.llc_flags().iter().map(Into::into).collect(),
             input,
             time_limit: Duration::from_secs(600),
         };
-        for (pass, finding) in audit::run(&compile, &checker, &mut Alarms { machine, verbose })? {
+        for (pass, finding) in
+            audit::run(&compile, &settings, &mut Alarms { machine, verbose })?.rows
+        {
             if let Finding::Checked(counts) = finding {
                 totals
                     .entry(pass.name)

@@ -4,6 +4,7 @@ mod audit_survey;
 mod bench;
 mod check_survey;
 mod corpus;
+mod identity;
 mod mutate_blind;
 mod mutate_check;
 mod mutate_verify;
@@ -19,6 +20,8 @@ use clap::Parser;
 #[command(name = "cargo xtask")]
 enum Task {
     Difftest(xtask::difftest::Args),
+    /// Compare the objects of `mirlathe cc --passes=none` with clang's, byte for byte.
+    Identity(identity::Args),
     RdfCompare(rdf_compare::Args),
     /// Check what llc's passes do to real code, and count the verdicts.
     CheckSurvey(check_survey::Args),
@@ -45,6 +48,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Difftest(args) => xtask::difftest::run(args),
+        Task::Identity(args) => identity::run(&args),
         Task::RdfCompare(args) => rdf_compare::run(&args),
         Task::CheckSurvey(args) => check_survey::run(&args),
         Task::MutateCheck(args) => mutate_check::run(&args),

@@ -1,10 +1,12 @@
 //! All that CI checks.
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use mirlathe_driver::tools;
+use mirlathe_driver::{plugin, tools};
+use rayon::prelude::*;
 use xtask::supply::{cargo, root};
 
 use crate::{setup, tables, tidy};
@@ -15,24 +17,35 @@ pub(crate) fn run() -> Result<()> {
     let linted = with_rust_alone();
     installing.join().map_err(|_| anyhow!("the installation broke off"))??;
     linted?;
-    let sources = std::fs::read_dir(root().join("crates/driver/extractor"))?.flatten();
-    let sources = sources.map(|entry| entry.path()).filter(|path| path.extension().is_some());
-    let mut format = Command::new(tools::llvm("clang-format")?);
-    format.args(["--dry-run", "--Werror", "--style=file:crates/driver/extractor/.clang-format"]);
-    step(
-        format
-            .args(sources)
-            .args(["xtask/programs/compile-many.cpp", "xtask/programs/containers.cpp"]),
-    )?;
+    lint_cpp()?;
     for task in [&["ci", "--ignore-scripts"][..], &["run", "lint"]] {
         step(Command::new("npm").args(task).args(["--prefix", "crates/view/page"]))?;
     }
     tables::run(&tables::Args { check: true })?;
     step(cargo().args(["test", "--locked", "--workspace"]))?;
     // With no arguments, each campaign runs a small slice.
+    step(cargo().args(["xtask", "identity"]))?;
     step(cargo().args(["xtask", "difftest"]))?;
     step(cargo().args(["xtask", "check-survey", "--slice"]))?;
     step(cargo().args(["xtask", "mutate-check"]))
+}
+
+fn lint_cpp() -> Result<()> {
+    let files = tidy::files(&root())?;
+    let is_cpp = |path: &&PathBuf| {
+        let is_header = path.starts_with(root().join("crates/driver"))
+            && path.extension().is_some_and(|end| end == "h");
+        is_header || path.extension().is_some_and(|end| end == "cpp")
+    };
+    let mut format = Command::new(tools::llvm("clang-format")?);
+    format.args(["--dry-run", "--Werror", "--style=file:crates/driver/.clang-format"]);
+    step(format.args(files.iter().filter(is_cpp)))?;
+    let flags = plugin::lint_flags(&tools::llvm("llvm-config")?)?;
+    ["extractor", "plugin"].into_par_iter().try_for_each(|program| {
+        let mut tidy = Command::new(tools::llvm("clang-tidy")?);
+        tidy.arg("--quiet").arg(format!("crates/driver/{program}/main.cpp"));
+        step(tidy.args(["--", "-Wall", "-Wextra", "-Werror"]).args(&flags))
+    })
 }
 
 fn with_rust_alone() -> Result<()> {

@@ -1,34 +1,22 @@
 //! Builds the C++ program in `extractor/` against an LLVM, and has it write target tables.
 
-use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::path::Path;
+use std::{env, fs};
 
-use mirlathe_targets::Variant;
+use mirlathe_targets::{Table, Variant};
 use tempfile::TempDir;
 
-use crate::process::{self, Job};
-use crate::tools::{self, Missing};
+use crate::cache;
+pub use crate::installation::Error;
+use crate::installation::{Installation, Sources};
+use crate::process::Job;
 
 macro_rules! sources {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../extractor/", $name)))),*] };
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../extractor/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 6] =
+const SOURCES: &Sources =
     sources!("main.cpp", "machine.h", "probe.h", "registers.h", "variants.h", "writer.h");
-
-/// Why no table could be made.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// A tool or LLVM's headers are not installed.
-    #[error(transparent)]
-    Missing(#[from] Missing),
-    /// `llvm-config`, the compiler or the extractor failed.
-    #[error(transparent)]
-    Process(#[from] process::Error),
-    /// The temporary folder could not be used.
-    #[error("cannot use a temporary folder: {0}")]
-    Io(#[from] io::Error),
-}
 
 /// The extractor, built in a temporary folder that goes with it.
 #[derive(Debug)]
@@ -36,50 +24,72 @@ pub struct Extractor {
     folder: TempDir,
 }
 
-/// `CXX`, else the first C++ compiler that is installed.
-fn compiler() -> Result<PathBuf, Missing> {
-    match env::var_os("CXX").filter(|name| !name.is_empty()) {
-        Some(name) => Ok(name.into()),
-        None => tools::llvm("clang++").or_else(|_| tools::program("c++", "g++")),
-    }
-}
-
 impl Extractor {
-    /// Builds it against the LLVM of `llvm_config`, with `flags` for the compiler.
+    /// Builds it against the LLVM of `llvm_config`, with `flags` for the compiler, which `CXX` may
+    /// name.
     pub fn build(llvm_config: &Path, flags: &[&str]) -> Result<Extractor, Error> {
-        let ask = |questions: &[&str]| -> Result<String, Error> {
-            Ok(Job::new(llvm_config).args(questions).check()?.stdout_text().trim().to_owned())
-        };
-        let version = ask(&["--version"])?;
-        let package = format!("llvm-{}-dev", version.split('.').next().unwrap_or(""));
-        let headers = ask(&["--includedir"])?;
-        tools::file(Path::new(&headers).join("llvm/CodeGen/TargetInstrInfo.h"), &package)?;
+        let llvm = Installation { config: llvm_config.to_owned() };
+        let named = env::var_os("CXX").filter(|name| !name.is_empty());
+        let compiler = named.map_or_else(|| llvm.compiler(), |name| Ok(name.into()))?;
         let folder = tempfile::Builder::new().prefix("mirlathe-extractor-").tempdir()?;
-        for (name, text) in SOURCES {
-            fs::write(folder.path().join(name), text)?;
-        }
-        Job::new(compiler()?)
-            .args(["-isystem", &headers])
-            .args(ask(&["--cxxflags"])?.split_whitespace())
-            .args(["-std=c++17", "-O1", "-DNDEBUG"])
-            .args(flags)
-            .arg(folder.path().join("main.cpp"))
-            .arg("-o")
-            .arg(folder.path().join("extractor"))
-            .args(ask(&["--ldflags", "--libs", "--system-libs"])?.split_whitespace())
-            .arg(format!("-Wl,-rpath,{}", ask(&["--libdir"])?))
-            .check()?;
+        link(&llvm, &compiler, flags, &folder.path().join("extractor"))?;
         Ok(Extractor { folder })
     }
 
     /// The bytes of a table with these variants, which must be of one target.
     pub fn table(&self, variants: &[Variant]) -> Result<Vec<u8>, Error> {
-        let out = self.folder.path().join("table");
-        let words = variants.iter().flat_map(|variant| {
-            let Variant { label, triple, cpu, features, probed } = *variant;
-            [label, triple, cpu, features, if probed { "probed" } else { "plain" }]
-        });
-        Job::new(self.folder.path().join("extractor")).arg(&out).args(words).check()?;
+        let [program, out] = ["extractor", "table"].map(|name| self.folder.path().join(name));
+        Job::new(program).arg(&out).args(arguments(variants)).check()?;
         Ok(fs::read(out)?)
     }
+}
+
+fn link(llvm: &Installation, compiler: &Path, flags: &[&str], output: &Path) -> Result<(), Error> {
+    llvm.headers()?;
+    let libraries = llvm.ask(&["--ldflags", "--libs", "--system-libs"])?;
+    let path = format!("-Wl,-rpath,{}", llvm.ask(&["--libdir"])?);
+    let flags = flags.iter().copied().chain(libraries.split_whitespace()).chain([&*path]);
+    llvm.compile(compiler, SOURCES, &Vec::from_iter(flags), output)
+}
+
+fn arguments<'a>(variants: &[Variant<'a>]) -> Vec<&'a str> {
+    let words = variants.iter().flat_map(|variant| {
+        let Variant { label, triple, cpu, features, probed } = *variant;
+        [label, triple, cpu, features, if probed { "probed" } else { "plain" }]
+    });
+    words.collect()
+}
+
+/// A table, and the file that it is in.
+#[derive(Clone, Debug)]
+pub struct TableFile {
+    /// The file.
+    pub path: std::path::PathBuf,
+    /// The table.
+    pub table: Table,
+}
+
+/// The table of `llvm` with these variants, from the cache. `on_import` is called if it has to be
+/// made. An error says why it cannot be.
+pub(crate) fn cached_table(
+    llvm: &Installation,
+    variants: &[Variant],
+    on_import: impl FnOnce(),
+) -> Result<TableFile, String> {
+    fn text(error: impl ToString) -> String {
+        error.to_string()
+    }
+    let (key, arguments) = ((SOURCES, llvm.identity()), arguments(variants));
+    // What an installation cures at once is not for the cache to remember.
+    llvm.headers().map_err(text)?;
+    let compiler = llvm.compiler().map_err(text)?;
+    let path = cache::file("target.table", (&key, &arguments), |out| {
+        on_import();
+        let build = |out: &Path| link(llvm, &compiler, &[], out).map_err(text);
+        let program = cache::file("extractor", &key, build).map_err(text)?;
+        Job::new(program).arg(out).args(&arguments).check().map(drop).map_err(text)
+    });
+    let path = path.map_err(text)?;
+    let table = Table::from_bytes(fs::read(&path).map_err(text)?).map_err(text)?;
+    Ok(TableFile { path, table })
 }

@@ -55,6 +55,32 @@ impl HandOver {
     }
 }
 
+/// Where the plug-in runs the passes of `stage`: at the earliest of these that the pipeline has.
+pub(crate) fn plugin_points(stage: Stage, arch: Arch) -> Vec<Point<'static>> {
+    let unoptimized = HandOver::unoptimized(stage, arch).stop;
+    match stage {
+        Stage::Ssa | Stage::PhiElimination => {
+            vec![HandOver::for_stage(stage, arch).stop, unoptimized]
+        }
+        Stage::AfterAllocation | Stage::RdfOptimization => {
+            // An edit before the colouring would cost it the slots' intervals.
+            let coloured = Point::After(pipeline(arch).last_coloring);
+            let optimized = pipeline(arch).rdf_pass.map_or(coloured, Point::Before);
+            // Flags can take either out. The last is in every pipeline, ahead of the prologue.
+            vec![optimized, unoptimized, Point::Before("removeredundantdebugvalues")]
+        }
+    }
+}
+
+/// LLVM's passes whose place those of `stage` take.
+pub(crate) fn replaced_passes(stage: Stage, arch: Arch) -> &'static [&'static str] {
+    match stage {
+        Stage::Ssa | Stage::AfterAllocation => &[],
+        Stage::PhiElimination => pipeline(arch).ssa_destruction,
+        Stage::RdfOptimization => pipeline(arch).rdf_pass.as_slice(),
+    }
+}
+
 /// The first point with no virtual registers, under the greedy or the basic allocator.
 pub fn last_rewriter(arch: Arch) -> Point<'static> {
     Point::After(pipeline(arch).last_rewriter)

@@ -3,11 +3,15 @@
 //! All that touches LLVM, a process or an output file.
 
 pub mod audit;
+mod cache;
 pub mod cc;
 pub mod claims;
+mod clang;
 pub mod extractor;
 pub mod handover;
+mod installation;
 pub mod output;
+pub mod plugin;
 pub mod process;
 pub mod reduce;
 pub mod testing;

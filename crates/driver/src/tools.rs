@@ -64,6 +64,15 @@ pub fn llvm_release(name: &str, version: u32) -> Result<PathBuf, Missing> {
     })
 }
 
+/// Finds the tool `name` in the folder that `tool` really lies in.
+pub(crate) fn beside(tool: &Path, name: &str) -> Result<PathBuf, Missing> {
+    let found = tool.to_str().filter(|it| !it.contains('/')).and_then(|it| on_path(it).next());
+    let real = found.as_deref().unwrap_or(tool).canonicalize().ok();
+    real.map(|real| real.with_file_name(name)).filter(|it| is_executable(it)).ok_or_else(|| {
+        Missing { name: name.to_owned(), advice: format!("it is not beside {}", tool.display()) }
+    })
+}
+
 /// Finds any other program on `PATH`; `package` is the Debian package that has it.
 pub fn program(name: &str, package: &str) -> Result<PathBuf, Missing> {
     on_path(name).next().ok_or_else(|| Missing::package(name, package))

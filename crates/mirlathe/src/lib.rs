@@ -2,12 +2,18 @@
 //!
 //! Read a file into an [`ir::Module`], find its [`target::Target`], change it with a
 //! [`pass::Pipeline`], and let [`verify`] and [`check`] judge the result.
-//! `examples/drop_self_copies.rs` does all four.
+//! `examples/drop_self_copies.rs` does all four. [`Command`] is the `mirlathe` command itself, to which
+//! you can add passes, and so run them inside clang.
 //!
 //! The API is what these pages show. Hidden methods, and the `mirlathe-*` crates, may change in any
 //! release.
 
 #![warn(missing_docs)]
+
+mod cli;
+mod command;
+
+pub use self::command::Command;
 
 /// The model of a MIR file: reading, editing and printing it.
 ///

@@ -1,11 +1,9 @@
 //! The `mirlathe` command.
 
-mod cli;
-
 /// With glibc's allocator, page faults and `malloc` are a third of the time to reprint a file.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    cli::run(std::env::args_os().collect()).into()
+    mirlathe::Command::new().run()
 }

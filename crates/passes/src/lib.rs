@@ -18,7 +18,7 @@ mod spill2reg;
 mod stage;
 
 pub use context::{Context, Remark, RemarkKind, Report};
-pub use options::{OptionInfo, OptionKind, Options, SpecError};
+pub use options::{OptionInfo, OptionKind, Options, SpecError, split_list};
 pub use pass::{Change, Pass, PassInfo, Purpose};
 pub use runner::{Observer, Outcome, Pipeline, RunError, Selection};
 pub use stage::{Form, Stage};

@@ -79,13 +79,17 @@ impl Options {
 /// The passes of `list`. `llvm_flags` are names without dashes, each with its value; an option in
 /// the list outranks them.
 pub(crate) fn parse(list: &str, llvm_flags: &[(&str, &str)]) -> Result<Vec<Built>, SpecError> {
+    split_list(list).into_iter().map(|item| parse_pass(item, llvm_flags)).collect()
+}
+
+/// The passes of `list`, each with its options.
+pub fn split_list(list: &str) -> Vec<&str> {
     let mut depth = 0;
     let items = list.split(|character| {
         depth += i32::from(character == '<') - i32::from(character == '>');
         character == ',' && depth == 0
     });
-    let items = items.map(str::trim).filter(|&item| item != "none" && !list.trim().is_empty());
-    items.map(|item| parse_pass(item, llvm_flags)).collect()
+    items.map(str::trim).filter(|&item| item != "none" && !list.trim().is_empty()).collect()
 }
 
 fn parse_pass(item: &str, llvm_flags: &[(&str, &str)]) -> Result<Built, SpecError> {

@@ -68,8 +68,10 @@ pub struct PassInfo {
 impl PassInfo {
     /// A pass for any target, which leaves a function in the form that it needs.
     pub const fn new(name: &'static str, purpose: Purpose, needs: Form) -> PassInfo {
-        let stage =
-            if matches!(needs, Form::Allocated) { Stage::AfterAllocation } else { Stage::Ssa };
+        let stage = match needs {
+            Form::Any | Form::Ssa => Stage::Ssa,
+            Form::WithoutPhis | Form::Allocated => Stage::AfterAllocation,
+        };
         PassInfo {
             name,
             aliases: &[],

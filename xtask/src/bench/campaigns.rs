@@ -13,6 +13,16 @@ pub(super) const CAMPAIGNS: &[(&str, &[&str])] = &[
     ("mutants", &["mutate-check -n 225"]),
     ("blind-mutants", &["mutate-blind -n 10000"]),
     ("audit", &["check-survey --audit --programs lua,zlib,bzip2,kernels --csmith 4"]),
+    (
+        "cc-runs",
+        &[
+            "identity --all",
+            "difftest -p rdf-opt --programs lua,zlib,bzip2,json --machines x86-64,aarch64,riscv64 \
+             --flag=-g --flag=-fstack-protector-strong --flag=-D_FORTIFY_SOURCE=2 --flag=-fPIC",
+            "difftest -p spill2reg<force> --programs lua,zlib,bzip2,json --machines x86-64 \
+             --flag=-g --flag=-fstack-protector-strong --flag=-D_FORTIFY_SOURCE=2 --flag=-fPIC",
+        ],
+    ),
     ("ptrue-runs", &["difftest -p ptrue-coalesce --programs sve -n 300"]),
     (
         "rdf-runs",

@@ -2,6 +2,7 @@
 
 mod campaigns;
 mod check;
+mod inside;
 mod rdf;
 mod reading;
 mod reduce;
@@ -27,7 +28,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("sizes", sizes::run),
     ("reduce", reduce::run),
     ("rdf-opt", rdf::scaling),
-    ("cc", rdf::building),
+    ("cc", inside::building),
+    ("audit-time", inside::auditing),
     ("spill2reg", spill2reg::scaling),
     ("spill-kernels", spill2reg::kernels),
 ];

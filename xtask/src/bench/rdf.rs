@@ -1,14 +1,12 @@
-//! How `rdf-opt` grows with its input, and what `cc` costs beside clang.
+//! How `rdf-opt` grows with its input.
 
 use std::fmt::Write;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use mirlathe_driver::handover::Point;
-use mirlathe_driver::process::{Job, shell_quote};
-use mirlathe_driver::tools;
-use xtask::supply::{self, DebugInfo, Machine, Program, Unit, cache};
+use mirlathe_driver::process::Job;
+use xtask::supply::{self, DebugInfo, Machine, Unit, cache};
 
 use super::{compare, growth, measure};
 
@@ -53,25 +51,4 @@ fn many_uses(uses: usize) -> Result<PathBuf> {
     let stores = "    S2_storeri_io $r0, 0, renamable $r2\n".repeat(uses);
     let (copy, end) = ("renamable $r2 = COPY $r1", "PS_jmpret $r31, implicit-def $pc");
     cache::text("src/uses.mir", &format!("{head}    {copy}\n{stores}    {end}\n"))
-}
-
-pub(super) fn building(mirlathe: &Path) -> Result<()> {
-    let (dir, units) = (tempfile::tempdir()?, Program::Lua.units()?);
-    let objects: Vec<_> = units.iter().map(|unit| format!("{}.o", unit.name)).collect();
-    let mut makefile = format!("lua: {}\n\t$(CC) $^ -lm -o $@\n", objects.join(" "));
-    for (unit, object) in units.iter().zip(&objects) {
-        let flags: Vec<_> = unit.flags.iter().map(shell_quote).collect();
-        let source = shell_quote(&unit.path);
-        writeln!(makefile, "{object}:\n\t$(CC) -O2 -w {} -c {source} -o $@", flags.join(" "))?;
-    }
-    fs::write(dir.path().join("Makefile"), makefile)?;
-    let make = Job::new(tools::program("make", "make")?).arg("-B").current_dir(dir.path());
-    let build = |compiler: String| measure(&make.clone().arg(format!("CC={compiler}")), 1);
-    let clang = build(shell_quote(tools::llvm("clang")?))?;
-    let ours = build(format!("{} cc --passes=rdf-opt", shell_quote(mirlathe)))?;
-    Job::new(dir.path().join("lua")).check()?;
-    let (wall, cpu) =
-        (ours.wall.div_duration_f64(clang.wall), ours.cpu.div_duration_f64(clang.cpu));
-    println!("Lua with make: cc {ours}; clang {clang}; {wall:.2} times the time ({cpu:.2} in CPU)");
-    Ok(())
 }

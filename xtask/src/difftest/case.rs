@@ -28,6 +28,8 @@ pub(super) enum Kind {
     Sqlite,
     /// C++ that throws and catches.
     Exceptions,
+    /// A JSON library in C++, with exceptions.
+    Json,
     /// Random AMDGPU kernels with divergent control flow, run by the wave interpreter. They always
     /// go through the three passes that lower it.
     Divergent,
@@ -44,6 +46,7 @@ impl Kind {
             Kind::Bzip2 => Some(Program::Bzip2),
             Kind::Sqlite => Some(Program::Sqlite),
             Kind::Exceptions => Some(Program::Exceptions),
+            Kind::Json => Some(Program::Json),
         }
     }
 

@@ -63,6 +63,7 @@ const SLICE: &[&str] = &[
     "-p rdf-opt -p rdf-opt<aggressive;track-reserved> -n 6 --expect-changes",
     "-p spill2reg<force> --programs pressure --machines x86-64 -n 6 --expect-changes",
     "-p rdf-opt,spill2reg<force> --programs zlib,exceptions --machines x86-64 --flag=-g",
+    "-p rdf-opt --programs zlib --machines aarch64 --cc-flag=--no-plugin --expect-changes",
     "-p phi-elim -n 2 --expect-changes",
     "--programs divergent -n 12",
 ];

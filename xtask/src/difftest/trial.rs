@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use mirlathe_driver::process::Job;
 use serde_json::Value;
 
@@ -50,57 +50,33 @@ impl std::error::Error for Unusable {}
 /// The tally of each list of passes on `case`.
 pub(super) fn run(campaign: &Campaign, case: &Case) -> Result<Vec<Tally>> {
     let scratch = tempfile::tempdir()?;
-    let mut passed: Vec<(&str, Vec<Built>, Tally)> = Vec::new();
+    let mut passed: Vec<Vec<Vec<u8>>> = Vec::new();
     let mut tallies = Vec::new();
     for (number, passes) in campaign.args.passes.iter().enumerate() {
-        let same = |(earlier, built, _): &&(&str, Vec<Built>, Tally)| {
-            names(earlier) == names(passes) && gives_same_mir(campaign, passes, built)
-        };
-        if let Some((_, _, tally)) = passed.iter().find(same) {
-            tallies.push(tally.clone());
-            continue;
-        }
         let dir = scratch.path().join(number.to_string());
         fs::create_dir(&dir)?;
         let compile = |unit| compile(campaign, case, unit, passes, &dir);
         let built = case.units.iter().map(compile).collect::<Result<Vec<_>>>();
         let mut tally = Tally::of(case, built.as_deref().unwrap_or(&[]), campaign.args.sizes)?;
         let complaint = match &built {
-            Ok(built) => judge(case, built, &dir)?
-                .or_else(|| built.iter().find_map(|it| it.unproved.clone())),
+            Ok(built) => {
+                let objects =
+                    built.iter().map(|it| fs::read(&it.object)).collect::<Result<_, _>>()?;
+                let wrong =
+                    if passed.contains(&objects) { None } else { judge(case, built, &dir)? };
+                passed.extend(wrong.is_none().then_some(objects));
+                wrong.or_else(|| built.iter().find_map(|it| it.unproved.clone()))
+            }
             Err(error) => Some(format!("{error:#}")),
         };
-        let built = built.unwrap_or_default();
-        match complaint {
-            Some(complaint) => {
-                println!("FAILED: {} on {} with {passes}: {complaint}", case.name, case.machine);
-                failure::hand_over(campaign, case, passes, &built)?;
-                tally.failures = 1;
-            }
-            None => passed.push((passes, built, tally.clone())),
+        if let Some(complaint) = complaint {
+            println!("FAILED: {} on {} with {passes}: {complaint}", case.name, case.machine);
+            failure::hand_over(campaign, case, passes, &built.unwrap_or_default())?;
+            tally.failures = 1;
         }
         tallies.push(tally);
     }
     Ok(tallies)
-}
-
-/// A list of passes without their options, which is what decides where llc stops.
-fn names(passes: &str) -> Vec<&str> {
-    passes.split(',').filter_map(|pass| pass.split('<').next()).collect()
-}
-
-/// Whether `passes` make of each unit the MIR that was already built and run.
-fn gives_same_mir(campaign: &Campaign, passes: &str, earlier: &[Built]) -> bool {
-    let same = |built: &Built| {
-        if built.summary["direct"].is_string() {
-            return Some(true);
-        }
-        built.summary["mir"].as_array().filter(|stops| stops.len() == 1)?;
-        let opt = Job::new(&campaign.mirlathe).args(["opt", "-p", passes]);
-        let outcome = opt.arg(built.mir("before")?).check().ok()?;
-        Some(outcome.stdout == fs::read(built.mir("after")?).ok()?)
-    };
-    earlier.iter().all(|built| same(built) == Some(true))
 }
 
 fn compile(
@@ -120,12 +96,18 @@ fn compile(
         Ok(outcome) => (outcome, None),
         Err(error) => (job.check()?, Some(error.to_string())),
     };
-    let summary = serde_json::from_slice(&fs::read(&summary)?).context("reading cc's summary")?;
+    let summary: Value =
+        serde_json::from_slice(&fs::read(&summary)?).context("reading cc's summary")?;
+    let may_restart = campaign.args.cc_flags.iter().any(|flag| flag == "--no-plugin");
+    ensure!(
+        may_restart || summary["plugin"] == true,
+        "the plug-in did not run: {}",
+        outcome.stderr_text()
+    );
     Ok(Built { object, summary, messages: outcome.stderr_text().into_owned(), unproved })
 }
 
-/// What is wrong with the program, if anything. llc verifies all MIR that it reads, and `cc`
-/// reports a rejection as a fault.
+/// What is wrong with the program, if anything. LLVM's verifier has judged each edit.
 fn judge(case: &Case, built: &[Built], dir: &Path) -> Result<Option<String>> {
     if let Some(fault) = built.iter().find_map(Built::fault) {
         return Ok(Some(fault.to_owned()));

@@ -42,6 +42,8 @@ pub enum Program {
     Exceptions,
     /// C++ that uses much of the standard library.
     Containers,
+    /// Niels Lohmann's JSON library for C++, parsing good and bad texts. It throws on the bad ones.
+    Json,
     /// Small C functions that use atomics, jump tables, odd frames and the like. It needs no C library,
     /// and compiles for the GPU machines too.
     Features,
@@ -72,6 +74,7 @@ impl Program {
             Program::Sqlite => "sqlite",
             Program::Exceptions => "exceptions",
             Program::Containers => "containers",
+            Program::Json => "json",
             Program::Features => "features",
             Program::Kernels => "kernels",
         }
@@ -96,6 +99,13 @@ impl Program {
             }
             Program::Exceptions => Ok(vec![own!("exceptions.cpp")?]),
             Program::Containers => Ok(vec![own!("containers.cpp")?]),
+            Program::Json => {
+                mirlathe_driver::tools::file(
+                    "/usr/include/nlohmann/json.hpp",
+                    "nlohmann-json3-dev",
+                )?;
+                Ok(vec![own!("json-main.cpp")?])
+            }
             Program::Features => {
                 let flags = ["-fstack-protector", "-nostdlibinc"].map(str::to_owned).to_vec();
                 Ok(vec![Unit { flags, ..own!("features.c")? }])
@@ -107,7 +117,7 @@ impl Program {
     /// What to give [`Machine::link`](super::Machine::link).
     pub fn link_flags(self) -> &'static [&'static str] {
         match self {
-            Program::Exceptions | Program::Containers => &["-lstdc++", "-lm"],
+            Program::Exceptions | Program::Containers | Program::Json => &["-lstdc++", "-lm"],
             _ => &["-lm"],
         }
     }

@@ -4,18 +4,21 @@ use std::collections::HashMap;
 use std::fs;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use mirlathe_analysis::verify::verify_module;
 use mirlathe_check::{Checker, Verdict};
 use mirlathe_driver::handover::HandOver;
+use mirlathe_driver::process::Job;
 use mirlathe_ir::{Function, Module};
 use mirlathe_passes::{Observer, Outcome, PassInfo, Pipeline, Selection};
 use mirlathe_targets::{Target, TargetSpec};
+use serde_json::Value;
 
 use super::size::{Size, sizes};
 use super::{Expected, interpreter, sabotage};
-use crate::supply::{self, DebugInfo, Machine, Unit, cache};
+use crate::supply::{self, DebugInfo, Machine, Profile, Unit, cache};
 
 #[derive(Default)]
 pub(super) struct Tally {
@@ -51,6 +54,7 @@ pub(super) struct Trial {
     points: HandOver,
     target: Target,
     checker: Checker,
+    ir: PathBuf,
     source: PathBuf,
     expected: HashMap<String, Expected>,
     tally: Tally,
@@ -85,6 +89,7 @@ impl Trial {
             points,
             target: Target::new(&spec),
             checker: Checker::default(),
+            ir: ir.clone(),
             source: supply::mir(&ir, machine, points.stop, &[])?,
             expected,
             tally: Tally::default(),
@@ -107,6 +112,9 @@ impl Trial {
         for pair in steps.into_iter().chain([[&input, &restored], [&input, &reference]]) {
             self.prove(pair);
         }
+        let inside = self.inside_clang()?;
+        self.judge(&inside[1]);
+        self.prove(inside.each_ref());
         // llc verifies what it reads.
         self.llc(&lowered.path, "read.mir", &["-run-pass=none".into()])?;
         self.measure(&input, &restored)?;
@@ -114,6 +122,43 @@ impl Trial {
             self.sabotage(&input, &lowered, &restored)?;
         }
         Ok(self.tally)
+    }
+
+    /// LLVM's own functions before and after the plug-in has applied the passes' edits.
+    fn inside_clang(&self) -> Result<[Stage; 2]> {
+        const PASSES: &str = "--passes=si-lower-control-flow,phi-elim,si-restore-normal-epilog";
+        static MIRLATHE: LazyLock<Result<PathBuf>> =
+            LazyLock::new(|| supply::mirlathe(Profile::Dev));
+        let (mirlathe, dir) =
+            (MIRLATHE.as_ref().map_err(|error| anyhow!("{error:#}"))?, tempfile::tempdir()?);
+        let job = Job::new(mirlathe).args([
+            "cc",
+            PASSES,
+            "--save-temps",
+            "--summary=summary",
+            "-nogpulib",
+        ]);
+        let job = job.args([
+            format!("--target={}", self.machine.triple()),
+            format!("-mcpu={}", self.machine),
+        ]);
+        let job = job.args([
+            "-O2",
+            "-Xclang",
+            "-disable-llvm-passes",
+            "-mllvm",
+            "-verify-machineinstrs",
+            "-c",
+        ]);
+        job.arg(&self.ir).current_dir(dir.path()).check()?;
+        let summary: Value = serde_json::from_slice(&fs::read(dir.path().join("summary"))?)?;
+        ensure!(summary["plugin"] == true, "the plug-in did not run");
+        let stage = |when: &str| {
+            let kept =
+                dir.path().join(summary["mir"][0][when].as_str().context("no MIR was kept")?);
+            self.store(&format!("clang-{when}"), read(kept)?.module)
+        };
+        Ok([stage("before")?, stage("after")?])
     }
 
     fn store(&self, stage: &str, mut module: Module) -> Result<Stage> {

@@ -1,70 +1,23 @@
 //! Which machine passes llc runs, and which of them change anything.
 
-use std::fmt;
-
 use rustc_hash::FxHashMap;
 
-use super::{Compile, Error};
+use super::compile::Compile;
+use super::error::Error;
+use super::report::PassRun;
 use crate::process::Job;
+use crate::tools;
 
 /// The most passes that a target hangs on one of the common ones.
 const MOST_HUNG_ON: usize = 8;
-
-/// What llc lists among its passes, though it only works out facts for others.
-const ANALYSES: &[&str] = &[
-    "amdgpu-resource-usage",
-    "edge-bundles",
-    "gc-analysis",
-    "lazy-machine-block-freq",
-    "livedebugvars",
-    "liveintervals",
-    "liveregmatrix",
-    "livestacks",
-    "machine-block-freq",
-    "machine-cycles",
-    "machine-domfrontier",
-    "machine-loops",
-    "machine-opt-remark-emitter",
-    "machine-trace-metrics",
-    "machinedomtree",
-    "machinepostdomtree",
-    "reaching-defs-analysis",
-    "slotindexes",
-    "spill-code-placement",
-    "virtregmap",
-];
-
-/// One run of a pass in the pipeline. It displays as `-stop-after` takes it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PassRun {
-    /// The pass.
-    pub name: String,
-    /// How often it has run before.
-    pub instance: usize,
-    /// Whether it changes some function.
-    pub changes: bool,
-}
-
-impl PassRun {
-    pub(super) fn is_analysis(&self) -> bool {
-        ANALYSES.contains(&&*self.name)
-    }
-}
-
-impl fmt::Display for PassRun {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.instance {
-            0 => f.pad(&self.name),
-            instance => f.pad(&format!("{},{instance}", self.name)),
-        }
-    }
-}
 
 /// The pass that a heading of llc's dumps names, and what follows its name.
 pub(super) fn heading(line: &str) -> Option<(&str, &str)> {
     let text = line.trim_start_matches(['#', ' ']).strip_prefix("*** IR Dump After ")?;
     let end = text.find(") on ").or(text.rfind(") ***"))?;
-    Some((text[..end].rsplit_once('(')?.1, &text[end + 1..]))
+    let (title, name) = text[..end].rsplit_once('(')?;
+    // A pass that is not registered has only its title.
+    Some((if name.is_empty() { title.trim() } else { name }, &text[end + 1..]))
 }
 
 pub(super) fn passes(compile: &Compile) -> Result<Vec<PassRun>, Error> {
@@ -99,11 +52,8 @@ pub(super) fn passes(compile: &Compile) -> Result<Vec<PassRun>, Error> {
         runs[place].changes |= unchanged.is_none();
         *count += 1;
     }
-    if runs.is_empty() {
-        let input = compile.input.display();
-        return Err(Error::Unfit(format!(
-            "llc ran no machine pass on {input}: it must define a function, and llc be 16 or later"
-        )));
+    if runs.is_empty() && tools::major_version(&compile.program).is_some_and(|it| it < 16) {
+        return Err(Error::Unfit("llc must be of LLVM 16 or later".to_owned()));
     }
     Ok(runs)
 }

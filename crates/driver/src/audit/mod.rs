@@ -1,246 +1,150 @@
-//! Checks each of llc's machine passes on one IR file.
-//!
-//! llc restarted from MIR is not the same llc, so every file comes from the IR: one compile names
-//! the passes that change anything, and one more for each of those stops behind it.
+//! Checks each of LLVM's machine passes on one compile.
 
 pub mod bisect;
+mod compile;
+mod error;
+mod evidence;
 mod listing;
-mod splice;
+mod report;
+mod stops;
+mod tables;
+mod tally;
+mod watch;
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use mirlathe_check::{Checker, Verdict};
-use mirlathe_ir::{Module, ReadError};
-use mirlathe_targets::Target;
-use rayon::prelude::*;
+use mirlathe_targets::TargetSpec;
 
-pub use self::listing::PassRun;
-use crate::handover::Point;
-use crate::process::{self, Job};
+pub use self::compile::Compile;
+use self::compile::Generator;
+pub use self::error::Error;
+use self::evidence::{Replay, Saver};
+pub use self::report::{Difference, Finding, PassRun, Report};
+use self::tables::Tables;
+use self::tally::Tally;
+pub use self::tally::{Observer, Step};
+use crate::claims::Claims;
+use crate::clang::Command;
+use crate::extractor::TableFile;
+use crate::plugin::Plugin;
+use crate::process::Inherited;
+use crate::tools;
 
-/// The passes that only move values and instructions about. Any other may rewrite in ways that look
-/// like a fault to the checker, so a difference there is not laid at its door.
-const WITHIN_REACH: &[&str] = &[
-    "block-placement",
-    "dead-mi-elimination",
-    "detect-dead-lanes",
-    "early-machinelicm",
-    "early-tailduplication",
-    "greedy",
-    "hexagon-rdf-opt",
-    "livevars",
-    "machine-cp",
-    "machine-cse",
-    "machine-latecleanup",
-    "machine-scheduler",
-    "machine-sink",
-    "machinelicm",
-    "opt-phis",
-    "phi-node-elimination",
-    "post-RA-sched",
-    "postmisched",
-    "postra-machine-sink",
-    "processimpdefs",
-    "regallocbasic",
-    "regallocfast",
-    "register-coalescer",
-    "rename-independent-subregs",
-    "si-lower-control-flow",
-    "stack-slot-coloring",
-    "tailduplication",
-    "twoaddressinstruction",
-    "virtregrewriter",
-];
-
-/// Why an audit could not be carried out.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// A command failed, or could not be started.
-    #[error(transparent)]
-    Process(#[from] process::Error),
-    /// A tool is not installed.
-    #[error(transparent)]
-    Missing(#[from] crate::tools::Missing),
-    /// A temporary file could not be used.
-    #[error("cannot use a temporary file: {0}")]
-    File(#[from] std::io::Error),
-    /// llc's MIR could not be read.
-    #[error(transparent)]
-    Read(#[from] ReadError),
-    /// The input or the commands are not fit for the job.
-    #[error("{0}")]
-    Unfit(String),
+/// How to audit.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// A table in place of the embedded or the imported one.
+    pub table: Option<TableFile>,
+    /// Whether to do without the plug-in, and compile once for each pass.
+    pub avoids_plugin: bool,
+    /// How the names of saved files begin.
+    pub save_as: PathBuf,
+    /// The files that those must not replace.
+    pub claims: Claims,
 }
 
-/// llc with its flags, and the IR that it compiles.
-#[derive(Clone, Debug)]
-pub struct Compile {
-    /// The program.
-    pub program: PathBuf,
-    /// Its flags.
-    pub flags: Vec<OsString>,
-    /// The IR file.
-    pub input: PathBuf,
-    /// How long one compile may take.
-    pub time_limit: Duration,
-}
-
-/// One or more passes with no stop between them, of which at least one changed something.
-pub struct Step<'a> {
-    /// The passes that changed something.
-    pub passes: &'a [PassRun],
-    /// The MIR before and after.
-    pub modules: [&'a Module; 2],
-    /// The verdict on each function that changed.
-    pub verdicts: Vec<mirlathe_check::Outcome<'a>>,
-    /// Whether a difference is to be taken for a fault.
-    pub is_within_reach: bool,
-}
-
-/// What became of one pass.
-#[derive(Clone, Debug)]
-pub enum Finding {
-    /// It changed nothing.
-    Unchanged,
-    /// How many of the functions that it changed are equivalent, undecided and different.
-    Checked([usize; 3]),
-    /// There is no MIR before it or after it.
-    NoStop(&'static str),
-}
-
-impl Finding {
-    /// `equivalent`, `differs` or `undecided`.
-    pub fn word(&self) -> &'static str {
-        match self {
-            Finding::Unchanged | Finding::Checked([_, 0, 0]) => "equivalent",
-            Finding::Checked([_, _, (1..)]) => "differs",
-            Finding::Checked(_) | Finding::NoStop(_) => "undecided",
-        }
-    }
-}
-
-/// Who is told how an audit goes.
-pub trait Observer {
-    /// The target of the MIR that llc writes.
-    fn target(&mut self, module: &Module) -> Result<Target, Error>;
-
-    /// `done` of `total` compiles are behind us.
-    fn progress(&mut self, done: usize, total: usize, pass: &str);
-
-    /// A step has been checked.
-    fn step(&mut self, step: &Step) -> Result<(), Error>;
-}
-
-impl Compile {
-    /// The command, without an output.
-    pub fn job(&self) -> Job {
-        Job::new(&self.program).args(&self.flags).arg(&self.input).time_limit(self.time_limit)
-    }
-
-    /// The MIR behind `runs[place]`, and the place of the last pass that ran: a target may have hung
-    /// others on it. `None` if llc does not stop there, as at an analysis.
-    fn stop(
-        &self,
-        runs: &[PassRun],
-        place: usize,
-        scratch: &Path,
-    ) -> Result<Option<(usize, Module)>, Error> {
-        let (name, path) = (runs[place].to_string(), scratch.join(format!("{place}.mir")));
-        let job =
-            self.job().args(["-debug-pass=Arguments", &Point::After(&name).stop_flag(), "-o"]);
-        let outcome = job.arg(&path).run()?;
-        let Some(last) =
-            listing::last_run(&outcome.stderr_text(), runs, place).filter(|_| outcome.success())
-        else {
-            return Ok(None);
-        };
-
-        let module = Module::from_bytes(format!("after {name}"), std::fs::read(&path)?);
-        std::fs::remove_file(path)?;
-        Ok(module.ok().map(|module| (last, module)))
-    }
-}
-
-/// Checks each pass of `compile`, and returns what became of each.
+/// Checks each pass of `compile`.
 pub fn run(
     compile: &Compile,
-    checker: &Checker,
+    settings: &Settings,
     observer: &mut dyn Observer,
-) -> Result<Vec<(PassRun, Finding)>, Error> {
-    let runs = listing::passes(compile)?;
-    let scratch = tempfile::Builder::new().prefix("mirlathe-audit-").tempdir()?;
-    let mut findings = vec![Finding::Unchanged; runs.len()];
-    // Instruction selection cannot be stopped behind, so the first MIR is that of the pass after it.
-    let first = runs.iter().position(|run| matches!(&*run.name, "finalize-isel" | "irtranslator"));
-    let wanted: Vec<usize> =
-        (0..runs.len()).filter(|&place| runs[place].changes || Some(place) == first).collect();
-    let wanted: Vec<usize> = wanted.into_iter().filter(|&place| Some(place) >= first).collect();
-    for place in (0..runs.len()).filter(|&place| runs[place].changes) {
-        findings[place] = Finding::NoStop(if Some(place) <= first {
-            "there is no MIR before it"
-        } else {
-            "llc does not stop behind it"
-        });
-    }
-    let mut previous: Option<(usize, Module)> = None;
-    let batch = rayon::current_num_threads();
-    for (nth, places) in wanted.chunks(batch).enumerate() {
-        observer.progress(nth * batch, wanted.len(), &runs[places[0]].name);
-        let stops: Vec<_> =
-            places.par_iter().map(|&place| compile.stop(&runs, place, scratch.path())).collect();
-        for (last, module) in
-            stops.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten()
-        {
-            match &previous {
-                Some((done, _)) if *done >= last => continue,
-                Some((done, before)) => {
-                    let places: Vec<usize> =
-                        (done + 1..=last).filter(|&place| runs[place].changes).collect();
-                    let passes: Vec<PassRun> =
-                        places.iter().map(|&place| runs[place].clone()).collect();
-                    let finding = step(&passes, [before, &module], checker, observer)?;
-                    places.into_iter().for_each(|place| findings[place] = finding.clone());
-                }
-                None => {}
-            }
-            previous = Some((last, module));
+) -> Result<Report, Error> {
+    let generator = Generator::of(compile)?;
+    let (program, host) = generator.program();
+    let on_build = || observer.progress("building the plug-in for this LLVM");
+    let plugin = (!settings.avoids_plugin).then(|| Plugin::for_program(program, host, on_build));
+    let mut audit = Audit::new(&generator, settings, observer);
+    let report = match plugin {
+        Some(Ok(plugin)) => {
+            let job = generator.job(plugin.flags());
+            audit.watch(&plugin, |file| job.inheriting(file).check())??;
+            audit.finish(&Replay::Plugin(plugin))?
         }
-    }
-    let rows = runs.into_iter().zip(findings).filter_map(|(run, finding)| match finding {
-        _ if run.name.ends_with("-asm-printer") => {
-            Some((run, Finding::NoStop("there is no MIR after it")))
+        Some(Err(why)) => {
+            audit
+                .tally
+                .observer
+                .note(&format!("each pass takes a compile, without the plug-in: {why}"));
+            audit.by_stops()?
         }
-        Finding::Unchanged if run.is_analysis() => None,
-        finding => Some((run, finding)),
-    });
-    Ok(rows.collect())
+        None => audit.by_stops()?,
+    };
+    if report.functions == 0 {
+        let input = compile.input.display();
+        return Err(Error::Unfit(format!(
+            "no machine pass ran on {input}: it must define a function"
+        )));
+    }
+    Ok(report)
 }
 
-fn step(
-    passes: &[PassRun],
-    modules: [&Module; 2],
-    checker: &Checker,
+/// Checks each pass of a build's own `compiler`, which `run` runs, with the plug-in if it is given a
+/// file to inherit. Returns its exit status. An audit that fails afterwards does not undo its work.
+pub(crate) fn run_in_build(
+    compiler: &Command,
+    (driver, plugin): (&Path, Option<&Plugin>),
+    settings: &Settings,
     observer: &mut dyn Observer,
-) -> Result<Finding, Error> {
-    let target = observer.target(modules[0])?;
-    let mut verdicts = checker.modules(modules, [&target, &target]);
-    verdicts.retain(|outcome| {
-        let [before, after] =
-            outcome.functions.map(|function| function.map(|function| function.print()));
-        before != after
-    });
-    let is_within_reach =
-        passes.iter().all(|pass| WITHIN_REACH.contains(&&*pass.name) || pass.is_analysis());
-    let mut counts = [0; 3];
-    for outcome in &verdicts {
-        counts[match outcome.verdict {
-            Verdict::Equivalent => 0,
-            Verdict::Differs(_) if is_within_reach => 2,
-            Verdict::Differs(_) | Verdict::Undecided(_) => 1,
-        }] += 1;
+    run: impl FnOnce(Option<&Inherited>) -> u8 + Send,
+) -> Result<(u8, Result<Report, Error>), Error> {
+    let generator = Generator::of_compiler(compiler, driver, Duration::from_secs(3600));
+    let mut audit = Audit::new(&generator, settings, observer);
+    let status = match plugin {
+        Some(plugin) => audit.watch(plugin, |file| run(Some(file)))?,
+        None => run(None),
+    };
+    let report = match plugin {
+        _ if status != 0 => Ok(Report::default()),
+        Some(plugin) => audit.finish(&Replay::Plugin(plugin.clone())),
+        None if generator.can_repeat() => audit.by_stops(),
+        None => Err(Error::Unfit("the source can be read only once".to_owned())),
+    };
+    Ok((status, report))
+}
+
+struct Audit<'a> {
+    saver: Saver<'a>,
+    tally: Tally<'a>,
+}
+
+impl<'a> Audit<'a> {
+    fn new(
+        generator: &'a Generator,
+        settings: &'a Settings,
+        observer: &'a mut dyn Observer,
+    ) -> Audit<'a> {
+        let spec = match generator {
+            Generator::Llc(llc) => {
+                TargetSpec::from_words(llc.flags.iter().filter_map(|flag| flag.to_str()))
+            }
+            Generator::Clang { .. } => TargetSpec::default(),
+        };
+        let tables = Tables::new(generator.program().0.to_owned(), spec, settings.table.clone());
+        let saver = Saver { generator, prefix: &settings.save_as, claims: &settings.claims };
+        Audit { saver, tally: Tally::new(tables, observer) }
     }
-    observer.step(&Step { passes, modules, verdicts, is_within_reach })?;
-    Ok(if counts == [0; 3] { Finding::Unchanged } else { Finding::Checked(counts) })
+
+    fn watch<T: Send>(
+        &mut self,
+        plugin: &Plugin,
+        compile: impl FnOnce(&Inherited) -> T + Send,
+    ) -> Result<T, Error> {
+        self.tally.tables.release = Some(plugin.release);
+        watch::run(&mut self.tally, compile)
+    }
+
+    fn by_stops(mut self) -> Result<Report, Error> {
+        let scratch = tempfile::Builder::new().prefix("mirlathe-audit-").tempdir()?;
+        let llc = self.saver.generator.as_llc(scratch.path())?;
+        self.tally.tables.release = tools::major_version(&llc.program);
+        let stops = stops::run(&llc, &mut self.tally)?;
+        self.finish(&Replay::Stops(llc, stops))
+    }
+
+    fn finish(mut self, replay: &Replay) -> Result<Report, Error> {
+        self.tally.tables.check_fit()?;
+        let differences = self.saver.save_all(&mut self.tally, replay)?;
+        Ok(Report { differences, ..self.tally.report() })
+    }
 }

@@ -4,13 +4,13 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{self, ExitStatus};
 
-use super::Error;
-use super::jobs::Command;
 use super::session::{Session, show};
-use crate::process::Job;
+use crate::clang::Command;
+use crate::process::{Ending, Inherited, Job};
 
 /// The status with which the compiler ends on a fatal error in its back end.
 const INTERNAL_ERROR: i32 = 70;
@@ -21,27 +21,37 @@ impl Session<'_> {
         &self,
         command: &Command,
         stdin: Option<&[u8]>,
-    ) -> Result<u8, Error> {
+        socket: Option<&Inherited>,
+    ) -> u8 {
         self.announce(&Job::new(&command.program).args(&command.args));
-        let ended = match self.spawn(command, &command.args, stdin) {
-            Err(error) if error.kind() == ErrorKind::ArgumentListTooLong => {
-                self.response_file(&command.args).and_then(|arg| self.spawn(command, &[arg], stdin))
-            }
+        let ended = match self.spawn(command, &command.args, stdin, socket) {
+            Err(error) if error.kind() == ErrorKind::ArgumentListTooLong => self
+                .response_file(&command.args)
+                .and_then(|arg| self.spawn(command, &[arg], stdin, socket)),
             other => other,
         };
         let tool = role(command);
         let (status, complaint) = match ended.as_ref().map(ExitStatus::code) {
-            Ok(Some(0)) => return Ok(0),
-            Ok(Some(1)) if command.is_clang() => return Ok(1),
+            Ok(Some(0)) => return 0,
+            Ok(Some(1)) if command.is_clang() => return 1,
             Ok(Some(INTERNAL_ERROR)) if command.is_clang() => {
                 (1, format!("clang frontend command failed with exit code {INTERNAL_ERROR}"))
             }
             Ok(Some(code)) => (code as u8, format!("{tool} command failed with exit code {code}")),
-            Ok(None) => (1, format!("{tool} command failed due to signal")),
+            Ok(None) => {
+                let signal = ended.as_ref().ok().and_then(ExitStatus::signal).unwrap_or(0);
+                (
+                    1,
+                    format!(
+                        "{tool} command failed due to signal: it {}",
+                        Ending::Signalled(signal)
+                    ),
+                )
+            }
             Err(error) => (1, format!("unable to execute {}: {error}", command.program.display())),
         };
         show(format!("clang: error: {complaint} (use -v to see invocation)\n").as_bytes());
-        Ok(status)
+        status
     }
 
     fn spawn(
@@ -49,8 +59,10 @@ impl Session<'_> {
         command: &Command,
         args: &[OsString],
         stdin: Option<&[u8]>,
+        socket: Option<&Inherited>,
     ) -> io::Result<ExitStatus> {
         let mut child = process::Command::new(&command.program);
+        socket.iter().for_each(|socket| socket.pass_to(&mut child));
         if let Some(bytes) = stdin {
             let path = self.scratch().join("stdin");
             fs::write(&path, bytes)?;

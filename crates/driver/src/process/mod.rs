@@ -24,6 +24,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 
 use capture::Capture;
 pub use outcome::{Ending, Outcome};
+pub(crate) use sys::Inherited;
 pub use watchdog::Watchdog;
 
 /// What a command may use.
@@ -103,6 +104,7 @@ pub struct Job {
     limits: Limits,
     cancel: Option<Cancel>,
     watchdog: Option<Watchdog>,
+    inherited: Option<Inherited>,
 }
 
 impl Job {
@@ -117,6 +119,7 @@ impl Job {
             limits: Limits::default(),
             cancel: None,
             watchdog: None,
+            inherited: None,
         }
     }
 
@@ -168,6 +171,11 @@ impl Job {
         Job { watchdog: Some(watchdog.clone()), ..self }
     }
 
+    /// Leaves a file open in the command.
+    pub(crate) fn inheriting(self, file: &Inherited) -> Self {
+        Job { inherited: Some(file.clone()), ..self }
+    }
+
     /// Runs the command to its end, however it ends.
     pub fn run(&self) -> Result<Outcome, Error> {
         let program = || self.program.to_string_lossy().into_owned();
@@ -196,6 +204,7 @@ impl Job {
             file.rewind()?;
             command.stdin(file);
         }
+        self.inherited.iter().for_each(|file| file.pass_to(&mut command));
         sys::confine(&mut command, self.limits);
         command.spawn()
     }

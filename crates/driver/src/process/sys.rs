@@ -1,12 +1,15 @@
-//! The two system calls that have no safe wrapper.
+//! What has no safe wrapper: work between fork and exec, and `wait4`.
 
 #![allow(unsafe_code)]
 
 use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
+use std::sync::Arc;
 use std::time::Duration;
 
+use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
 
 use super::{Ending, Limits};
@@ -26,6 +29,24 @@ pub(super) fn confine(command: &mut Command, limits: Limits) {
     // Limits set from outside after the spawn would miss what a script has forked by then.
     // SAFETY: the closure only makes system calls; it neither allocates nor takes a lock.
     unsafe { command.pre_exec(apply) };
+}
+
+/// An open file for a command to inherit. An environment variable tells it the number.
+#[derive(Clone, Debug)]
+pub(crate) struct Inherited {
+    pub(crate) variable: &'static str,
+    pub(crate) file: Arc<OwnedFd>,
+}
+
+impl Inherited {
+    /// Leaves the file open in `command`.
+    pub(crate) fn pass_to(&self, command: &mut Command) {
+        let file = self.file.clone();
+        command.env(self.variable, file.as_raw_fd().to_string());
+        // Clearing the flag before the fork would leak the file to what other threads start.
+        // SAFETY: the closure only makes a system call; it neither allocates nor takes a lock.
+        unsafe { command.pre_exec(move || Ok(fcntl_setfd(&file, FdFlags::empty())?)) };
+    }
 }
 
 fn lower(resource: Resource, limit: Option<u64>) -> io::Result<()> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use mirlathe_check::{Checker, Verdict};
 use mirlathe_ir::Module;
-use mirlathe_targets::{Target, TargetSpec};
+use mirlathe_targets::{Table, Target, TargetSpec};
 use regex_lite::Regex;
 
 use super::command::lit_word;
@@ -21,7 +21,7 @@ pub enum Goal {
     /// The command's output, standard or error, matches.
     Matches(Command, Regex),
     /// The command succeeds, and the checker finds that the MIR that it prints differs in meaning.
-    Miscompiles(Command),
+    Miscompiles(Command, Option<Table>),
     /// Both commands end as they did on the input (at first: in any way), and the endings or the
     /// standard outputs differ.
     Disagree([Command; 2], Option<[Ending; 2]>),
@@ -61,9 +61,10 @@ impl Goal {
         Ok(Goal::Matches(printing(command), pattern))
     }
 
-    /// That `command` prints MIR that means something else than its input.
-    pub fn miscompiles(command: Command) -> Goal {
-        Goal::Miscompiles(printing(command))
+    /// That `command` prints MIR that means something else than its input. `table` takes the
+    /// place of the embedded one.
+    pub fn miscompiles(command: Command, table: Option<Table>) -> Goal {
+        Goal::Miscompiles(printing(command), table)
     }
 
     /// That two commands disagree.
@@ -81,7 +82,7 @@ impl Goal {
     }
 
     /// Tests the file at `path`, with `run` to run each command.
-    pub(super) fn judge(
+    pub(crate) fn judge(
         &self,
         path: &Path,
         run: &dyn Fn(Job) -> Result<Outcome, Error>,
@@ -106,9 +107,9 @@ impl Goal {
                 let outcome = start(command, true)?;
                 pattern.is_match(&outcome.stderr_text()) || pattern.is_match(&outcome.stdout_text())
             }
-            Goal::Miscompiles(command) => {
+            Goal::Miscompiles(command, table) => {
                 let outcome = start(command, false)?;
-                outcome.success() && differs(command, std::fs::read(path)?, outcome.stdout)
+                outcome.success() && differs(command, *table, std::fs::read(path)?, outcome.stdout)
             }
             Goal::Disagree([first, second], endings) => {
                 let is_usual =
@@ -141,7 +142,7 @@ impl Goal {
             Goal::Script(command)
             | Goal::Fails(command, _)
             | Goal::Matches(command, _)
-            | Goal::Miscompiles(command) => std::slice::from_ref(command),
+            | Goal::Miscompiles(command, _) => std::slice::from_ref(command),
             Goal::Disagree(commands, _) => commands,
         }
     }
@@ -152,7 +153,7 @@ impl Goal {
             Goal::Script(_) => "the test does not exit with status 0",
             Goal::Fails(..) => "the command does not fail on it",
             Goal::Matches(..) => "the command's output does not match",
-            Goal::Miscompiles(_) => {
+            Goal::Miscompiles(..) => {
                 "the command fails, or `check` finds no difference in its output"
             }
             Goal::Disagree(..) => "the two commands do not both give a result, or give the same",
@@ -183,7 +184,7 @@ impl Goal {
                     format!("grep -E -e {} %t", lit_word(pattern.as_str())),
                 ]
             }
-            Goal::Miscompiles(command) => {
+            Goal::Miscompiles(command, _) => {
                 let flags = TargetSpec::from_words(command.words()).flags();
                 let flags: String = flags.iter().map(|flag| lit_word(flag) + " ").collect();
                 vec![
@@ -210,11 +211,12 @@ impl Goal {
 }
 
 /// Whether a function that is in both files differs, on the target that `command` sees.
-fn differs(command: &Command, before: Vec<u8>, after: Vec<u8>) -> bool {
+fn differs(command: &Command, table: Option<Table>, before: Vec<u8>, after: Vec<u8>) -> bool {
     let [Ok(before), Ok(after)] = [before, after].map(|bytes| Module::from_bytes("", bytes)) else {
         return false;
     };
     let target = Target::resolve(&TargetSpec::from_words(command.words()), &before);
+    let target = table.into_iter().fold(target, Target::with_table);
     let outcomes = Checker::default().modules([&before, &after], [&target; 2]);
     outcomes.iter().any(|it| {
         it.functions.iter().all(Option::is_some) && matches!(it.verdict, Verdict::Differs(_))

@@ -11,7 +11,9 @@ mod manuals;
 mod opt;
 mod pass_flags;
 mod pipeline;
+mod plugin_flag;
 mod reduce;
+mod registry;
 mod report;
 mod show;
 mod status;
@@ -24,6 +26,7 @@ use std::ffi::OsString;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use mirlathe_driver::claims::{Claims, Clash};
 
+pub(crate) use self::registry::Registry;
 pub(crate) use self::status::Status;
 
 /// A workbench for LLVM Machine IR: optimize, check and shrink the files that llc writes.
@@ -79,13 +82,13 @@ impl Command {
         Ok(claims)
     }
 
-    fn run(self) -> anyhow::Result<Status> {
+    fn run(self, passes: &Registry) -> anyhow::Result<Status> {
         let claims = self.claims()?;
         match self {
-            Command::Cc(args) => cc::run(&args),
+            Command::Cc(args) => cc::run(&args, passes),
             Command::Check(args) => check::run(&args),
             Command::Audit(args) => audit::run(&args, claims),
-            Command::Opt(args) => opt::run(&args),
+            Command::Opt(args) => opt::run(&args, passes),
             Command::Verify(args) => verify::run(&args),
             Command::Reduce(args) => reduce::run(&args),
             Command::Show(args) => show::run(&args),
@@ -99,11 +102,11 @@ impl Command {
 }
 
 /// Runs the command line `args`, whose first item is the program's name.
-pub(crate) fn run(args: Vec<OsString>) -> Status {
+pub(crate) fn run(args: Vec<OsString>, passes: &Registry) -> Status {
     let definition = Command::command();
     let args = flags::with_two_dashes(&definition, args);
     let parsed = definition.try_get_matches_from(args).and_then(|m| Command::from_arg_matches(&m));
-    match parsed.map(Command::run) {
+    match parsed.map(|command| command.run(passes)) {
         Ok(Ok(status)) => status,
         Ok(Err(error)) => report::failure(&error),
         Err(usage) => {

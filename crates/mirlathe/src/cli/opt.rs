@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::builder::BoolishValueParser;
 use mirlathe_driver::claims::{Claims, Clash};
 use mirlathe_ir::{Module, Style, without_comments};
-use mirlathe_passes::{OptionKind, PASSES};
+use mirlathe_passes::OptionKind;
 use mirlathe_targets::{Target, restart};
 use mirlathe_view::History;
 
@@ -15,7 +15,7 @@ use super::pass_flags::PassFlags;
 use super::pipeline::{Runner, how_to_feed};
 use super::report::{Message, Severity};
 use super::target_flags::TargetFlags;
-use super::{Status, files, show};
+use super::{Registry, Status, files, show};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -56,13 +56,13 @@ struct LlcFlags {
     simplify_mir: bool,
 }
 
-pub(super) fn run(args: &Args) -> Result<Status> {
+pub(super) fn run(args: &Args, registry: &Registry) -> Result<Status> {
     let Some(input) = args.input.as_ref().filter(|_| !args.list_passes) else {
-        return files::print(&list_passes()?).map(|()| Status::Success);
+        return files::print(&list_passes(registry)?).map(|()| Status::Success);
     };
     let mut flags = args.passes.clone();
     flags.verify_each |= args.llc.verify_machineinstrs == Some(true);
-    let runner = Runner::new(&flags)?;
+    let mut runner = Runner::new(&flags, registry)?;
     let mut module = files::read_module(input)?;
     // Syntax needs no target, so only real work minds a wrong guess.
     let target = match runner.has_work() {
@@ -74,7 +74,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         warn_of_losses(&module, &target);
     }
     let mut history = args.html.as_ref().map(|_| History::default());
-    let run = runner.run_recording(&all, &mut module, &target, history.as_mut())?;
+    let run = runner.run(&all, &mut module, &target, 0, history.as_mut())?;
     if let Some((path, history)) = args.html.as_ref().zip(history) {
         show::write_history(path, module.source().name(), &history)?;
     }
@@ -133,13 +133,14 @@ fn leave(module: Module) {
     std::mem::forget(module);
 }
 
-fn list_passes() -> Result<String> {
+fn list_passes(registry: &Registry) -> Result<String> {
     let mut text = String::new();
-    for pass in PASSES {
+    for pass in registry.all() {
         let aliases: String = pass.aliases.iter().map(|alias| format!(" (also {alias})")).collect();
         let targets: Vec<&str> = pass.targets.iter().map(|arch| arch.name()).collect();
         let targets = if targets.is_empty() { "any target".to_owned() } else { targets.join(", ") };
-        writeln!(text, "{}{aliases}\n    {}", pass.name, pass.summary)?;
+        writeln!(text, "{}{aliases}", pass.name)?;
+        pass.summary.lines().try_for_each(|line| writeln!(text, "    {line}"))?;
         writeln!(text, "    For {targets}. Needs {}; leaves {}.", pass.needs, pass.leaves)?;
         writeln!(text, "    Input: {}", how_to_feed(pass, ""))?;
         for option in pass.options {

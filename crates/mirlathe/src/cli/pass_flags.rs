@@ -1,7 +1,9 @@
 //! The flags around a list of passes, which `opt` and `cc` share.
 
 use clap::{Arg, ArgMatches};
-use mirlathe_passes::{OptionKind, PASSES, Pipeline, SpecError};
+use mirlathe_passes::{OptionKind, PASSES, Pipeline};
+
+use super::Registry;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub(super) struct PassFlags {
@@ -35,10 +37,10 @@ pub(super) struct PassFlags {
 }
 
 impl PassFlags {
-    pub(super) fn pipeline(&self) -> Result<Pipeline, SpecError> {
+    pub(super) fn pipeline(&self, registry: &Registry) -> anyhow::Result<Pipeline> {
         let llvm = Vec::from_iter(self.llvm.0.iter().map(|(name, value)| (*name, &**value)));
         let list = if self.run_pass.is_empty() { &self.passes } else { &self.run_pass };
-        Pipeline::parse_with_flags(&list.join(","), &llvm)
+        registry.pipeline(&list.join(","), &llvm)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Runs a list of passes for `opt` and `cc`, and reports on it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use anyhow::{Result, bail};
@@ -17,21 +17,45 @@ use rayon::prelude::*;
 
 use super::pass_flags::{CheckMode, PassFlags};
 use super::report::{self, Message, Severity};
-use super::{Status, check, verify};
+use super::{Registry, Status, check, verify};
 
 /// Runs passes and tells the user what they did.
 pub(super) struct Runner<'a> {
     flags: &'a PassFlags,
     pub(super) pipeline: Pipeline,
-    /// Whether `--function` may name functions of other files, as in a build of many.
-    pub(super) functions_may_be_absent: bool,
+    /// Whether it is given a build: many files, each in parts. `--function` may then name functions
+    /// that are elsewhere, and `--stats` waits for the end of a file.
+    pub(super) is_building: bool,
+    checker: Checker,
+    file: Progress,
+}
+
+/// What the passes have done to a file so far.
+#[derive(Default)]
+struct Progress {
+    /// The places of the functions that changed.
+    changed: BTreeSet<usize>,
+    /// What has yet to be printed.
+    stats: Vec<Stats>,
+}
+
+/// The counts of one pass.
+#[derive(Default)]
+struct Stats {
+    pass: &'static str,
+    functions: usize,
+    changed: usize,
+    counts: BTreeMap<&'static str, u64>,
 }
 
 /// The observer of one run.
 struct Reporter<'a> {
     flags: &'a PassFlags,
     target: &'a Target,
+    checker: &'a Checker,
     history: Option<&'a mut History>,
+    /// Where counts are kept, unless they are printed at once.
+    stats: Option<&'a mut Vec<Stats>>,
     status: Status,
     changed: Vec<usize>,
 }
@@ -40,13 +64,24 @@ struct Reporter<'a> {
 pub(super) struct Run {
     /// Unless it is `Success`, the result must not be written.
     pub(super) status: Status,
-    /// The places of the functions that changed.
+    /// The places in the file of the functions that changed, once for each pass.
     pub(super) changed: Vec<usize>,
 }
 
 impl<'a> Runner<'a> {
-    pub(super) fn new(flags: &'a PassFlags) -> Result<Runner<'a>> {
-        Ok(Runner { flags, functions_may_be_absent: false, pipeline: flags.pipeline()? })
+    pub(super) fn new(flags: &'a PassFlags, registry: &Registry) -> Result<Runner<'a>> {
+        let (pipeline, (checker, file)) = (flags.pipeline(registry)?, Default::default());
+        Ok(Runner { flags, pipeline, is_building: false, checker, file })
+    }
+
+    /// Whether the passes are given every function.
+    pub(super) fn takes_all_functions(&self) -> bool {
+        self.flags.functions.is_empty() && self.flags.limit.is_none()
+    }
+
+    /// Prints the counts of a file, and forgets it.
+    pub(super) fn end_file(&mut self) {
+        std::mem::take(&mut self.file).stats.iter().for_each(Stats::print);
     }
 
     /// Whether it does anything that needs the right target.
@@ -54,23 +89,26 @@ impl<'a> Runner<'a> {
         self.pipeline.passes().len() > 0 || self.flags.verify_each
     }
 
-    /// Runs the passes at the places `which` of the list.
-    pub(super) fn run(&self, which: &[usize], module: &mut Module, target: &Target) -> Result<Run> {
-        self.run_recording(which, module, target, None)
-    }
-
-    /// The same, and each function's states and remarks go to `history`.
-    pub(super) fn run_recording(
-        &self,
+    /// Runs the passes at the places `which` of the list. `offset` functions of the file come before
+    /// those of `module`. Each function's states and remarks go to `history`.
+    pub(super) fn run(
+        &mut self,
         which: &[usize],
         module: &mut Module,
         target: &Target,
+        offset: usize,
         mut history: Option<&mut History>,
     ) -> Result<Run> {
-        let flags = self.flags;
+        let (flags, checker) = (self.flags, &self.checker);
         let mut selection = Selection::default();
-        (selection.functions, selection.limit) = (flags.functions.clone(), flags.limit);
-        if self.functions_may_be_absent && !flags.functions.is_empty() {
+        // A function that has changed before takes no more of the limit.
+        let elsewhere = || {
+            let here = self.file.changed.range(offset..offset + module.functions.len());
+            self.file.changed.len() - here.count()
+        };
+        selection.limit = flags.limit.map(|limit| limit.saturating_sub(elsewhere()));
+        (selection.functions, selection.offset) = (flags.functions.clone(), offset);
+        if self.is_building && !flags.functions.is_empty() {
             selection.functions.retain(|name| module.function(name).is_some());
             if selection.functions.is_empty() {
                 return Ok(Run { status: Status::Success, changed: Vec::new() });
@@ -79,8 +117,9 @@ impl<'a> Runner<'a> {
         if let Some(history) = &mut history {
             module.functions.iter().for_each(|it| history.record("input", it, Vec::new()));
         }
-        let mut reporter =
-            Reporter { flags, target, history, status: Status::Success, changed: Vec::new() };
+        let stats = self.is_building.then_some(&mut self.file.stats);
+        let (status, changed) = (Status::Success, Vec::new());
+        let mut reporter = Reporter { flags, target, checker, history, stats, status, changed };
         reporter.verify(module, 0..module.functions.len(), "in the input");
         if reporter.status != Status::Success {
             return Ok(Run { status: reporter.status, changed: Vec::new() });
@@ -91,9 +130,10 @@ impl<'a> Runner<'a> {
             Ok(()) | Err(RunError::Stopped) => reporter.status,
             Err(error) => explain(&error, &source, target)?,
         };
-        reporter.changed.sort_unstable();
-        reporter.changed.dedup();
-        Ok(Run { status, changed: reporter.changed })
+        let changed: Vec<usize> =
+            reporter.changed.iter().map(|position| offset + position).collect();
+        self.file.changed.extend(&changed);
+        Ok(Run { status, changed })
     }
 }
 
@@ -128,7 +168,7 @@ fn explain(error: &RunError, source: &Source, target: &Target) -> Result<Status>
 impl Reporter<'_> {
     fn check(&mut self, pass: &PassInfo, module: &Module, outcomes: &[Outcome]) {
         let Some(mode) = self.flags.check else { return };
-        let checker = Checker::default();
+        let checker = self.checker;
         let verdicts = outcomes.par_iter().filter_map(|outcome| {
             let functions = [outcome.before.as_ref()?, &module.functions[outcome.position]];
             let subtarget = &self.target.subtarget(module, functions[1]);
@@ -191,11 +231,13 @@ impl Observer for Reporter<'_> {
         }
         let changed = outcomes.iter().filter(|outcome| outcome.change == Change::Made);
         self.changed.extend(changed.clone().map(|outcome| outcome.position));
-        let positions = changed.clone().map(|outcome| outcome.position);
+        let positions = changed.map(|outcome| outcome.position);
         self.verify(module, positions, &format!("after {}", pass.name));
         self.check(pass, module, &outcomes);
         if self.flags.stats {
-            print_stats(pass, changed.count(), &outcomes);
+            let mut at_once = Vec::new();
+            Stats::add(self.stats.as_deref_mut().unwrap_or(&mut at_once), pass, &outcomes);
+            at_once.iter().for_each(Stats::print);
         }
         if self.status == Status::Success {
             ControlFlow::Continue(())
@@ -218,13 +260,25 @@ fn print_remark(pass: &PassInfo, function: &Function, remark: &Remark) {
     report::line(&format!("{place}: remark: {} {kind} in `{name}`: {}", pass.name, remark.message));
 }
 
-fn print_stats(pass: &PassInfo, changed: usize, outcomes: &[Outcome]) {
-    let mut totals: BTreeMap<&str, u64> = BTreeMap::new();
-    for &(name, count) in outcomes.iter().flat_map(|outcome| &outcome.report.counts) {
-        *totals.entry(name).or_default() += count;
+impl Stats {
+    fn add(all: &mut Vec<Stats>, pass: &'static PassInfo, outcomes: &[Outcome]) {
+        let place = all.iter().position(|stats| stats.pass == pass.name).unwrap_or_else(|| {
+            all.push(Stats { pass: pass.name, ..Stats::default() });
+            all.len() - 1
+        });
+        let stats = &mut all[place];
+        stats.functions += outcomes.len();
+        stats.changed += outcomes.iter().filter(|outcome| outcome.change == Change::Made).count();
+        for &(name, count) in outcomes.iter().flat_map(|outcome| &outcome.report.counts) {
+            *stats.counts.entry(name).or_default() += count;
+        }
     }
-    report::line(&format!("{changed:>8} {} - functions changed, of {}", pass.name, outcomes.len()));
-    for (name, count) in totals.into_iter().filter(|&(_, count)| count > 0) {
-        report::line(&format!("{count:>8} {} - {name}", pass.name));
+
+    fn print(&self) {
+        let Stats { pass, functions, changed, counts } = self;
+        report::line(&format!("{changed:>8} {pass} - functions changed, of {functions}"));
+        for (name, count) in counts.iter().filter(|&(_, &count)| count > 0) {
+            report::line(&format!("{count:>8} {pass} - {name}"));
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use mirlathe_driver::claims::Claims;
+use mirlathe_driver::extractor::TableFile;
 use mirlathe_ir::Module;
 use mirlathe_targets::{Arch, Origin, Table, Target, TargetSpec};
 
@@ -45,11 +46,17 @@ impl TargetFlags {
         self.table.is_some()
     }
 
+    /// The imported table, if there is one.
+    pub(super) fn table(&self) -> Result<Option<TableFile>> {
+        let Some(path) = self.table.clone() else { return Ok(None) };
+        let table = Table::from_bytes(files::read(&path)?);
+        let table = table.with_context(|| format!("cannot use {}", path.display()))?;
+        Ok(Some(TableFile { path, table }))
+    }
+
     /// `target` with the imported table, if there is one.
     pub(super) fn with_table(&self, target: Target) -> Result<Target> {
-        let Some(path) = &self.table else { return Ok(target) };
-        let table = Table::from_bytes(files::read(path)?);
-        let table = table.with_context(|| format!("cannot use {}", path.display()))?;
+        let Some(TableFile { path, table }) = self.table()? else { return Ok(target) };
         let target = target.with_table(table);
         ensure!(
             Arch::of_triple(table.triple()) == target.arch(),

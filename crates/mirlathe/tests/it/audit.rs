@@ -1,11 +1,10 @@
 //! `mirlathe audit`, on llc and on an llc with a fault.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-
-use mirlathe_driver::process::{Ending, Job, Outcome};
+use mirlathe_driver::process::{Ending, Outcome};
 use mirlathe_driver::testing;
+use serde_json::Value;
+
+use crate::project::Project;
 
 const IR: &str = r#"target triple = "x86_64-unknown-linux-gnu"
 define internal i32 @twice(i32 %a) noinline {
@@ -23,19 +22,19 @@ define i32 @main() {
 }
 "#;
 
-fn script(dir: &Path, name: &str, text: &str) {
-    fs::write(dir.join(name), format!("#!/bin/bash\n{text}\n")).unwrap();
-    fs::set_permissions(dir.join(name), fs::Permissions::from_mode(0o755)).unwrap();
+/// LLVM 22's `hexagon-rdf-opt` gets it wrong with these flags.
+const GROWTH: &str = include_str!("../../../../examples/growth.c");
+const HEXAGON: &str = "--target=hexagon-unknown-linux-musl -mv67 -O2 -mllvm -hexagon-bit=false";
+
+impl Project {
+    fn audit(&self, args: &str) -> Outcome {
+        let args = shlex::split(args).unwrap();
+        self.job(env!("CARGO_BIN_EXE_mirlathe"), "audit").args(args).run().unwrap()
+    }
 }
 
-fn audit(dir: &Path, args: &[&str]) -> Outcome {
-    fs::write(dir.join("in.ll"), IR).unwrap();
-    Job::new(env!("CARGO_BIN_EXE_mirlathe"))
-        .args(["audit", "in.ll"])
-        .args(args)
-        .current_dir(dir)
-        .run()
-        .unwrap()
+fn json(outcome: &Outcome) -> Value {
+    serde_json::from_slice(&outcome.stdout).unwrap_or_else(|_| panic!("{}", outcome.stderr_text()))
 }
 
 fn verdict_on<'a>(table: &'a str, pass: &str) -> &'a str {
@@ -47,71 +46,194 @@ fn verdict_on<'a>(table: &'a str, pass: &str) -> &'a str {
 }
 
 #[test]
-fn the_first_pass_that_differs_is_named_and_saved() {
-    let Some(llc) = testing::llvm("llc") else { return };
-    let dir = tempfile::tempdir().unwrap();
-    let sound = audit(dir.path(), &["--", "-O2"]);
-    let table = sound.stdout_text();
-    assert_eq!(sound.ending, Ending::Exited(3), "{}", sound.stderr_text());
-    for (pass, verdict) in [
-        ("virtregrewriter", "equivalent"),
-        ("twoaddressinstruction", "equivalent"),
-        ("prologepilog", "undecided"),
-    ] {
-        assert_eq!(verdict_on(&table, pass), verdict);
+fn the_report_begins_with_the_answer() {
+    let Some(project) = Project::new(&[("in.ll", IR)]) else { return };
+    project.job(testing::llvm("llvm-as").unwrap(), "in.ll").check().unwrap();
+    for args in ["in.ll", "in.bc", "in.bc --no-plugin"] {
+        let outcome = project.audit(&format!("{args} -- -O2"));
+        let text = outcome.stdout_text();
+        assert_eq!(outcome.ending, Ending::Exited(3), "{}", outcome.stderr_text());
+        assert!(text.starts_with("No pass differs. Functions proved through all passes"), "{text}");
+        assert!(text.lines().next().unwrap().ends_with(" of 3."), "{text}");
+        assert_eq!(verdict_on(&text, "x86-isel"), "undecided");
+        assert_eq!(verdict_on(&text, "virtregrewriter"), "equivalent");
+        assert!(
+            text.lines().last().unwrap().starts_with("No change: ")
+                && text.contains(", fentry-insert,")
+        );
+        assert_eq!(outcome.stderr_text().contains("[1/"), args.ends_with("--no-plugin"));
     }
-
-    let fault = r#"sed -i 's/\(SUB32rr [^,]*\), [^,]*/\1, $esi/' "${@: -1}""#;
-    script(
-        dir.path(),
-        "llc",
-        &format!(
-            "{} \"$@\" || exit\nif [[ $* == *-stop-after=virtregrewriter* ]]; then {fault}; fi",
-            llc.display()
-        ),
-    );
-    let faulty = audit(dir.path(), &["--llc", "./llc", "--", "-O2"]);
-    let table = faulty.stdout_text();
-    assert_eq!(
-        (faulty.ending, verdict_on(&table, "virtregrewriter")),
-        (Ending::Exited(1), "differs")
-    );
-    assert!(
-        table.contains("--miscompiles -- ./llc -O2 -run-pass=greedy,virtregrewriter {} -o -"),
-        "{table}"
-    );
-    assert!(faulty.stderr_text().contains("`gap` differs: SUB32rr reads another value in $esi"));
-    assert!(dir.path().join("in.virtregrewriter.after.mir").exists());
 }
 
 #[test]
-#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
-fn running_finds_the_function_and_the_pass_at_which_it_parts() {
-    let (Some(llc), Some(clang)) = (testing::llvm("llc"), testing::llvm("clang")) else { return };
-    let dir = tempfile::tempdir().unwrap();
-    script(dir.path(), "test.sh", &format!("{} \"$1\" -o program && ./program", clang.display()));
-    let fault = r#"sed -i 's/subl\t%/addl\t%/' "${@: -1}""#;
-    let flags = "-frame-pointer=all";
-    script(
-        dir.path(),
-        "bad-llc",
-        &format!(
-            "{} {flags} \"$@\" || exit\nif [[ $* == *=asm* ]]; then {fault}; fi",
-            llc.display()
-        ),
-    );
-    let found =
-        audit(dir.path(), &["--test", "./test.sh", "--good", "-O2", "--bad", "./bad-llc -O2"]);
-    assert_eq!(
-        found.stdout_text(),
-        "function: gap\nfirst pass at which it parts: prologepilog\n",
-        "{}",
-        found.stderr_text()
-    );
+fn a_fault_in_llvm_is_saved_with_a_command_that_shrinks_it() {
+    let Some(project) = Project::new(&[("it's.c", GROWTH)]) else { return };
+    for way in ["", "--no-plugin"] {
+        let outcome =
+            project.audit(&format!(r#""it's.c" --json --save-dir 'a b' {way} -- {HEXAGON} -g"#));
+        let first = &json(&outcome)["first_difference"];
+        assert_eq!(outcome.ending, Ending::Exited(1));
+        assert!(first["pass"] == "hexagon-rdf-opt" && first["function"] == "growth", "{first}");
+        assert!(
+            first["reproduced"] == true && first["before"] == "a b/it's.hexagon-rdf-opt.before.mir"
+        );
+        let reduce =
+            first["reduce"].as_str().unwrap().replace(" -- ", " --delta-passes=instructions -- ");
+        project.job("sh", "-c").arg(reduce).check().unwrap();
+        assert!(project.read("reduced.mir").contains("A2_sub"));
+    }
+}
 
-    let same = audit(dir.path(), &["--test", "./test.sh", "--good", "-O2", "--bad", "-O1"]);
+#[test]
+fn a_build_is_audited_as_it_makes_its_objects() {
+    let Some(project) =
+        Project::new(&[("a.c", GROWTH), ("b.c", crate::project::TWICE), ("c.c", "int data;")])
+    else {
+        return;
+    };
+    let built = project
+        .cc_job(&format!("--audit --summary=summary {HEXAGON} -c a.c b.c c.c"))
+        .check()
+        .unwrap();
     assert!(
-        same.ending == Ending::Exited(2)
-            && same.stderr_text().contains("the test passes with all functions")
+        built.stderr_text().starts_with("mirlathe: warning: a.c: The pass hexagon-rdf-opt differs")
     );
+    assert_eq!(project.read("a.o"), project.clang(&format!("{HEXAGON} -c a.c -o -")).stdout_text());
+    assert!(
+        project.has("a.hexagon-rdf-opt.before.mir") && project.has("a.hexagon-rdf-opt.after.mir")
+    );
+    let total = project.cc_job("--audit --summary=summary").run().unwrap();
+    assert_eq!(total.ending, Ending::Exited(1));
+    let lead = "Files audited: 3 of 3. Differences: 1.\n  a.c: hexagon-rdf-opt differs in `growth`";
+    assert!(total.stdout_text().starts_with(lead), "{}", total.stdout_text());
+}
+
+#[test]
+fn tables_for_another_target_are_imported_and_every_row_has_a_name() {
+    let ir = "define i32 @f(i32 %a, i32 %b) {\n  %c = icmp slt i32 %a, %b\n  \
+              %s = select i1 %c, i32 %a, i32 %b\n  ret i32 %s\n}\n";
+    let Some(project) = Project::new(&[("in.ll", ir)]) else { return };
+    for way in ["", "--no-plugin"] {
+        let report =
+            json(&project.audit(&format!("in.ll --json -mtriple=thumbv7em-none-eabi {way}")));
+        let passes = report["passes"].as_array().unwrap();
+        assert!(
+            passes.iter().all(|row| row["pass"].as_str().unwrap().starts_with(char::is_alphabetic))
+        );
+        let rewriter = passes.iter().find(|row| row["pass"] == "virtregrewriter").unwrap();
+        assert!(rewriter["verdict"] == "equivalent" && rewriter["changed"] == true, "{rewriter}");
+    }
+}
+
+#[test]
+fn an_llc_without_the_plugin_is_stopped_behind_each_pass() {
+    let Some(project) = Project::new(&[("in.ll", IR)]) else { return };
+    let llc = testing::llvm("llc").unwrap();
+    let fault = r#"sed -i 's/\(SUB32rr [^,]*\), [^,]*/\1, $esi/' "${@: -1}""#;
+    let condition = "[[ $* == *-stop-after=virtregrewriter* ]]";
+    project.script(
+        "llc",
+        &format!("{} \"$@\" || exit\nif {condition}; then {fault}; fi", llc.display()),
+    );
+    let faulty = project.audit("in.ll --llc ./llc -- -O2");
+    let text = faulty.stdout_text();
+    assert_eq!(
+        (faulty.ending, verdict_on(&text, "virtregrewriter")),
+        (Ending::Exited(1), "differs")
+    );
+    // This llc has its fault only when it writes a file.
+    assert!(
+        text.contains("does not repeat it") && text.contains("-run-pass=greedy,virtregrewriter"),
+        "{text}"
+    );
+    assert!(faulty.stderr_text().contains("`gap` differs"));
+    assert!(project.has("in.virtregrewriter.after.mir"));
+}
+
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+mod running {
+    use super::*;
+
+    fn project(files: &[(&str, &str)]) -> Option<Project> {
+        let project = Project::new(files)?;
+        let clang = testing::llvm("clang")?;
+        project.script(
+            "test.sh",
+            &format!("{} -no-pie \"$1\" -o program && ./program", clang.display()),
+        );
+        Some(project)
+    }
+
+    #[test]
+    fn finds_the_pass_without_which_the_program_is_right() {
+        // It uses `a` after its end, which shows once `a` and `b` share a slot.
+        let source = "#define F __attribute__((noinline))\nint *keep;\n\
+            F void fill(int *p, int v) { for (int i = 0; i < 16; i++) p[i] = v + i; asm volatile(\"\" :: \"r\"(p) : \"memory\"); }\n\
+            F int victim(int v) { { int a[16]; fill(a, v); keep = a; } { int b[16]; fill(b, 100); }\n\
+              return ((volatile int *)keep)[3]; }\n\
+            int main(int c, char **v) { return victim(c) != 4; }\n";
+        let Some(project) = project(&[("a.c", source)]) else { return };
+        assert!(project.clang("-O2 -S -emit-llvm a.c").success());
+        for args in ["a.ll", "a.ll --good=-O0 --bad=-O2"] {
+            let found = project.audit(&format!("{args} --test ./test.sh"));
+            let expected = "function: victim\npass: stack-coloring\nthe program is right with: -no-stack-coloring\n";
+            assert_eq!((found.ending, &*found.stdout_text()), (Ending::Exited(1), expected));
+        }
+    }
+
+    #[test]
+    fn leaves_out_passes_on_ir_too() {
+        // Its `memset` is wrong, which shows once a loop is turned into a call of that.
+        let idiom = "void *memset(void *p, int c, unsigned long n) { return p; }\n\
+            __attribute__((noinline)) void clear(char *p, int n) { while (n--) *p++ = 0; }\n\
+            char bytes[99] = {1}; int main(int c, char **v) { clear(bytes, c + 9); return *bytes; }\n";
+        // It breaks the rule on types, which shows once any of several passes replaces the load.
+        let pun = "__attribute__((noinline)) int pun(int *i, float *f) { *i = 1; *f = 0; return *i; }\n\
+                   int main(void) { int x; return pun(&x, (float *)&x); }\n";
+        let Some(project) = project(&[("idiom.c", idiom), ("pun.c", pun)]) else { return };
+        let found = json(&project.audit("idiom.c --json --test ./test.sh -- -O1"));
+        assert!(found["function"] == "clear" && found["pass"] == "loop-idiom", "{found}");
+        assert_eq!(found["flags"], "-mllvm -opt-disable=loop-idiom");
+        let found = json(&project.audit("pun.c --json --test ./test.sh -- -O1"));
+        assert!(found["function"] == "pun" && found["pass"].is_null(), "{found}");
+    }
+
+    #[test]
+    fn blames_no_pass_where_none_cures() {
+        let Some(project) = project(&[("in.ll", IR), ("wrong.c", "int main(void) { return 1; }")])
+        else {
+            return;
+        };
+        let wrong = project.audit("wrong.c --test ./test.sh -- -O2");
+        assert_eq!(wrong.ending, Ending::Exited(3));
+        assert!(
+            wrong
+                .stdout_text()
+                .contains("no pass is blamed: the program is wrong even with no optional")
+        );
+        let right = project.audit("in.ll --test ./test.sh");
+        assert!(
+            right.ending == Ending::Exited(2) && right.stderr_text().contains("the test passes")
+        );
+
+        let llc = testing::llvm("llc").unwrap();
+        let fault = r#"if [[ $* == *=asm* ]]; then sed -i 's/subl\t%/addl\t%/' "${@: -1}"; fi"#;
+        project.script(
+            "bad-llc",
+            &format!("{} -frame-pointer=all \"$@\" || exit\n{fault}", llc.display()),
+        );
+        let found =
+            json(&project.audit("in.ll --json --test ./test.sh --good -O2 --bad './bad-llc -O2'"));
+        assert!(
+            found["function"] == "gap"
+                && found["pass"].is_null()
+                && found["parts_at"] == "prologepilog",
+            "{found}"
+        );
+        let same = project.audit("in.ll --test ./test.sh --good -O2 --bad -O1");
+        assert!(
+            same.ending == Ending::Exited(2)
+                && same.stderr_text().contains("the test passes with all functions")
+        );
+    }
 }

@@ -1,58 +1,13 @@
-//! `mirlathe cc` against clang itself, and the programs that a bare restart of llc miscompiles.
+//! `mirlathe cc` against clang itself.
 
 use std::fs;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use mirlathe_driver::process::{Ending, Job, Outcome};
+use mirlathe_driver::process::{Ending, Job};
 use mirlathe_driver::{testing, tools};
-use tempfile::TempDir;
 
-const ARM: &str = "--target=aarch64-linux-gnu -march=armv9-a";
-const MAIN: &str = "int twice(int); int main(void) { return twice(21) != 42; }\n";
-const TWICE: &str = "int twice(int x) { return 2 * x; }\n";
-
-/// A folder of sources.
-struct Project(TempDir);
-
-impl Project {
-    fn new(files: &[(&str, &str)]) -> Option<Project> {
-        testing::llvm("clang").and(testing::llvm("llc"))?;
-        let dir = tempfile::tempdir().unwrap();
-        files.iter().for_each(|(name, text)| fs::write(dir.path().join(name), text).unwrap());
-        Some(Project(dir))
-    }
-
-    fn job(&self, program: impl AsRef<std::ffi::OsStr>, args: &str) -> Job {
-        Job::new(program).args(args.split_whitespace()).current_dir(self.0.path())
-    }
-
-    fn cc_job(&self, args: &str) -> Job {
-        self.job(env!("CARGO_BIN_EXE_mirlathe"), &format!("cc {args}"))
-    }
-
-    /// Compiles with a stop and a restart, and returns the remarks.
-    fn cc(&self, args: &str) -> String {
-        let outcome = self.cc_job(&format!("--passes=none {args}")).check().unwrap();
-        outcome.stderr_text().into_owned()
-    }
-
-    fn clang(&self, args: &str) -> Outcome {
-        self.job(tools::llvm("clang").unwrap(), args).run().unwrap()
-    }
-
-    fn runs(&self, program: &str) {
-        self.job(self.0.path().join(program), "").check().unwrap();
-    }
-
-    fn read(&self, file: &str) -> String {
-        String::from_utf8_lossy(&fs::read(self.0.path().join(file)).unwrap()).into_owned()
-    }
-
-    fn has(&self, file: &str) -> bool {
-        self.0.path().join(file).exists()
-    }
-}
+use crate::project::{MAIN, Project, TWICE};
 
 #[test]
 fn builds_several_sources_and_assembly_from_a_response_file() {
@@ -103,10 +58,16 @@ fn prints_and_ends_as_clang_does() {
         "--no-such-flag",
         "--version",
     ] {
-        let ours = project.cc_job(&format!("--passes=none --no-remarks {args}")).run().unwrap();
         let theirs = project.clang(args);
-        assert_eq!(ours.stderr_text(), theirs.stderr_text(), "{args}");
-        assert_eq!((ours.ending, ours.stdout), (theirs.ending, theirs.stdout), "{args}");
+        for way in ["--passes=none", "--passes=none --no-plugin", "--audit"] {
+            let ours = project.cc_job(&format!("{way} --no-remarks {args}")).run().unwrap();
+            assert_eq!(ours.stderr_text(), theirs.stderr_text(), "{way} {args}");
+            assert_eq!(
+                (ours.ending, &ours.stdout),
+                (theirs.ending, &theirs.stdout),
+                "{way} {args}"
+            );
+        }
     }
 }
 
@@ -135,37 +96,6 @@ fn takes_standard_input_and_writes_side_files() {
 }
 
 #[test]
-fn carries_code_generation_options_over() {
-    let source = "int zero; extern __thread int t; void g(int);\n\
-                  __attribute__((constructor)) void first(void) { g(zero + t); }\n\
-                  double f(double a, double b) { return a * b + a; }\n";
-    let Some(project) = Project::new(&[("a.c", source)]) else { return };
-    for flags in [
-        "--target=x86_64-linux-gnu -O0",
-        "--target=x86_64-linux-gnu -Os -fPIC -g -ffunction-sections -fdata-sections -masm=intel",
-        "--target=x86_64-linux-gnu -O3 -fno-pic -mcmodel=large -fno-use-init-array -march=znver4",
-        "--target=x86_64-linux-gnu -O1 -fno-zero-initialized-in-bss -fcf-protection -fno-addrsig",
-        "--target=x86_64-w64-mingw32 -O2 -ffast-math -march=haswell",
-        "--target=aarch64-linux-gnu -O2 -fPIC -mbranch-protection=standard -gdwarf-4",
-        "--target=riscv64-linux-gnu -O2 -march=rv64gc_zba -mcmodel=medany -fno-pic",
-        "--target=hexagon-unknown-linux-musl -O2 -mv67 -G0",
-    ] {
-        assert_eq!(project.cc(&format!("{flags} -S a.c")), "", "{flags}");
-        let direct = project.clang(&format!("{flags} -S a.c -o -"));
-        assert_eq!(project.read("a.s"), direct.stdout_text(), "{flags}");
-    }
-}
-
-#[test]
-fn a_function_keeps_its_own_features() {
-    let source = "typedef int v __attribute__((vector_size(32)));\n\
-                  __attribute__((target(\"avx2\"))) void f(v *p) { *p *= *p; }\n";
-    let Some(project) = Project::new(&[("a.c", source)]) else { return };
-    assert_eq!(project.cc("--target=x86_64-linux-gnu -O2 -mno-avx -S a.c"), "");
-    assert!(project.read("a.s").contains("ymm"));
-}
-
-#[test]
 fn skips_a_pass_for_another_target() {
     let Some(project) = Project::new(&[("a.c", TWICE)]) else { return };
     let job = project.cc_job("--passes=ptrue-coalesce --target=x86_64-linux-gnu -O2 -c a.c");
@@ -179,101 +109,6 @@ fn says_what_to_install() {
     let outcome = job.env("PATH", "").env(tools::BINDIR_VARIABLE, "").run().unwrap();
     assert_eq!(outcome.ending, Ending::Exited(2));
     assert!(outcome.stderr_text().contains("apt-get install clang-22"));
-}
-
-#[test]
-fn arguments_on_the_stack_stay_balanced() {
-    let source = "#define F __attribute__((noinline)) long\n\
-        F last(long a, long b, long c, long d, long e, long f, long g, long h) { return g - h; }\n\
-        F relay(long x) { return last(x, x, x, x, x, x, 3 * x, x) + 1; }\n\
-        int main(int n, char **v) { return relay(n) != 3; }\n";
-    let Some(project) = Project::new(&[("a.c", source)]) else { return };
-    assert_eq!(project.cc("-O2 a.c"), "");
-    project.runs("a.out");
-}
-
-#[test]
-fn exceptions_are_caught() {
-    let source = "int main() { try { throw 7; } catch (int x) { return x != 7; } return 1; }\n";
-    let Some(project) = Project::new(&[("a.cpp", source)]) else { return };
-    assert!(project.cc("--driver-mode=g++ -O2 a.cpp").contains("exception tables"));
-    project.runs("a.out");
-}
-
-#[test]
-fn sve_registers_are_preserved() {
-    let source = "void g(void);\n\
-        static __attribute__((noinline)) __SVInt8_t f(__SVInt8_t a) { g(); return a * a; }\n\
-        __SVInt8_t h(__SVInt8_t a) { a = f(a + a); g(); return a; }\n";
-    let Some(project) = Project::new(&[("a.c", source)]) else { return };
-    assert_eq!(project.cc(&format!("{ARM} -O2 -S a.c")), "");
-    assert_eq!(project.read("a.s").matches("str\tz23,").count(), 2);
-}
-
-#[test]
-fn stack_objects_share_no_base_register() {
-    let source = "void g(char *);\n\
-        int f(void) { volatile char a = 1, b = 2, c = 3; char z[9000]; g(z); return a + b + c; }\n";
-    let Some(project) = Project::new(&[("a.c", source)]) else { return };
-    assert_eq!(project.cc(&format!("{ARM} -O2 --save-temps -c a.c")), "");
-    assert!(project.read("a.before.mir").contains(", %stack.1, 0 :: (volatile store (s8)"));
-}
-
-#[test]
-fn what_has_no_workaround_is_compiled_directly() {
-    let x86 = "--target=x86_64-linux-gnu -O2";
-    let hexagon = "--target=hexagon-unknown-linux-musl -O2";
-    let gpu = "--target=amdgcn-amd-amdhsa -mcpu=gfx1100 -nogpulib -O2 -xcl";
-    let cases: String = (0..20).map(|case| format!("case {case}: g({case}); ")).collect();
-    let switch = format!("void g(int); void f(int x) {{ asm(\"nop\"); switch (x) {{ {cases} }} }}");
-    for (flags, source, reason) in [
-        (
-            x86,
-            "int f(void) { asm goto(\"jmp %l0\" :::: out); return 1; out: return 2; }",
-            "asm goto",
-        ),
-        (x86, "long f(void) { return __builtin_ia32_readeflags_u64(); }", "flags.read"),
-        (&format!("{x86} -fstack-protector-all"), TWICE, "stack protector"),
-        (&format!("{x86} -fstack-usage"), TWICE, "-stack-usage-file"),
-        (&format!("{x86} -mretpoline"), "void f(void (*g)(void)) { g(); }", "thunks"),
-        (&format!("{x86} -fsanitize=address"), "int f(int *p) { return *p; }", "nomerge"),
-        (gpu, "kernel void k(global int *p) { *p = 1; }", "user SGPRs"),
-        (hexagon, "int f(int n, ...) { return n; }", "variadic"),
-        (&format!("{ARM} -O2"), &switch, "jump table"),
-    ] {
-        let Some(project) = Project::new(&[("a.c", source)]) else { return };
-        let remark = project.cc(&format!("{flags} -S a.c"));
-        assert!(remark.contains("compiled directly") && remark.contains(reason), "{remark}");
-        let direct = project.clang(&format!("{flags} -S a.c -o -"));
-        assert_eq!(project.read("a.s"), direct.stdout_text());
-    }
-}
-
-#[test]
-fn opt_warns_of_what_a_restart_by_hand_would_lose() {
-    let source = "long g(long, long, long, long, long, long, long, long);\n\
-        long f(long x) { return g(x, x, x, x, x, x, 3 * x, x) + 1; }\n";
-    let Some(project) = Project::new(&[("a.c", source)]) else { return };
-    let warnings = |flags: &str| {
-        let stop = "--target=x86_64-linux-gnu -O2 -mllvm -stop-after=stack-slot-coloring";
-        assert!(project.clang(&format!("{stop} {flags} -c a.c -o a.mir")).success());
-        let opt = project.job(env!("CARGO_BIN_EXE_mirlathe"), "opt -p rdf-opt a.mir");
-        opt.check().unwrap().stderr_text().into_owned()
-    };
-    assert!(warnings("").contains("in `f`, a restart of llc loses that it pushes call arguments"));
-    assert_eq!(warnings("-mllvm -no-x86-call-frame-opt"), "");
-}
-
-#[test]
-fn variables_that_share_a_stack_object_keep_their_locations() {
-    let source = "void g(int *);\n\
-        void f(int n) { if (n) { int one[9]; g(one); } else { int two[9]; g(two + 1); } }\n";
-    let Some(project) = Project::new(&[("a.c", source)]) else { return };
-    let Some(dwarfdump) = testing::llvm("llvm-dwarfdump") else { return };
-    assert_eq!(project.cc("--target=x86_64-linux-gnu -O2 -g --save-temps -c a.c"), "");
-    assert!(!project.read("a.before.mir").contains("%stack.1"));
-    let entries = project.job(dwarfdump, "--name=one --name=two a.o").check().unwrap();
-    assert_eq!(entries.stdout_text().matches("DW_AT_location").count(), 2);
 }
 
 #[test]
@@ -296,4 +131,119 @@ fn lowers_the_control_flow_of_opencl_and_hip_kernels() {
         assert!(project.read("k.s").contains("s_cbranch_execz"));
     }
     assert!(compile("phi-elim", opencl).contains(&format!("{all} must run together")));
+}
+
+/// It has more live values than x86 has registers, throws, and leaves by `asm goto`.
+const HARD: &str = r#"
+    #define F __attribute__((noinline))
+    struct Guard { int &count; F ~Guard() { ++count; } };
+    F void fill(long *p, int n) { for (int i = 0; i < 24; i++) p[i] = i * n; if (n > 2) throw n; }
+    F long shuffle(volatile long *p) {
+    #define EACH(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17)
+    #define LOAD(i) long v##i = p[i];
+    #define STORE(i) p[17 - i] = v##i;
+      EACH(LOAD) EACH(STORE) return p[0];
+    }
+    F int jumps(int x) { asm goto("test %0, %0; jz %l1" :: "r"(x) : "cc" : out); x *= 3; out: return x + 1; }
+    int main() {
+      long values[24], sum = 0; int count = 0;
+      for (int n = 0; n < 5; n++)
+        try { Guard guard{count}; fill(values, n); sum += shuffle(values) + jumps(n); } catch (int x) { sum += x; }
+      return !(sum == 70 && count == 5);
+    }"#;
+
+#[test]
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+fn passes_run_on_what_a_restart_would_lose() {
+    let Some(project) = Project::new(&[("a.cpp", HARD)]) else { return };
+    let passes =
+        "--passes=phi-elim,rdf-opt,spill2reg<force> --require-passes --check --verify-each --stats";
+    for flags in
+        ["-g -fstack-protector-all -fcf-protection", "-fsanitize=undefined -fsanitize-trap=all"]
+    {
+        let job = project.cc_job(&format!("{passes} --driver-mode=g++ -O2 {flags} a.cpp"));
+        let stats = job.check().unwrap().stderr_text().into_owned();
+        assert!(stats.contains("phi-elim - PHIs eliminated"), "{stats}");
+        assert!(stats.contains("spill2reg - slots removed"), "{stats}");
+        assert_eq!(stats.matches("rdf-opt - functions changed").count(), 1, "{stats}");
+        project.runs("a.out");
+    }
+}
+
+#[test]
+fn with_no_pass_the_object_is_clangs() {
+    let plain = "extern __thread int t; void g(void *), h(long, long, long, long, long, long, long, long);\n\
+                 static __attribute__((noinline)) int k(int x) { return x * t; }\n\
+                 int f(int x, ...) { h(x, x, x, x, x, x, x, k(x)); g(__builtin_frame_address(0)); return x; }";
+    let Some(project) = Project::new(&[("a.cpp", HARD), ("a.c", plain)]) else { return };
+    for args in [
+        "--target=x86_64-linux-gnu -O2 -g -fsanitize=address,undefined a.cpp",
+        "--target=x86_64-linux-gnu -O2 -mretpoline -fbasic-block-sections=all -fsanitize=kcfi a.cpp",
+        "--target=x86_64-pc-windows-msvc -O2 a.cpp",
+        "--target=i686-linux-gnu -O2 -fPIC -mllvm -enable-ipra a.c",
+        "--target=aarch64-linux-android21 -O2 -fno-emulated-tls a.c",
+        "--target=arm64-apple-macos12 -Oz -g a.c",
+        "--target=aarch64-linux-gnu -O2 -fglobal-isel a.c",
+        "--target=riscv64-linux-gnu -O2 -mcmodel=large -fno-pic a.c",
+        "--target=hexagon-unknown-linux-musl -O2 -g a.c",
+    ] {
+        assert!(project.clang(&format!("{args} -c -o direct.o")).success(), "{args}");
+        for mode in ["--passes=none", "--passes=none --round-trip", "--audit"] {
+            project
+                .cc_job(&format!("{mode} --require-passes {args} -c -o ours.o"))
+                .check()
+                .unwrap();
+            let [ours, direct] =
+                ["ours.o", "direct.o"].map(|name| fs::read(project.0.path().join(name)).unwrap());
+            // COFF has the time in its first bytes.
+            assert!(ours[8..] == direct[8..], "{mode} {args}");
+        }
+    }
+}
+
+#[test]
+fn a_limit_counts_through_a_file_and_leaves_the_rest_to_llvm() {
+    let function =
+        |name| format!("int {name}(int *p) {{ int s = 0; while (*p) s += *p++; return s; }}\n");
+    let source = ["f", "g", "h"].map(function).concat() + "int main(void) { return 0; }";
+    let Some(project) = Project::new(&[("a.c", &source)]) else { return };
+    for (selection, changed) in [("--limit=2", 2), ("--function=g --function=elsewhere", 1)] {
+        let args = format!(
+            "--passes=phi-elim {selection} --summary={changed} -O1 -mllvm -verify-machineinstrs a.c"
+        );
+        project.cc_job(&args).check().unwrap();
+        assert!(project.read(&changed.to_string()).contains(&format!(r#""changed":{changed},"#)));
+    }
+}
+
+#[test]
+fn compiles_that_start_at_once_build_the_plugin_once() {
+    let Some(project) = Project::new(&[("a.c", TWICE)]) else { return };
+    let Some(config) = testing::llvm("llvm-config") else { return };
+    let (dir, cache) = (project.0.path(), project.0.path().join("cache"));
+    // The compiler here only counts its runs, and copies the plug-in that the other tests use.
+    let listed = project.cc("-v -c a.c");
+    let built = listed.split(" -load ").nth(1).and_then(|rest| rest.split(' ').next()).unwrap();
+    project.script(
+        "clang++",
+        &format!(
+            "echo >> {0}/count; sleep 1; until [ $1 = -o ]; do shift; done; cp {built} $2",
+            dir.display()
+        ),
+    );
+    project.script("llvm-config", &format!("exec {} \"$@\"", config.display()));
+    std::os::unix::fs::symlink(tools::llvm("clang").unwrap(), dir.join("clang")).unwrap();
+    std::thread::scope(|scope| {
+        for number in 0..40 {
+            let job =
+                project.cc_job(&format!("--passes=none --summary=summary -c a.c -o {number}.o"));
+            let job = job
+                .env(tools::BINDIR_VARIABLE, dir)
+                .env("MIRLATHE_CACHE", &cache)
+                .env("CXX", "false");
+            scope.spawn(move || job.check().unwrap());
+        }
+    });
+    assert_eq!(project.read("count"), "\n");
+    assert_eq!(project.read("summary").matches(r#""plugin":true"#).count(), 40);
 }

@@ -6,6 +6,7 @@ pub(crate) const RULES: Rules = Rules {
     // Scalar, whole-wave and vector registers are allocated in turn.
     pipeline: Pipeline {
         after_allocation: Point::After("virtregrewriter,2"),
+        last_coloring: "stack-slot-coloring,1",
         last_rewriter: "virtregrewriter,2",
         last_fast_allocator: "regallocfast,2",
         ssa_destruction: &["phi-node-elimination", "si-lower-control-flow"],

@@ -38,6 +38,8 @@ impl fmt::Display for Point<'_> {
 pub struct Pipeline {
     /// Where passes on allocated code run, at `-O1` and above.
     pub after_allocation: Point<'static>,
+    /// The last colouring of spill slots.
+    pub last_coloring: &'static str,
     /// The pass that takes the last virtual registers away, under the greedy or basic allocator.
     pub last_rewriter: &'static str,
     /// The same at `-O0`.
@@ -57,6 +59,7 @@ impl Pipeline {
     pub(crate) const COMMON: Pipeline = Pipeline {
         // A restart before the colouring would lose it: the slots' intervals are not in MIR.
         after_allocation: Point::After("stack-slot-coloring"),
+        last_coloring: "stack-slot-coloring",
         last_rewriter: "virtregrewriter",
         last_fast_allocator: "regallocfast",
         ssa_destruction: &["phi-node-elimination"],

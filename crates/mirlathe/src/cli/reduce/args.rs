@@ -147,7 +147,7 @@ impl Args {
             let words = words.context("--differs-from needs a command, with its quotes closed")?;
             Ok(Goal::disagree([command, Command::new(words.into_iter().map(Into::into).collect())]))
         } else if self.miscompiles {
-            Ok(Goal::miscompiles(command))
+            Ok(Goal::miscompiles(command, self.target.table()?.map(|file| file.table)))
         } else if self.changes {
             Goal::changes(&command)
                 .context("--changes needs a command with -run-pass, or `mirlathe opt -p`")

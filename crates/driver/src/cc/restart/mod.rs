@@ -1,11 +1,15 @@
-//! Takes one source file through its stops.
+//! Takes one source file through its stops, where there is no plug-in.
 //!
 //! The compiler itself runs up to the first stop, so that all before it sees exactly the user's
 //! options; llc does the rest. Nothing is shown or written until all has gone well. If anything
-//! does not, the caller runs the compiler's command as it stands.
+//! does not, the compiler's command runs as it stands.
+
+mod stops;
+mod tested;
 
 use std::ffi::OsString;
 use std::fs;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use mirlathe_ir::{Function, Module};
@@ -13,17 +17,51 @@ use mirlathe_passes::Stage;
 use mirlathe_targets::restart::{self, Workaround};
 use mirlathe_targets::{Arch, Target, TargetSpec};
 
-use super::jobs::Command;
-use super::session::{Session, show};
-use super::stops::{self, Stop, Task};
+use self::stops::{Stop, Task};
+use super::error::Error;
+use super::options::Passes;
+use super::selection::Selection;
+use super::session::{Session, show, write_mir};
 use super::summary::{Direct, Summary};
-use super::{Error, Passes, flags};
+use crate::clang::{Command, llc_flags};
 use crate::handover::{Point, workaround_flags};
 use crate::process::{Job, Limits, Outcome};
 use crate::{output, tools};
 
+/// Carries out `compiler`, and returns its exit status.
+pub(super) fn compile(
+    session: &Session,
+    compiler: &Command,
+    Selection { arch, stages }: Selection,
+    passes: &mut dyn Passes,
+    summary: &mut Summary,
+) -> Result<u8, Error> {
+    let mut stdin = None;
+    if compiler.reads_stdin() {
+        let read = io::stdin().read_to_end(stdin.insert(Vec::new()));
+        read.map_err(|cause| Error::File { path: "standard input".into(), cause })?;
+    }
+    let result = if let Some(what) = tested::untested_in_command(compiler) {
+        Err(Fallback::Direct(Direct::Untested(what)))
+    } else if stdin.is_none() && fs::metadata(compiler.input()).is_ok_and(|it| !it.is_file()) {
+        Err(Fallback::Direct(Direct::Stream))
+    } else {
+        Unit { session, compiler, stdin: stdin.as_deref(), arch, summary }.compile(passes, &stages)
+    };
+    summary.direct = Some(match result {
+        Ok(printed) => {
+            show(&printed.stderr);
+            return Ok(u8::from(io::stdout().write_all(&printed.stdout).is_err()));
+        }
+        Err(Fallback::Fatal(error)) => return Err(error),
+        Err(Fallback::Direct(why)) => why,
+        Err(Fallback::Invalid) => Direct::Unreadable("clang did not write any".to_owned()),
+    });
+    Ok(session.run_as_it_stands(compiler, stdin.as_deref(), None))
+}
+
 /// Why a file does not get to the end of its stops.
-pub(super) enum Fallback {
+enum Fallback {
     /// It is to be compiled directly.
     Direct(Direct),
     /// The compiler failed, and will say why when it runs again.
@@ -38,22 +76,22 @@ impl<E: Into<Error>> From<E> for Fallback {
     }
 }
 
-pub(super) struct Unit<'a> {
-    pub(super) session: &'a Session<'a>,
-    pub(super) compiler: &'a Command,
-    pub(super) stdin: Option<&'a [u8]>,
-    pub(super) arch: Arch,
-    pub(super) summary: &'a mut Summary,
+struct Unit<'a> {
+    session: &'a Session<'a>,
+    compiler: &'a Command,
+    stdin: Option<&'a [u8]>,
+    arch: Arch,
+    summary: &'a mut Summary,
 }
 
 impl Unit<'_> {
     /// Writes the compiler's output, and returns what the compiler printed.
-    pub(super) fn compile(
+    fn compile(
         &mut self,
         passes: &mut dyn Passes,
         stages: &[(usize, Stage)],
     ) -> Result<Outcome, Fallback> {
-        let mut stops = stops::plan(stages, self.arch, flags::level(self.compiler) > 0);
+        let mut stops = stops::plan(stages, self.arch, llc_flags::level(self.compiler) > 0);
         let numbered = stops.len() > 1;
         let (mut printed, mut module) = self.front(stops[0].points.stop)?;
         if let Some(pass) = self.examine(&mut module)? {
@@ -61,7 +99,7 @@ impl Unit<'_> {
             (printed, module) = self.front(stops[0].points.stop)?;
             self.examine(&mut module)?;
         }
-        let llc_flags = flags::for_llc(self.compiler, &module);
+        let llc_flags = llc_flags::for_llc(self.compiler, ir_text(&module));
         let mut number = 0;
         for (index, stop) in stops.iter().enumerate() {
             let mut mir = self.scratch("edited.mir");
@@ -71,12 +109,12 @@ impl Unit<'_> {
                     self.session.options.kept_path(self.compiler, numbered.then_some(number), when)
                 };
                 let (before, after) = (kept("before"), kept("after"));
-                before.iter().try_for_each(|path| write(path, &module))?;
+                before.iter().try_for_each(|path| write_mir(path, &module))?;
                 self.apply(passes, which, &mut module)?;
                 self.summary.mir.extend(before.into_iter().zip(after.clone()));
                 mir = after.unwrap_or(mir);
             }
-            write(&mir, &module)?;
+            write_mir(&mir, &module)?;
             let llc = self.llc(&llc_flags, stop.points.start)?;
             match stops.get(index + 1) {
                 Some(next) => module = self.go_on(llc, &mir, next.points.stop)?,
@@ -117,6 +155,10 @@ impl Unit<'_> {
                 };
                 bypass = Some(pass);
             }
+            if let Some(what) = tested::untested_in_function(module, function, self.arch) {
+                let what = format!("in function '{}', {what}", function.name());
+                return Err(Fallback::Direct(Direct::Untested(what)));
+            }
         }
         Ok(bypass)
     }
@@ -128,7 +170,7 @@ impl Unit<'_> {
         module: &mut Module,
     ) -> Result<(), Fallback> {
         let target = self.target(module);
-        let changed = passes.apply(which, module, &target).map_err(Error::Pass)?;
+        let changed = passes.apply(which, module, &target, 0).map_err(Error::Pass)?;
         self.summary.changed.extend(changed);
         Ok(())
     }
@@ -137,7 +179,7 @@ impl Unit<'_> {
         let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
         let mut spec = TargetSpec::of_triple(self.compiler.text("-triple"));
         spec.cpu = given(self.compiler.text("-target-cpu"));
-        spec.attrs.extend(given(&flags::common_features(self.compiler, module)));
+        spec.attrs.extend(given(&llc_flags::common_features(self.compiler, ir_text(module))));
         Target::new(&spec)
     }
 
@@ -204,7 +246,6 @@ impl Unit<'_> {
     }
 }
 
-fn write(path: &Path, module: &Module) -> Result<(), Error> {
-    output::write(path, module.print())
-        .map_err(|cause| Error::File { path: path.to_owned(), cause })
+fn ir_text(module: &Module) -> &str {
+    module.ir.as_ref().map_or("", |ir| ir.text())
 }

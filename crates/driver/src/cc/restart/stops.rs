@@ -1,12 +1,9 @@
 //! Sorts the passes into the stops that one compilation makes.
 
-use mirlathe_passes::{PASSES, PassInfo, Stage};
+use mirlathe_passes::Stage;
 use mirlathe_targets::Arch;
 
 use crate::handover::HandOver;
-
-/// The most stops with passes in one compilation: in SSA form, at its end, and after allocation.
-pub(super) const MOST: usize = 3;
 
 /// A stop of llc, and the passes that run there.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,18 +49,6 @@ pub(super) fn plan(passes: &[(usize, Stage)], arch: Arch, optimizing: bool) -> V
         stops.push((hand_over(Stage::AfterAllocation, arch), Vec::new()));
     }
     stops.into_iter().map(|(points, passes)| Stop { points, task: Task::Passes(passes) }).collect()
-}
-
-/// The passes that take the place of llc's PHI elimination, if `listed` has only some of them or
-/// has them in another order. llc could not go on from there.
-pub(super) fn incomplete_lowering(listed: &[&PassInfo], arch: Arch) -> Option<String> {
-    let names = |passes: &[&PassInfo]| -> Vec<&str> {
-        let lowering = passes.iter().filter(|pass| pass.stage == Stage::PhiElimination);
-        lowering.filter(|pass| pass.supports(Some(arch))).map(|pass| pass.name).collect()
-    };
-    let (all, mut chosen) = (names(PASSES), names(listed));
-    chosen.dedup();
-    (!chosen.is_empty() && chosen != all).then(|| all.join(","))
 }
 
 #[cfg(test)]

@@ -6,19 +6,19 @@ use std::path::Path;
 
 /// One command: the compiler proper, the assembler, the linker or another tool.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Command {
-    pub(super) program: OsString,
-    pub(super) args: Vec<OsString>,
+pub(crate) struct Command {
+    pub(crate) program: OsString,
+    pub(crate) args: Vec<OsString>,
 }
 
 /// What `clang -###` prints.
 #[derive(Debug, Default)]
-pub(super) struct Listing {
-    pub(super) commands: Vec<Command>,
+pub(crate) struct Listing {
+    pub(crate) commands: Vec<Command>,
     /// The lines about clang's version, which only `-v` shows.
-    pub(super) banner: Vec<u8>,
+    pub(crate) banner: Vec<u8>,
     /// The driver's own warnings.
-    pub(super) messages: Vec<u8>,
+    pub(crate) messages: Vec<u8>,
 }
 
 const BANNER_STARTS: [&str; 7] = [
@@ -31,8 +31,17 @@ const BANNER_STARTS: [&str; 7] = [
     "User configuration file directory: ",
 ];
 
+/// The flags that name files which the compiler writes besides its output.
+const SIDE_OUTPUTS: [&str; 5] = [
+    "-dependency-file",
+    "-split-dwarf-output",
+    "-stack-usage-file",
+    "-opt-record-file",
+    "-serialize-diagnostic-file",
+];
+
 impl Listing {
-    pub(super) fn parse(mut text: &[u8]) -> Listing {
+    pub(crate) fn parse(mut text: &[u8]) -> Listing {
         let mut listing = Listing::default();
         while !text.is_empty() {
             if text.starts_with(b" \"") {
@@ -78,36 +87,36 @@ fn take_word(text: &mut &[u8]) -> Option<OsString> {
 }
 
 impl Command {
-    pub(super) fn has(&self, flag: &str) -> bool {
+    pub(crate) fn has(&self, flag: &str) -> bool {
         self.args.iter().any(|arg| arg == flag)
     }
 
     /// The argument after each occurrence of `flag`.
-    pub(super) fn values<'a>(&'a self, flag: &str) -> impl Iterator<Item = &'a OsStr> {
+    pub(crate) fn values<'a>(&'a self, flag: &str) -> impl Iterator<Item = &'a OsStr> {
         self.args.windows(2).filter(move |pair| pair[0] == flag).map(|pair| &*pair[1])
     }
 
     /// The argument after the last `flag`.
-    pub(super) fn value(&self, flag: &str) -> Option<&OsStr> {
+    pub(crate) fn value(&self, flag: &str) -> Option<&OsStr> {
         self.values(flag).last()
     }
 
-    pub(super) fn text(&self, flag: &str) -> &str {
+    pub(crate) fn text(&self, flag: &str) -> &str {
         self.value(flag).and_then(OsStr::to_str).unwrap_or("")
     }
 
     /// Whether this is the compiler proper.
-    pub(super) fn is_compiler(&self) -> bool {
+    pub(crate) fn is_compiler(&self) -> bool {
         self.args.first().is_some_and(|first| first == "-cc1")
     }
 
     /// Whether this is clang itself, as compiler or assembler, which explains its own failures.
-    pub(super) fn is_clang(&self) -> bool {
+    pub(crate) fn is_clang(&self) -> bool {
         self.args.first().is_some_and(|first| first == "-cc1" || first == "-cc1as")
     }
 
     /// Whether this is the compiler, making machine code.
-    pub(super) fn generates_code(&self) -> bool {
+    pub(crate) fn generates_code(&self) -> bool {
         let action = self.args.iter().rev().filter_map(|arg| arg.to_str()).find(|arg| {
             matches!(*arg, "-S" | "-E" | "-fsyntax-only" | "-analyze" | "-ast-dump" | "-ast-print")
                 || matches!(*arg, "-emit-obj" | "-emit-llvm" | "-emit-llvm-bc" | "-emit-llvm-only")
@@ -116,34 +125,53 @@ impl Command {
     }
 
     /// Whether this is the compiler, leaving code generation to the linker.
-    pub(super) fn defers_to_linker(&self) -> bool {
-        self.is_compiler() && self.args.iter().any(|arg| arg.as_bytes().starts_with(b"-flto="))
+    pub(crate) fn defers_to_linker(&self) -> bool {
+        let is_lto = self.args.iter().any(|arg| arg.as_bytes().starts_with(b"-flto="));
+        self.is_compiler() && is_lto && !self.generates_code()
     }
 
     /// The compiler's input, which the driver puts last.
-    pub(super) fn input(&self) -> &Path {
+    pub(crate) fn input(&self) -> &Path {
         Path::new(self.args.last().map_or(OsStr::new(""), |input| input))
     }
 
-    pub(super) fn output(&self) -> Option<&Path> {
+    pub(crate) fn output(&self) -> Option<&Path> {
         self.value("-o").map(Path::new)
     }
 
     /// Its output and the files that it writes on the side.
-    pub(super) fn outputs(&self) -> impl Iterator<Item = &Path> {
-        const FLAGS: [&str; 6] = [
-            "-o",
-            "-dependency-file",
-            "-split-dwarf-output",
-            "-stack-usage-file",
-            "-opt-record-file",
-            "-serialize-diagnostic-file",
-        ];
-        FLAGS.into_iter().filter_map(|flag| self.value(flag)).map(Path::new)
+    pub(crate) fn outputs(&self) -> impl Iterator<Item = &Path> {
+        SIDE_OUTPUTS.into_iter().chain(["-o"]).filter_map(|flag| self.value(flag)).map(Path::new)
+    }
+
+    /// The same command without its output and the files that it writes on the side.
+    pub(crate) fn without_outputs(&self) -> Command {
+        let (mut args, mut rest) = (Vec::new(), self.args.iter());
+        while let Some(arg) = rest.next() {
+            if arg == "-o" || SIDE_OUTPUTS.iter().any(|flag| arg == flag) {
+                rest.next();
+            } else {
+                args.push(arg.clone());
+            }
+        }
+        Command { program: self.program.clone(), args }
+    }
+
+    /// The same compiler with more flags, and its input still last.
+    pub(crate) fn with(&self, flags: impl IntoIterator<Item = impl Into<OsString>>) -> Command {
+        let mut command = self.clone();
+        let last = command.args.len().saturating_sub(1);
+        command.args.splice(last..last, flags.into_iter().map(Into::into));
+        command
+    }
+
+    /// Whether the compiler's input is standard input.
+    pub(crate) fn reads_stdin(&self) -> bool {
+        ["-", "/dev/stdin"].map(Path::new).contains(&self.input())
     }
 
     /// Whether the command reads `file`, named alone or after `=`.
-    pub(super) fn reads(&self, file: &Path) -> bool {
+    pub(crate) fn reads(&self, file: &Path) -> bool {
         let file = file.as_os_str().as_bytes();
         self.output().is_none_or(|output| output.as_os_str().as_bytes() != file)
             && self.args.iter().any(|arg| {
@@ -153,7 +181,7 @@ impl Command {
     }
 
     /// The same command with its output sent elsewhere.
-    pub(super) fn writing_to(&self, path: &Path) -> Command {
+    pub(crate) fn writing_to(&self, path: &Path) -> Command {
         let mut command = self.clone();
         let flag = command.args.iter().rposition(|arg| arg == "-o");
         if let Some(output) = flag.and_then(|flag| command.args.get_mut(flag + 1)) {
