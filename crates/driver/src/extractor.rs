@@ -80,7 +80,7 @@ pub(crate) fn cached_table(
         error.to_string()
     }
     let (key, arguments) = ((SOURCES, llvm.identity()), arguments(variants));
-    // What an installation cures at once is not for the cache to remember.
+    // The cache is not to remember that a package is missing.
     llvm.headers().map_err(text)?;
     let compiler = llvm.compiler().map_err(text)?;
     let path = cache::file("target.table", (&key, &arguments), |out| {

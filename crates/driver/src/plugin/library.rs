@@ -83,7 +83,7 @@ impl Plugin {
         if release < FIRST_RELEASE {
             return Err(Unavailable(format!("it needs LLVM {FIRST_RELEASE} or later")));
         }
-        // What an installation cures at once is not for the cache to remember.
+        // The cache is not to remember that a package is missing.
         llvm.headers()?;
         let compiler = llvm.compiler()?;
         let library = cache::file("plugin.so", &key, |out| {

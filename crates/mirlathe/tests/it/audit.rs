@@ -199,7 +199,7 @@ mod running {
     }
 
     #[test]
-    fn blames_no_pass_where_none_cures() {
+    fn blames_no_pass_where_none_fixes_it() {
         let Some(project) = project(&[("in.ll", IR), ("wrong.c", "int main(void) { return 1; }")])
         else {
             return;

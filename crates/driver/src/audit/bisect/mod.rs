@@ -85,23 +85,23 @@ impl Culprit {
             None => run.pass.clone(),
         };
         let (run, finding) = match omission {
-            Omission::Cures(run, flags) => {
+            Omission::Fixes(run, flags) => {
                 self.pass = Some((run.pass.clone(), flags));
                 (Some(run), None)
             }
-            Omission::CuresTogether(runs) => {
+            Omission::FixesTogether(runs) => {
                 let all = runs.iter().map(show).collect::<Vec<_>>().join(", ");
                 let finding = format!("the program is right only without all of these: {all}");
                 (runs.into_iter().next(), Some(finding))
             }
             Omission::Suspect(run) => {
                 let finding = format!(
-                    "the program is right with the optional passes before {}, but leaving that out does not cure it",
+                    "the program is right with the optional passes before {}, but leaving that out does not fix it",
                     show(&run)
                 );
                 (Some(run), Some(finding))
             }
-            Omission::NoCure => {
+            Omission::NoFix => {
                 let finding = "the program is wrong even with no optional pass, so the fault is in a \
                                pass that must run, in the input or in the test";
                 (None, Some(finding.to_owned()))

@@ -38,13 +38,13 @@ pub(super) struct Run {
 /// What leaving passes out does to a bad program.
 pub(super) enum Omission {
     /// It is good without the pass of this run, which the flags leave out.
-    Cures(Run, String),
+    Fixes(Run, String),
     /// It is good without all of these, but without none alone.
-    CuresTogether(Vec<Run>),
-    /// It is good up to this run, but leaving that out does not cure it.
+    FixesTogether(Vec<Run>),
+    /// It is good up to this run, but leaving that out does not fix it.
     Suspect(Run),
     /// It is bad even with no optional pass.
-    NoCure,
+    NoFix,
     /// The compiler fails when told to skip passes.
     Refused,
 }
@@ -120,13 +120,13 @@ pub(super) fn find(
     progress: &mut dyn FnMut(&str),
 ) -> Result<Omission, Error> {
     let mut with = |flag: &str| oracle.try_out(&compile.with_llvm_flags(&[flag]));
-    let cure = |run: &Run, flag: &str| {
+    let fix = |run: &Run, flag: &str| {
         let words: Vec<String> = compile.spell(&[flag]).iter().map(shell_quote).collect();
-        Ok(Omission::Cures(run.clone(), words.join(" ")))
+        Ok(Omission::Fixes(run.clone(), words.join(" ")))
     };
     let bare = with(&flag(&[], 0))?;
     if !bare.is_good() {
-        return Ok(if bare.test.is_some() { Omission::NoCure } else { Omission::Refused });
+        return Ok(if bare.test.is_some() { Omission::NoFix } else { Omission::Refused });
     }
     let (mut skipped, mut whole) = (Vec::<Run>::new(), with(&flag(&[], ALL))?);
     while skipped.len() < MOST_RUNS && whole.test.is_some() && !whole.is_good() {
@@ -142,7 +142,7 @@ pub(super) fn find(
             let own = OWN_SWITCHES.iter().find(|row| row.0 == run.pass).map(|row| row.1.to_owned());
             for everywhere in own.into_iter().chain([format!("-opt-disable={}", run.pass)]) {
                 if with(&everywhere)?.is_good() {
-                    return cure(run, &everywhere);
+                    return fix(run, &everywhere);
                 }
             }
         }
@@ -150,12 +150,12 @@ pub(super) fn find(
         skipped.push(run.clone());
         whole = with(&flag(&skipped, ALL))?;
         if whole.is_good() && skipped.iter().all(|other| other.pass == run.pass) {
-            return cure(&skipped[0], &flag(&skipped, ALL));
+            return fix(&skipped[0], &flag(&skipped, ALL));
         }
     }
     Ok(match skipped.first() {
         None => Omission::Refused,
-        Some(_) if whole.is_good() => Omission::CuresTogether(skipped),
+        Some(_) if whole.is_good() => Omission::FixesTogether(skipped),
         Some(first) => Omission::Suspect(first.clone()),
     })
 }
