@@ -1,7 +1,7 @@
 //! What memory operands tell later passes. The second side may tell them less, but nothing new.
 
 use mirlathe_ir::fields::MemOperandFields;
-use mirlathe_ir::{MemAttribute, MemFlags, MemOperand, MemSize, Symbol};
+use mirlathe_ir::{MemAttribute, MemFlags, MemOperand, MemSize, Metadata, Pointer, Symbol, Type};
 
 use crate::code::Known;
 use crate::identity::Identities;
@@ -24,6 +24,22 @@ pub(crate) fn alignment(access: &MemOperand) -> u64 {
     let natural = || access.bytes().and_then(u64::checked_next_power_of_two).unwrap_or(1);
     let base = stated.max().map_or_else(natural, |(_, bytes)| bytes);
     base.min(1u64.checked_shl(access.offset.trailing_zeros()).unwrap_or(u64::MAX))
+}
+
+/// llc reads a number of bytes as a scalar of that size.
+fn as_type(size: MemSize) -> MemSize {
+    match size {
+        MemSize::Bytes(bytes) => {
+            MemSize::Type(Type(format!("s{}", u128::from(bytes) * 8).as_str().into()))
+        }
+        other => other,
+    }
+}
+
+/// Whether `text` is how llc prints a metadata node that has no number. It cannot read that back, so the
+/// file says nothing by it.
+pub(crate) fn is_address(text: Symbol) -> bool {
+    text.as_str().starts_with("<0x")
 }
 
 pub(crate) fn address_space(access: &MemOperand) -> Option<u64> {
@@ -99,14 +115,17 @@ impl MemoryClaims<'_, '_> {
         let may_grow = !self.are_binding && !flags.contains(MemFlags::DEREFERENCEABLE);
         let sizes = before.bytes().zip(after.bytes());
         require(
-            before.size == *size
+            as_type(before.size) == as_type(*size)
                 || !self.are_binding && sizes.is_some_and(|(old, new)| old == new)
                 || may_grow
                     && (*size == MemSize::Unknown || sizes.is_some_and(|(old, new)| old < new)),
             "a memory operand has another size",
         )?;
         let old = self.identities.pointer(Side::Before, before.pointer);
-        let new = self.identities.pointer(Side::After, *pointer);
+        // Two files may differ in whether they have the data layout that an expression is folded by.
+        let is_same_text =
+            matches!(pointer, Some(Pointer::IrConstant(_))) && before.pointer == *pointer;
+        let new = if is_same_text { old } else { self.identities.pointer(Side::After, *pointer) };
         require(
             new.is_none() || (old, before.offset) == (new, *offset),
             "a memory operand points elsewhere",
@@ -134,6 +153,10 @@ impl MemoryClaims<'_, '_> {
             MemAttribute::Align(_) | MemAttribute::BaseAlign(_) | MemAttribute::AddressSpace(_) => {
                 Ok(())
             }
+            MemAttribute::Metadata(kind, Metadata::Inline(text)) if is_address(text) => require(
+                before.metadata(kind.as_str()).is_some(),
+                "a memory operand has new metadata",
+            ),
             MemAttribute::Metadata(kind, node) => {
                 let old = before.metadata(kind.as_str());
                 let old = old.and_then(|node| self.identities.metadata(Side::Before, node));

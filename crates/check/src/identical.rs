@@ -5,17 +5,20 @@ use cranelift_entity::SecondaryMap;
 use mirlathe_ir::fields::{BlockFields, InstFields, RegOperandFields};
 use mirlathe_ir::{
     Block, BlockAttribute, FramePoint, Function, InstData, Operand, OperandKind, Reg, RegFlags,
-    RegOperand, Symbol, VReg,
+    RegOperand, Successors, Symbol, VReg,
 };
+use mirlathe_semantics::Machine;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::claims::MemoryClaims;
 use crate::identity::Identities;
+use crate::spelling::as_llc_reads;
 use crate::verdict::Side;
 
 struct Comparison<'c, 'a> {
     identities: &'c Identities<'a>,
     functions: [&'a Function; 2],
+    machine: Option<Machine<'a>>,
     /// The position of each block.
     ranks: [SecondaryMap<Block, Option<usize>>; 2],
     /// The partner of each virtual register that has been met.
@@ -26,7 +29,13 @@ pub(crate) fn is_identical(identities: &Identities) -> bool {
     let functions @ [before, after] = identities.subjects.map(|it| it.function);
     let ranks = functions
         .map(|it| it.layout().blocks().zip(0..).map(|(block, rank)| (block, Some(rank))).collect());
-    let mut comparison = Comparison { identities, functions, ranks, partners: Default::default() };
+    let mut comparison = Comparison {
+        identities,
+        machine: Machine::new(identities.subjects[0].subtarget),
+        functions,
+        ranks,
+        partners: Default::default(),
+    };
     // Where only the second side tracks liveness, its flags are new claims.
     (before.info().tracks_reg_liveness || !after.info().tracks_reg_liveness)
         && before.layout().blocks().count() == after.layout().blocks().count()
@@ -60,11 +69,28 @@ impl Comparison<'_, '_> {
     }
 
     fn blocks(&mut self, blocks: [Block; 2]) -> bool {
+        // Without a table, only llc can tell whether the last instruction falls through.
+        let leaves_it_to_llc = self.machine.is_none()
+            && Side::BOTH
+                .iter()
+                .any(|&side| self.functions[side][blocks[side]].successors == Successors::Implied);
         let [old, new] = Side::BOTH.map(|side| {
             let (function, block) = (self.functions[side], blocks[side]);
             let BlockFields { number: _, name: _, attributes, successors: _, live_ins } =
                 function[block].fields();
-            let successors = function.successors(block, self.identities.subjects[side].subtarget);
+            let mut successors =
+                function.successors(block, self.identities.subjects[side].subtarget);
+            if leaves_it_to_llc {
+                let is_named = |next: Block| {
+                    function
+                        .layout()
+                        .insts(block)
+                        .any(|it| function[it].blocks().any(|to| to == next))
+                };
+                successors.retain(|&mut next| {
+                    Some(next) != function.layout().next_block(block) || is_named(next)
+                });
+            }
             let mut lanes: FxHashMap<Symbol, u64> = FxHashMap::default();
             for live_in in live_ins {
                 *lanes.entry(live_in.reg).or_default() |= live_in.lanes.unwrap_or(u64::MAX);
@@ -98,6 +124,8 @@ impl Comparison<'_, '_> {
     }
 
     fn instructions(&mut self, before: &InstData, after: &InstData) -> bool {
+        let [before, after] = [before, after].map(|it| as_llc_reads(self.machine.as_ref(), it));
+        let (before, after) = (&*before, &*after);
         let InstFields {
             opcode,
             flags,
@@ -140,7 +168,11 @@ impl Comparison<'_, '_> {
                 self.ranks[0][old] == self.ranks[1][new]
             }
             // The place in the source, for the assembler's messages.
-            [OperandKind::Metadata(_), OperandKind::Metadata(_)] if data.is_inline_asm() => true,
+            [OperandKind::Metadata(_), OperandKind::Metadata(_) | OperandKind::Other(_)]
+                if data.is_inline_asm() =>
+            {
+                true
+            }
             // Syntax that is not understood pins the names in it, so all must be as they were.
             [OperandKind::Other(old), OperandKind::Other(new)] => {
                 old == new && !old.as_str().contains(['%', '!'])

@@ -41,6 +41,7 @@ mod program;
 mod prove;
 mod run;
 mod shape;
+mod spelling;
 mod subject;
 mod terms;
 mod validate;
@@ -117,8 +118,19 @@ impl Checker {
         let outcomes = pairs.into_par_iter().map(|functions| {
             let [Some(old), Some(new)] = functions else {
                 let side = if functions[0].is_some() { Side::Before } else { Side::After };
-                let verdict =
-                    Verdict::Undecided(Doubt::new(format!("only {side} has the function")));
+                // llc gives a function that only the IR defines an empty body.
+                let other = if side == Side::Before { &after.ir } else { &before.ir };
+                let is_implied = |function: &Function| {
+                    let source = other.as_ref().and_then(|ir| ir.function(function.name()));
+                    function.layout().entry().is_none()
+                        && source.is_some_and(|it| it.body().is_some())
+                };
+                let verdict = match functions[side].is_some_and(is_implied) {
+                    true => Verdict::Equivalent,
+                    false => {
+                        Verdict::Undecided(Doubt::new(format!("only {side} has the function")))
+                    }
+                };
                 return Outcome { functions, verdict };
             };
             let subtargets = [targets[0].subtarget(before, old), targets[1].subtarget(after, new)];

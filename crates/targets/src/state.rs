@@ -1,5 +1,7 @@
 //! What the keys of `machineFunctionInfo` are for. No two targets use one name, so one list serves all.
 
+use mirlathe_ir::IrFunction;
+
 use crate::{Arch, Subtarget};
 
 /// How a key may change without changing what the function does.
@@ -15,18 +17,23 @@ pub enum Key {
     Grows,
     /// A register that later passes overwrite at will, so the code must not use it.
     Scratch,
+    /// The same, but where it is missing llc picks one.
+    DerivedScratch,
     /// It only steers heuristics, or is a count that the assembly printer makes anew.
     Hint,
 }
 
 /// The role of the key at `path`, such as `mode.ieee`. The entries of a list have that of the list.
-pub fn key(subtarget: &Subtarget, path: &str) -> Key {
+pub fn key(subtarget: &Subtarget, ir: Option<&IrFunction>, path: &str) -> Key {
     let fixed = |default| Key::Fixed(Some(default));
     let is_gpu = subtarget.arch() == Some(Arch::Amdgpu);
     match path.split_once('.').unwrap_or((path, "")) {
         ("amxProgModel", "") => fixed("None"),
         ("varArgsFrameIndex" | "varArgsSaveSize", "") => fixed("0"),
         ("stackAlignBaseReg", "") => Key::SetWithFrame(Some("")),
+        ("hasRedZone", "") if ir.is_some_and(|ir| ir.has_attribute("noredzone")) => {
+            Key::SetWithFrame(Some("false"))
+        }
         ("hasRedZone" | "hasStackFrame", "") => Key::SetWithFrame(None),
         ("stackSizeSVE" | "stackSizeZPR" | "stackSizePPR", "") => Key::SetWithFrame(None),
         ("isLRSpilled" | "isCFGStackified", "") => fixed("false"),
@@ -34,6 +41,12 @@ pub fn key(subtarget: &Subtarget, path: &str) -> Key {
         ("occupancy" | "memoryBound" | "waveLimiter" | "maxMemoryClusterDWords", "") => Key::Hint,
         ("hasSpilledSGPRs" | "hasSpilledVGPRs", "") => Key::Grows,
         ("wwmReservedRegs" | "spillPhysVGPRs", _) => Key::Grows,
+        // Where a copy between accumulation registers needs one, llc picks it.
+        ("vgprForAGPRCopy", "")
+            if subtarget.has_feature("mai-insts") && !subtarget.has_feature("gfx90a-insts") =>
+        {
+            Key::DerivedScratch
+        }
         ("vgprForAGPRCopy" | "sgprForEXECCopy" | "longBranchReservedReg", "") => Key::Scratch,
         ("scratchRSrcReg", "") => Key::SetWithFrame(Some("$private_rsrc_reg")),
         ("scavengeFI", "") => Key::SetWithFrame(None),
@@ -46,7 +59,15 @@ pub fn key(subtarget: &Subtarget, path: &str) -> Key {
         | ("mode", "fp64-fp16-input-denormals" | "fp64-fp16-output-denormals")
         | ("returnsVoid", "") => fixed("true"),
         ("maxKernArgAlign" | "dynLDSAlign", "") => fixed("1"),
-        ("isEntryFunction" | "isChainFunction" | "noSignedZerosFPMath", "")
+        ("isChainFunction", "") => {
+            let convention = ir.map_or("", |ir| &ir.signature().convention);
+            fixed(if matches!(convention, "amdgpu_cs_chain" | "amdgpu_cs_chain_preserve") {
+                "true"
+            } else {
+                "false"
+            })
+        }
+        ("isEntryFunction" | "noSignedZerosFPMath", "")
         | ("hasInitWholeWave" | "isWholeWaveFunction", "") => fixed("false"),
         ("explicitKernArgSize" | "ldsSize" | "gdsSize" | "bytesInStackArgArea", "")
         | ("psInputAddr" | "psInputEnable" | "highBitsOf32BitAddress", "")

@@ -48,7 +48,7 @@ pub(super) fn changed_key(identities: &Identities, lays_out: bool) -> Option<Str
     let is_kept = |path: &str| {
         let [old, new] = [&before, &after].map(|side| side.get(path).map(String::as_str));
         old == new
-            || match key(subject.subtarget, path) {
+            || match key(subject.subtarget, subject.source().as_ref(), path) {
                 Key::SetWithFrame(_) if lays_out => true,
                 Key::Fixed(default) | Key::SetWithFrame(default) => {
                     old.or(default) == new.or(default)
@@ -59,7 +59,10 @@ pub(super) fn changed_key(identities: &Identities, lays_out: bool) -> Option<Str
                         .iter()
                         .any(|(other, new)| list_name(other) == list_name(path) && new == old)
                 }),
-                Key::Scratch => new.is_none_or(|name| name.is_empty() || !is_used(subject, name)),
+                Key::DerivedScratch if old.is_none() => true,
+                Key::Scratch | Key::DerivedScratch => {
+                    new.is_none_or(|name| name.is_empty() || !is_used(subject, name))
+                }
                 Key::Hint => true,
             }
     };

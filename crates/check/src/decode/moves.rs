@@ -9,6 +9,7 @@ use super::location::{Location, contents, literal, slice, undefined};
 use super::memory::BYTE;
 use crate::code::Known;
 use crate::program::*;
+use crate::spelling::numbered_sub_index;
 use crate::verdict::Side;
 
 /// A move never wraps, so these promise nothing of one.
@@ -226,11 +227,7 @@ impl Decoder<'_> {
         let table = self.geometry.table;
         let name = match known.data.operands.get(index).map(|operand| &operand.kind) {
             Some(&OperandKind::SubRegIndex(name)) => Some(name),
-            Some(&OperandKind::Imm(number)) => table
-                .sub_indices()
-                .find(|index| index.index() as i64 == number)
-                .map(|index| table.sub_index_name(index).into()),
-            _ => None,
+            _ => numbered_sub_index(table, &known.data, index).map(Symbol::from),
         };
         name.map_or_else(|| self.doubt("an operand is not a sub-register index"), Ok)
     }

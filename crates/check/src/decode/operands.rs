@@ -8,6 +8,7 @@ use super::decoder::{Decoded, Decoder};
 use super::draft::Draft;
 use super::location::{contents, literal, physical, slice, undefined};
 use super::registers::preserves;
+use crate::claims::is_address;
 use crate::code::Known;
 use crate::program::*;
 use crate::shape::Arg;
@@ -60,6 +61,7 @@ impl Decoder<'_> {
             }
             // The place in the source, for the assembler's messages.
             OperandKind::Metadata(_) if is_asm => return Ok(()),
+            OperandKind::Other(text) if is_asm && is_address(text) => return Ok(()),
             _ => match self.identities.operand(self.side, operand) {
                 Some(common) => Arg::Fixed(common),
                 None => {

@@ -9,8 +9,8 @@ use cranelift_entity::EntityRef;
 use indexmap::IndexSet;
 use mirlathe_ir::fields::OperandFields;
 use mirlathe_ir::{
-    Annotation, CfiArg, IrConstant, IrName, JumpTable, Metadata, MetadataIdentities, Operand,
-    OperandKind, Pointer, Symbol,
+    Annotation, CfiArg, IrConstant, IrName, IrValue, JumpTable, Metadata, MetadataIdentities,
+    Operand, OperandKind, Pointer, Symbol,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -141,7 +141,10 @@ impl<'a> Identities<'a> {
             K::Reg(_) | K::Block(_) | K::Imm(_) | K::Mnemonic(_) | K::TargetIndex(..) => {
                 kind.clone()
             }
-            K::RegMask(_) | K::SubRegIndex(_) | K::LaneMask(_) | K::ShuffleMask(_) => kind.clone(),
+            K::ShuffleMask(ref mask) => {
+                K::ShuffleMask(mask.iter().map(|it| it.filter(|&at| at != -1)).collect())
+            }
+            K::RegMask(_) | K::SubRegIndex(_) | K::LaneMask(_) => kind.clone(),
             K::IntPredicate(_) | K::FloatPredicate(_) | K::DebugInstrRef(..) => kind.clone(),
             _ => return None,
         })
@@ -171,7 +174,12 @@ impl<'a> Identities<'a> {
             Pointer::Object(object) => Pointer::Object(self.objects.common(side, object)),
             Pointer::IrValue(name) => Pointer::IrValue(name.canonical()),
             Pointer::Global(name) => Pointer::Global(name.canonical()),
-            Pointer::IrConstant(text) => Pointer::IrConstant(self.literal(side, text)),
+            Pointer::IrConstant(text) => {
+                match self.subjects[side].ir.and_then(|ir| ir.parse_value(text.as_str())) {
+                    Some(IrValue::Global(name)) => Pointer::Global(name),
+                    _ => Pointer::IrConstant(self.literal(side, text)),
+                }
+            }
             // Equal only if it is spelled alike.
             other => other,
         })
