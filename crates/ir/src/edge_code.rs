@@ -17,6 +17,7 @@ pub(crate) const NOTICE: &str = "\
 
 /// The two ends of an edge that carries code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Edge {
     /// The real predecessor.
     pub from: Block,

@@ -12,6 +12,8 @@
 
 mod cli;
 mod command;
+mod liveness;
+mod machine;
 
 pub use self::command::Command;
 
@@ -23,20 +25,22 @@ pub use self::command::Command;
 pub mod ir {
     pub use mirlathe_ir::{
         Annotation, Block, BlockAttribute, BlockData, Branch, CERTAIN, Cfi, CfiArg, Constant,
-        ConstantData, Cursor, DefUse, EditError, Entity, Flow, Function, FunctionLiveIn, Inst,
-        InstData, InstFlags, IrFunction, IrModule, IrName, JumpTable, JumpTableData, Layout,
-        LiveIn, MemAttribute, MemFlags, MemOperand, MemSize, Metadata, Module, Operand,
-        OperandKind, OperandRef, Ordering, Place, Pointer, Position, Property, ReadError, Reg,
-        RegFlags, RegOperand, Source, Span, StackKind, StackObject, StackObjectData, Successor,
-        Successors, Symbol, Type, VReg, VRegData, VRegName,
+        ConstantData, Cursor, DefUse, Edge, EdgeCode, EditError, Entity, Flow, Function,
+        FunctionLiveIn, Inst, InstData, InstFlags, IrFunction, IrModule, IrName, JumpTable,
+        JumpTableData, Layout, LiveIn, MemAttribute, MemFlags, MemOperand, MemSize, Metadata,
+        Module, Operand, OperandKind, OperandRef, Ordering, Place, Pointer, Position, Property,
+        ReadError, Reg, RegFlags, RegOperand, Source, Span, StackKind, StackObject,
+        StackObjectData, Successor, Successors, Symbol, Type, VReg, VRegData, VRegName,
     };
 }
 
-/// What is known of a file's target, and of its opcodes.
+/// What is known of a file's target, and of its opcodes, instructions and registers.
 pub mod target {
     pub use mirlathe_targets::{
         Arch, Opcode, Properties, Subtarget, Target, TargetSpec, WrongGuess,
     };
+
+    pub use crate::machine::{Footprint, Machine, Move, StackAccess};
 }
 
 /// The register data-flow graph, which links the uses and definitions of physical registers.
@@ -81,10 +85,12 @@ pub mod rdf {
     pub use mirlathe_analysis::registers::{Lane, Lanes, WriteKind};
 }
 
-/// Analyses of control flow, and what brings liveness flags up to date after an edit.
+/// Analyses of control flow and of liveness, and what brings liveness flags up to date after an edit.
 pub mod analysis {
     pub use mirlathe_analysis::registers::{refresh_liveness, statements};
     pub use mirlathe_analysis::{Cfg, Dominators, Loops, refresh_virtual_flags};
+
+    pub use crate::liveness::Liveness;
 }
 
 /// Writing and running passes, our own among them.

@@ -29,6 +29,13 @@ fn the_commands_in_the_manual_work() {
         .for_each(|block| run(block, &root));
 }
 
+#[test]
+fn the_pass_in_the_manual_is_the_example() {
+    let example = include_str!("../../examples/dead_code.rs");
+    let (_, code) = example.split_once("\n\n").unwrap();
+    assert!(include_str!("../../../../docs/writing-a-pass.md").contains(code));
+}
+
 fn run(block: &str, root: &Path) {
     let dir = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink(root.join("examples"), dir.path().join("examples")).unwrap();
