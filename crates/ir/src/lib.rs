@@ -58,7 +58,7 @@ pub use info::{
 };
 pub use inst::{Annotation, AsmGroup, InstData, InstFlags};
 pub use ir_module::{
-    Attributes, DataLayout, Definitions, Digest, ElementPointer, GlobalDescription, GlobalVariable,
+    Attributes, DataLayout, Definitions, Digest, ElementPointer, GlobalContents, GlobalDescription, GlobalVariable, Image,
     IrConstant, IrFunction, IrItem, IrItemKind, IrModule, IrOperation, IrValue, Linkage,
     MetadataIdentities, MetadataOperand, Parameter, Signature, ir_tokens,
 };

@@ -26,6 +26,7 @@ mod machine;
 mod meaning;
 mod registers;
 mod riscv;
+pub mod values;
 mod waves;
 pub mod x86;
 

@@ -45,17 +45,17 @@ pub struct GlobalDescription {
 }
 
 /// A variable, an alias or an ifunc, up to its value.
-struct Declarator<'a> {
+pub(super) struct Declarator<'a> {
     linkage: Linkage,
     attributes: Attributes,
     /// `global`, `constant`, `alias` or `ifunc`
-    kind: &'a str,
+    pub(super) kind: &'a str,
     has_value: bool,
-    ty: IrType,
+    pub(super) ty: IrType,
 }
 
 impl<'a> Parser<'a> {
-    fn declarator(&mut self) -> Option<Declarator<'a>> {
+    pub(super) fn declarator(&mut self) -> Option<Declarator<'a>> {
         self.bump();
         self.expect("=")?;
         let is_declaration = matches!(self.next, "external" | "extern_weak");
@@ -74,7 +74,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The initializer or the aliasee. The attributes behind it go to `declarator`.
-    fn global_value(&mut self, declarator: &mut Declarator) -> Option<Option<IrValue>> {
+    pub(super) fn global_value(&mut self, declarator: &mut Declarator) -> Option<Option<IrValue>> {
         let value = match declarator.kind {
             "alias" | "ifunc" => {
                 self.expect(",")?;

@@ -1,6 +1,7 @@
 //! AArch64.
 
 mod families;
+pub(crate) mod values;
 pub mod sve;
 
 use mirlathe_ir::{InstData, Operand};

@@ -1,6 +1,7 @@
 //! RISC-V, 32 and 64 bits.
 
 mod families;
+pub(crate) mod values;
 
 use mirlathe_targets::{Properties, Subtarget};
 

@@ -3,6 +3,7 @@
 mod address;
 mod encoding;
 mod families;
+pub(crate) mod values;
 mod memory;
 pub mod spills;
 

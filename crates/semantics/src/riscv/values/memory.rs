@@ -1,0 +1,98 @@
+//! Loads, stores and atomics.
+
+use super::{integer, source};
+use crate::values::Sign::{self, Signed, Unsigned};
+use crate::values::{Builder, Value};
+
+/// The plain loads and stores, whose operands are a value, a base and an offset.
+pub(super) fn access(b: &Builder, name: &str) -> Option<()> {
+    let address = || source(b, 1) + source(b, 2);
+    let load = |bits, sign: Sign| b.set(0, b.load(address(), bits).resize(sign, b.bits(0)));
+    let store = |bits| b.store(address(), b.int(0, bits));
+    match name {
+        "LB" => load(8, Signed),
+        "LBU" => load(8, Unsigned),
+        "LH" => load(16, Signed),
+        "LHU" => load(16, Unsigned),
+        "LW" | "FLW" => load(32, Signed),
+        "LWU" => load(32, Unsigned),
+        "LD" | "FLD" => load(64, Signed),
+        "SB" => store(8),
+        "SH" => store(16),
+        "SW" | "FSW" => store(32),
+        "SD" | "FSD" => store(64),
+        _ => return None,
+    }
+    Some(())
+}
+
+/// `AMOADD_W` and the like, `LR` and `SC`. With one thread, `SC` always succeeds.
+fn atomic(b: &Builder) -> Option<()> {
+    let mut words = b.name().split('_');
+    let name = words.next()?;
+    let bits = [("W", 32), ("D", 64)].into_iter().find(|it| Some(it.0) == words.clone().next())?.1;
+    words.skip(1).all(|word| matches!(word, "AQ" | "RL" | "AQRL")).then_some(())?;
+    let at = |index| b.aligned(b.int(index, 64), bits / 8);
+    let is_address = |index| b.instruction.opcode.operand(index).is_some_and(|it| it.ty == mirlathe_targets::OperandType::Memory);
+    let (address, value) = if is_address(2) { (2, 1) } else { (1, 2) };
+    match name {
+        "LR" => b.set(0, b.load(at(1), bits).sext(64)),
+        "SC" => {
+            b.store(at(address), b.int(value, bits));
+            b.set(0, b.number(64, 0));
+        }
+        _ => {
+            let (old, other) = (b.load(at(address), bits).sext(64), b.int(value, bits).sext(64));
+            let new = match name.strip_prefix("AMO")? {
+                "SWAP" => other,
+                name => integer::binary(name, old, other)?,
+            };
+            b.store(at(address), new.low(bits));
+            b.set(0, old);
+        }
+    }
+    Some(())
+}
+
+/// The pseudos that become a loop of `LR` and `SC`. They have a result and one or two scratch
+/// registers, and a masked one changes only the bits of its mask in a word.
+fn atomic_loop<'t>(b: &Builder<'t>) -> Option<()> {
+    let name = b.name().strip_prefix("Pseudo")?;
+    let (is_masked, name) = name.strip_prefix("Masked").map_or((false, name), |name| (true, name));
+    let (name, bits) = name.strip_suffix("32").map(|it| (it, 32)).or(name.strip_suffix("64").map(|it| (it, 64)))?;
+    let first = b.instruction.opcode.def_count();
+    let arg = |nth: usize| b.int(first + nth, bits);
+    let address = b.aligned(b.int(first, 64), bits / 8);
+    let old = b.load(address, bits);
+    let mask = if is_masked { arg(if name == "CmpXchg" { 3 } else { 2 }) } else { old.like(-1) };
+    // A signed field is extended by shifting the register left and back.
+    let signed = || {
+        let amount = b.int(first + 3, 64) & 63;
+        ((old & mask).sext(64) << amount).ashr(amount)
+    };
+    let other = b.int(first + 1, 64);
+    let (changes, new): (Value<'t>, Value<'t>) = match name {
+        "CmpXchg" => ((old & mask).sext(64).eq(other), arg(2)),
+        "AtomicLoadNand" => (b.truth(true), !(old & arg(1))),
+        _ if !is_masked => return None,
+        "AtomicSwap" => (b.truth(true), arg(1)),
+        "AtomicLoadAdd" => (b.truth(true), old + arg(1)),
+        "AtomicLoadSub" => (b.truth(true), old - arg(1)),
+        "AtomicLoadUMax" => ((old & mask).sext(64).ult(other), arg(1)),
+        "AtomicLoadUMin" => (other.ult((old & mask).sext(64)), arg(1)),
+        "AtomicLoadMax" => (signed().slt(other), arg(1)),
+        "AtomicLoadMin" => (other.slt(signed()), arg(1)),
+        _ => return None,
+    };
+    b.store_if(changes, address, old & !mask | new & mask);
+    b.set(0, old.sext(64));
+    Some(())
+}
+
+pub(super) fn lift(b: &Builder) -> Option<()> {
+    match b.name() {
+        "FENCE" | "FENCE_TSO" => Some(()),
+        name if name.starts_with("Pseudo") => atomic_loop(b),
+        name => access(b, name).or_else(|| atomic(b)),
+    }
+}

@@ -1,0 +1,68 @@
+//! The values of RV64GC with Zba, Zbb, Zbs and Zicond.
+
+mod compressed;
+mod control;
+mod float;
+mod integer;
+mod memory;
+
+use mirlathe_ir::OperandKind;
+
+use crate::values::{Builder, Convention, Label, Nans, Rules, Shape, Value};
+
+pub(crate) static RULES: Rules = Rules {
+    apply_to: |subtarget| subtarget.triple().starts_with("riscv64-") || subtarget.triple() == "riscv64",
+    cells: |_, _| vec![("gpr", Shape::data(64)), ("fpr64", Shape::data(64)), ("frm", Shape::data(3))],
+    convention: Convention {
+        pointer_bits: 64,
+        stack_pointer: "x2",
+        stack_alignment: 16,
+        red_zone: 0,
+        link: Some("x1"),
+        thread_pointer: Some("x4"),
+        integer_arguments: &["x10", "x11", "x12", "x13", "x14", "x15", "x16", "x17"],
+        integer_results: ["x10", "x11"],
+        float_arguments: &["f10_d", "f11_d", "f12_d", "f13_d", "f14_d", "f15_d", "f16_d", "f17_d"],
+        widest_float: 64,
+        floats_become_integers: true,
+        aligns_pairs: false,
+        extends_words: true,
+        float_count: None,
+        nans: Nans::Canonical,
+    },
+    entries: &[integer::lift, memory::lift, control::lift, float::lift, compressed::lift],
+};
+
+/// The address, or the offset from the thread pointer, of which operand `index` asks for a part.
+///
+/// An `AUIPC` is taken to stand at address zero, which the sum of the parts does not show.
+fn relocated<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
+    let mut operand = b.data.operands.get(index);
+    if let Some(&OperandKind::McSymbol(label, 0)) = operand.map(|it| &it.kind) {
+        operand = b.lifter.labelled(label).and_then(|high| b.lifter.function[high].operands.get(1));
+    }
+    match operand.and_then(|it| it.target_flags).map_or("", |it| it.as_str()) {
+        "riscv-hi" | "riscv-lo" | "riscv-pcrel-hi" => b.symbol(operand, false),
+        "riscv-got-hi" => b.symbol(operand, true),
+        "riscv-tprel-hi" | "riscv-tprel-lo" => b.symbol(operand, false) - b.address(Label::ThreadPointer),
+        _ => b.rejected(64),
+    }
+}
+
+/// A register, a stack object, an immediate, or the low part of a symbol.
+fn source<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
+    match b.target_flags(index) {
+        "" => b.int(index, 64),
+        "riscv-lo" | "riscv-pcrel-lo" | "riscv-tprel-lo" => relocated(b, index).low(12).sext(64),
+        _ => b.rejected(64),
+    }
+}
+
+/// What `LUI` makes of operand `index`.
+fn upper<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
+    let value = match b.data.imm(index) {
+        Some(number) => b.number(64, number) << 12,
+        None => (relocated(b, index) + 0x800) & -0x1000,
+    };
+    value.low(32).sext(64)
+}

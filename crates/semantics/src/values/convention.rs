@@ -1,0 +1,79 @@
+//! What a target's folder supplies for values.
+
+use mirlathe_targets::{Arch, Subtarget};
+
+use super::{Builder, Geometry, Nans, Shape};
+use crate::{Machine, aarch64, riscv, x86};
+
+/// The C calling convention of a target on Linux. Registers are given by their names.
+#[derive(Debug)]
+pub struct Convention {
+    /// The width of a pointer, of an integer register and of an argument's place on the stack.
+    pub pointer_bits: u32,
+    /// The stack pointer.
+    pub stack_pointer: &'static str,
+    /// What it is a multiple of at a call.
+    pub stack_alignment: u64,
+    /// How many bytes below it a function may use.
+    pub red_zone: u64,
+    /// The register for the return address; without one, a call pushes it.
+    pub link: Option<&'static str>,
+    /// The register that holds the thread pointer, if code can name it.
+    pub thread_pointer: Option<&'static str>,
+    /// The registers for integers and pointers.
+    pub integer_arguments: &'static [&'static str],
+    /// Those for an integer result, the low half first.
+    pub integer_results: [&'static str; 2],
+    /// The registers for floats. The first also takes a result.
+    pub float_arguments: &'static [&'static str],
+    /// The widest float that goes into one of those.
+    pub widest_float: u32,
+    /// Whether a float goes as an integer if it is variadic, too wide, or finds no register.
+    pub floats_become_integers: bool,
+    /// Whether an integer of two registers begins at an even one.
+    pub aligns_pairs: bool,
+    /// Whether a 32-bit integer is sign-extended in its register, whatever its type.
+    pub extends_words: bool,
+    /// The register that tells a variadic callee how many floats are in registers.
+    pub float_count: Option<&'static str>,
+    /// Which NaN the machine gives.
+    pub nans: Nans,
+}
+
+/// The values of one target.
+pub(crate) struct Rules {
+    /// Whether they hold for a subtarget.
+    pub(crate) apply_to: fn(&Subtarget) -> bool,
+    /// Its cells, each a register or a class, given the width of a scalable vector.
+    pub(crate) cells: fn(&Subtarget, u32) -> Vec<(&'static str, Shape)>,
+    pub(crate) convention: Convention,
+    /// They are asked in turn, before those for the opcodes that all targets have.
+    pub(crate) entries: &'static [Entries],
+}
+
+/// Builds an instruction's transfer. `None` says that its opcode has no entry here, and takes back
+/// all that was built.
+pub(crate) type Entries = fn(&Builder) -> Option<()>;
+
+impl Machine<'_> {
+    pub(super) fn value_rules(&self) -> Option<&'static Rules> {
+        let rules = match self.subtarget.arch()? {
+            Arch::X86 => &x86::values::RULES,
+            Arch::AArch64 => &aarch64::values::RULES,
+            Arch::RiscV => &riscv::values::RULES,
+            _ => return None,
+        };
+        (rules.apply_to)(self.subtarget).then_some(rules)
+    }
+
+    /// Its calling convention; `None` if none of its instructions has values.
+    pub fn convention(&self) -> Option<&'static Convention> {
+        Some(&self.value_rules()?.convention)
+    }
+
+    /// Its registers, with scalable vectors of `vector_bits`; `None` likewise.
+    pub fn geometry(&self, vector_bits: u32) -> Option<Geometry> {
+        let cells = (self.value_rules()?.cells)(self.subtarget, vector_bits);
+        Some(Geometry::new(self.table, vector_bits, &cells))
+    }
+}

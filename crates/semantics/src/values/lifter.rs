@@ -1,0 +1,164 @@
+//! Turns the instructions of one function into transfers.
+
+use std::cell::OnceCell;
+
+use mirlathe_ir::{
+    Block, FrameState, Function, Inst, IrName, OperandKind, Reg, RegOperand, Type, VReg,
+};
+use mirlathe_targets::Properties;
+use rustc_hash::FxHashMap;
+
+use super::builder::Pending;
+use super::convention::Entries;
+use super::{Builder, Geometry, Place, Rules, Terms, Transfer, generic, pseudos};
+use crate::Machine;
+
+/// The widest virtual register, in bits.
+const WIDEST: u32 = 1 << 16;
+
+/// Why an instruction has no transfer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unknown {
+    /// The opcode of this instruction has no entry.
+    Opcode(Inst),
+    /// The entry does not cover its operands or their types.
+    Operands(Inst),
+}
+
+/// Lifts the instructions of a function.
+pub struct Lifter<'a> {
+    /// The machine.
+    pub machine: Machine<'a>,
+    /// The function.
+    pub function: &'a Function,
+    /// The machine's registers.
+    pub geometry: &'a Geometry,
+    /// Whether the function has its prologue and its epilogue.
+    pub frame: FrameState,
+    pub(super) rules: &'static Rules,
+    labelled: OnceCell<FxHashMap<IrName, Inst>>,
+}
+
+impl<'a> Lifter<'a> {
+    /// `None` if no instruction of `machine` has values.
+    pub fn new(machine: Machine<'a>, geometry: &'a Geometry, function: &'a Function) -> Option<Self> {
+        let has_call_frames = || {
+            let opcode = |inst| machine.subtarget.opcode(&function[inst]);
+            function.layout().all_insts().filter_map(opcode).any(|it| it.is(Properties::CALL_FRAME_SETUP))
+        };
+        let frame = match function.frame_state(machine.waves().is_some()) {
+            FrameState::Unstated if has_call_frames() => FrameState::Abstract,
+            state => state,
+        };
+        let rules = machine.value_rules()?;
+        Some(Lifter { machine, function, geometry, frame, rules, labelled: OnceCell::new() })
+    }
+
+    /// The instructions that run as one with `inst`: its packet, or itself alone.
+    pub fn packet(&self, inst: Inst) -> impl Iterator<Item = Inst> + use<'a> {
+        let most = if self.machine.runs_bundles_in_order() { 1 } else { usize::MAX };
+        self.function.bundle(inst).take(most)
+    }
+
+    /// What the [packet](Self::packet) of `inst` does. A PHI does nothing: see [`Self::lift_edge`].
+    pub fn lift(&self, inst: Inst) -> Result<Transfer, Unknown> {
+        self.build(self.packet(inst), |b| {
+            let is_shared = b.instruction.opcode.is(Properties::TARGET_INDEPENDENT);
+            let shared: &[Entries] = if is_shared { &[pseudos::lift, generic::lift] } else { &[] };
+            self.rules.entries.iter().chain(shared).find_map(|&entries| b.attempt(entries))
+        })
+    }
+
+    /// What the PHIs of `to` do on the way from `from`.
+    pub fn lift_edge(&self, from: Block, to: Block) -> Result<Transfer, Unknown> {
+        self.build(self.function.phis(to), |b| {
+            match b.data.phi_inputs().find(|input| input.1 == from) {
+                Some((input, _)) => b.copy(0, input),
+                None => b.reject(),
+            }
+            Some(())
+        })
+    }
+
+    fn build(
+        &self,
+        insts: impl Iterator<Item = Inst>,
+        entry: impl Fn(&Builder) -> Option<()>,
+    ) -> Result<Transfer, Unknown> {
+        let (terms, pending) = (Terms::default(), Pending::default());
+        for inst in insts.filter(|&inst| !self.function[inst].is_debug()) {
+            let data = &self.function[inst];
+            let instruction = self.machine.decode(self.function, data);
+            let misfit = || match self.machine.subtarget.opcode(data) {
+                Some(_) => Unknown::Operands(inst),
+                None => Unknown::Opcode(inst),
+            };
+            let instruction = &instruction.ok_or_else(misfit)?;
+            // Entries are written for the embedded table, whose opcode must be the same.
+            let embedded = self.machine.subtarget.arch().and_then(|arch| arch.table());
+            embedded.and_then(|it| instruction.opcode.in_table(it)).ok_or(Unknown::Opcode(inst))?;
+            let builder = Builder::new(self, &terms, &pending, inst, instruction);
+            entry(&builder).ok_or(Unknown::Opcode(inst))?;
+            builder.finish();
+            if terms.is_ill_formed() {
+                return Err(Unknown::Operands(inst));
+            }
+        }
+        Ok(pending.into_transfer(terms))
+    }
+
+    /// The bits that `operand` names.
+    pub fn place(&self, operand: &RegOperand) -> Option<Place> {
+        let table = self.machine.table;
+        let index = match operand.subreg {
+            Some(name) => Some(table.sub_index(name.as_str())?),
+            None => None,
+        };
+        let Reg::Virt(vreg) = operand.reg else {
+            let whole = self.machine.subtarget.physical(operand.reg)?;
+            return self.geometry.physical(index.map_or(Some(whole), |it| table.sub_register(whole, it))?);
+        };
+        match self.function[vreg].class.and_then(|name| table.class(name.as_str())) {
+            // Where a bank has the name of a class, a type tells that the bank is meant.
+            Some(class) if !self.has_bank(vreg) => {
+                table.members(class).find_map(|sample| self.geometry.like(vreg, sample, index))
+            }
+            _ => {
+                let (count, bits) = self.elements(self.function[vreg].ty?)?;
+                index.is_none().then(|| Place::whole(vreg, count * bits))
+            }
+        }
+    }
+
+    fn has_bank(&self, vreg: VReg) -> bool {
+        let data = &self.function[vreg];
+        data.ty.is_some() && data.class.is_some_and(|it| self.machine.table.bank(it.as_str()).is_some())
+    }
+
+    /// How many elements `ty` has, and how wide each is.
+    pub(super) fn elements(&self, ty: Type) -> Option<(u32, u32)> {
+        let text = ty.0.as_str();
+        let (count, element) = match text.strip_prefix('<') {
+            Some(vector) => vector.strip_suffix('>')?.split_once(" x ")?,
+            None => ("1", text),
+        };
+        let bits = match element {
+            "p0" => self.rules.convention.pointer_bits,
+            _ => element.strip_prefix('s')?.parse().ok()?,
+        };
+        let count: u32 = count.parse().ok()?;
+        (1..=WIDEST).contains(&count.checked_mul(bits)?).then_some((count, bits))
+    }
+
+    /// The instruction whose `pre-instr-symbol` is `name`.
+    pub(crate) fn labelled(&self, name: IrName) -> Option<Inst> {
+        let labels = |inst: Inst| {
+            self.function[inst].annotations.iter().filter_map(move |it| match it.value {
+                OperandKind::McSymbol(name, _) if it.key == "pre-instr-symbol" => Some((name, inst)),
+                _ => None,
+            })
+        };
+        let all = || self.function.layout().all_insts().flat_map(labels).collect();
+        self.labelled.get_or_init(all).get(&name).copied()
+    }
+}

@@ -1,0 +1,33 @@
+//! What instructions compute. A [`Lifter`] turns one into a [`Transfer`]: terms for the new values of
+//! registers, with its stores, traps and exits. One text serves both running and proving.
+//!
+//! A term has at most 128 bits. A vector, a scalable vector or a wave is handled element by element,
+//! so the vector length is fixed before lifting. A packet is one transfer. Floating point rounds to
+//! the nearest unless the instruction says otherwise: no instruction that sets the rounding mode or
+//! reads exception flags has an entry. There is one thread, so an atomic access is a plain one.
+
+mod builder;
+mod convention;
+mod evaluate;
+mod float;
+mod generic;
+mod generic_arithmetic;
+mod geometry;
+mod lifter;
+mod operands;
+mod pseudos;
+mod simplify;
+mod term;
+mod transfer;
+mod value;
+
+pub(crate) use builder::Builder;
+pub use convention::Convention;
+pub(crate) use convention::Rules;
+pub use evaluate::{Bits, evaluate, signed};
+pub use float::{FloatKind, FloatOp, Nans, Rounding};
+pub use geometry::{Field, Geometry, Piece, Place, Shape, Storage, Word};
+pub use lifter::{Lifter, Unknown};
+pub use term::{Label, MAX_BITS, Node, Op, Term, Terms, mask};
+pub use transfer::{Action, Exit, Transfer, Trap};
+pub(crate) use value::{Sign, Value};

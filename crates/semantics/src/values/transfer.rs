@@ -1,0 +1,109 @@
+//! What an instruction does to the state, as terms over the state before it.
+
+use mirlathe_ir::Block;
+
+use super::geometry::Word;
+use super::term::{Term, Terms};
+
+/// A register transfer. All terms are read first; then come the actions, the writes and the exits.
+#[derive(Debug, Default)]
+pub struct Transfer {
+    /// Its terms.
+    pub terms: Terms,
+    /// What it does besides writing registers, in order. Each happens if its bit is set.
+    pub actions: Vec<(Term, Action)>,
+    /// The new value of each word that it changes.
+    pub writes: Vec<(Word, Term)>,
+    /// It takes the first of these whose bit is set, and else goes on.
+    pub exits: Vec<(Term, Exit)>,
+}
+
+/// An effect on memory, or the end of the program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// This load happens, and may fault, whether or not anything uses its value.
+    Load(Term),
+    /// Writes whole bytes, the lowest first.
+    Store {
+        /// Where.
+        address: Term,
+        /// What.
+        value: Term,
+    },
+    /// C's `memmove`.
+    Move {
+        /// The destination.
+        to: Term,
+        /// The source.
+        from: Term,
+        /// How many bytes.
+        bytes: Term,
+    },
+    /// Stores a value many times in a row.
+    Fill {
+        /// The first address.
+        to: Term,
+        /// The value.
+        value: Term,
+        /// How often.
+        count: Term,
+    },
+    /// The program goes wrong.
+    Trap(Trap),
+}
+
+/// How an instruction goes wrong by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trap {
+    /// It is there to trap.
+    Deliberate,
+    /// It divides by zero, or the quotient does not fit.
+    Division,
+    /// Its address lacks the alignment that it needs.
+    Misaligned,
+    /// It looks past the end of a jump table.
+    JumpTableIndex,
+}
+
+/// Where execution goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// In this block.
+    Jump(Block),
+    /// In the block at this address.
+    JumpTo(Term),
+    /// In the function at this address, and then behind the instruction. The transfer itself hands
+    /// over the return address.
+    Call(Term),
+    /// In the function at this address, which returns to our caller.
+    TailCall(Term),
+    /// In the caller, at this address if the frame is laid out. Before that, the epilogue is yet to
+    /// find the address and to restore the stack pointer.
+    Return(Option<Term>),
+}
+
+impl Transfer {
+    /// The terms that its actions, writes and exits name.
+    pub fn roots(&self) -> Vec<Term> {
+        let mut roots = Vec::from_iter(self.writes.iter().map(|write| write.1));
+        for &(when, action) in &self.actions {
+            roots.push(when);
+            match action {
+                Action::Load(value) => roots.push(value),
+                Action::Store { address, value } => roots.extend([address, value]),
+                Action::Move { to, from, bytes } => roots.extend([to, from, bytes]),
+                Action::Fill { to, value, count } => roots.extend([to, value, count]),
+                Action::Trap(_) => {}
+            }
+        }
+        for &(when, exit) in &self.exits {
+            roots.push(when);
+            match exit {
+                Exit::JumpTo(to) | Exit::Call(to) | Exit::TailCall(to) => roots.push(to),
+                Exit::Return(to) => roots.extend(to),
+                Exit::Jump(_) => {}
+            }
+        }
+        roots
+    }
+}
