@@ -145,7 +145,7 @@ impl Argument {
             let kind = if let Class::Float(_) = class { "float" } else { "integer" };
             UsageError(format!("{what} is no {kind} of {} bits", class.bits()))
         })?;
-        Ok(Contents { bits: class.bits(), value, undefined: BigUint::ZERO })
+        Ok(Contents { bits: class.bits(), value, ..Contents::default() })
     }
 
     /// Without a type, it is a float if it reads as one and not as an integer.

@@ -20,10 +20,10 @@ pub struct Coverage {
     pub unknown: BTreeMap<&'static str, Vec<Location>>,
 }
 
-/// Lifts every instruction of `program`.
-pub fn coverage(program: &Program) -> Result<Coverage> {
+/// Lifts every instruction of `program`, or `only` of one function.
+pub fn coverage(program: &Program, only: Option<usize>) -> Result<Coverage> {
     let mut coverage = Coverage::default();
-    for (index, function) in program.module.functions.iter().enumerate() {
+    for (index, function) in program.module.functions.iter().enumerate().filter(|it| only.is_none_or(|only| only == it.0)) {
         let (lifter, mut is_complete) = (program.lifter(index)?, true);
         for inst in function.layout().all_insts().filter(|&inst| !function[inst].is_debug()) {
             coverage.instructions += 1;

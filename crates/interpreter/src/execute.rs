@@ -191,6 +191,9 @@ impl Interpreter<'_> {
 
     fn execute_other(&mut self, op: MicroOp) -> Result<Next> {
         self.check_steps()?;
+        if self.host.is_closed() {
+            return Err(Cause::Limit.because("the output is closed"));
+        }
         match op.kind {
             Kind::Load => self.load(op)?,
             Kind::Store => self.store(op)?,

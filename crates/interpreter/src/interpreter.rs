@@ -1,6 +1,6 @@
 //! The state of a run, and how to start one.
 
-use mirlathe_ir::Inst;
+use mirlathe_ir::{GlobalContents, Inst, IrValue};
 use mirlathe_semantics::values::{Label, Place};
 
 use crate::calls::{Calls, Frame};
@@ -11,7 +11,7 @@ use crate::link::{Linker, Symbols};
 use crate::memory::{Kind, Memory};
 use crate::observe::{Contents, Observe, Step, Watches};
 use crate::slots::{Slot, SlotId, Slots};
-use crate::stop::{Location, Result, undefined};
+use crate::stop::{Cause, Location, Result, undefined};
 use crate::{Program, UsageError};
 
 /// The size of the machine's stack.
@@ -47,6 +47,11 @@ pub enum Stream {
 pub trait Host {
     /// The program has written `bytes`.
     fn write(&mut self, stream: Stream, bytes: &[u8]);
+
+    /// Whether nobody reads the output any more, so that the run may as well stop.
+    fn is_closed(&self) -> bool {
+        false
+    }
 
     /// An instruction has run, under [`Observe::Trace`].
     fn step(&mut self, _step: &Step) {}
@@ -148,6 +153,12 @@ impl<'p> Interpreter<'p> {
         Ok(self.memory.base(object))
     }
 
+    /// The same for an array of pointers.
+    pub fn add_pointers(&mut self, addresses: &[u64], name: String) -> Result<u64> {
+        let size = self.program.convention.pointer_bits as usize / 8;
+        self.add_buffer(&Vec::from_iter(addresses.iter().flat_map(|it| it.to_le_bytes().into_iter().take(size))), name)
+    }
+
     /// Changes memory.
     pub fn write_memory(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
         self.memory.write(address, bytes, 0)
@@ -180,6 +191,50 @@ impl<'p> Interpreter<'p> {
     pub(crate) fn location(&self, function: usize, at: usize) -> Location {
         let inst: Option<Inst> = self.code.insts.get(at).copied().flatten();
         Location { function, inst }
+    }
+
+    /// The functions in `@llvm.global_ctors` or `@llvm.global_dtors`, by their priorities.
+    fn listed_functions(&mut self, list: &str) -> Result<Vec<usize>> {
+        let ir = self.program.module.ir.as_ref();
+        let Some(GlobalContents::Defined(image)) = ir.and_then(|ir| ir.global_contents(list, self.limits.memory)) else {
+            return Ok(Vec::new());
+        };
+        // Each row has a priority, a function and a key, a pointer's width apart.
+        let (size, mut rows) = (u64::from(self.program.convention.pointer_bits / 8), Vec::new());
+        for (offset, _, value) in image.relocations.iter().filter(|it| it.0 % (3 * size) == size) {
+            let function = if let IrValue::Global(name) = value { self.program.function(&name.decoded()) } else { None };
+            let function = function.ok_or_else(|| Cause::Unknown.because(format!("a function of @{list} is not in the file")))?;
+            let priority = image.bytes.iter().skip((offset - size) as usize).take(4).rev();
+            rows.push((priority.fold(0, |all, &byte| all << 8 | u32::from(byte)), function));
+        }
+        rows.sort_by_key(|row| row.0);
+        Ok(rows.into_iter().map(|row| row.1).collect())
+    }
+
+    /// As [`Self::run`]. Round `main`, it also runs the module's constructors and destructors.
+    pub fn run_program(&mut self, function: usize) -> Result<Ending> {
+        if self.program.function("main") != Some(function) {
+            return self.run(function);
+        }
+        let constructors = self.listed_functions("llvm.global_ctors")?;
+        let ending = match self.run_aside(constructors)? {
+            Some(ending) => ending,
+            None => self.run(function)?,
+        };
+        let destructors = self.listed_functions("llvm.global_dtors")?.into_iter().rev().collect();
+        Ok(self.run_aside(destructors)?.unwrap_or(ending))
+    }
+
+    /// Runs `functions` until one calls `exit`, and leaves the registers as they are.
+    fn run_aside(&mut self, functions: Vec<usize>) -> Result<Option<Ending>> {
+        let registers = Vec::from_iter(self.slots.physical.iter().map(|it| (it.1, self.slots[it.1])));
+        for function in functions {
+            if let ending @ Ending::Exited(_) = self.run(function)? {
+                return Ok(Some(ending));
+            }
+        }
+        registers.into_iter().for_each(|(slot, value)| self.slots[slot] = value);
+        Ok(None)
     }
 
     /// Calls the function with this index, with the registers and the stack as they are.

@@ -30,12 +30,14 @@ pub struct Contents {
     pub value: BigUint,
     /// Which are undefined.
     pub undefined: BigUint,
+    /// If they are flags, a letter for each, or `.` for a bit that nothing models.
+    pub flags: &'static str,
 }
 
 impl Contents {
     /// `bytes`, the lowest first.
     pub fn from_bytes(bytes: &[u8]) -> Contents {
-        Contents { bits: 8 * bytes.len() as u32, value: BigUint::from_bytes_le(bytes), undefined: BigUint::ZERO }
+        Contents { bits: 8 * bytes.len() as u32, value: BigUint::from_bytes_le(bytes), ..Contents::default() }
     }
 
     pub(crate) fn of(value: Bits, bits: u32) -> Contents {
@@ -59,9 +61,19 @@ impl Contents {
     }
 }
 
-/// In hexadecimal, with `?` for a digit that has an undefined bit.
+/// In hexadecimal, with `?` for a digit that has an undefined bit. Flags are letters, in
+/// upper case if they are set.
 impl fmt::Display for Contents {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.flags.is_empty() {
+            let letter = |(bit, letter): (usize, char)| match bit as u64 {
+                bit if self.undefined.bit(bit) => '?',
+                bit if self.value.bit(bit) => letter,
+                _ => letter.to_ascii_lowercase(),
+            };
+            let flags = self.flags.char_indices().rev().filter(|it| it.1 != '.');
+            return f.write_str(&String::from_iter(flags.map(letter)));
+        }
         let width = self.bits.div_ceil(4) as usize;
         let [value, undefined] = [&self.value, &self.undefined].map(|it| format!("{it:0width$x}"));
         let digits = value.chars().zip(undefined.chars()).map(|(digit, mask)| if mask == '0' { digit } else { '?' });

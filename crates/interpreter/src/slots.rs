@@ -143,7 +143,8 @@ impl Slots {
 
     /// What `place` holds, given the slots of its fields.
     pub(crate) fn contents(&self, place: &Place, slots: &[SlotId]) -> Contents {
-        let mut contents = Contents::default();
+        let flags = place.0.first().map_or("", |piece| piece.shape.flags);
+        let mut contents = Contents { flags, ..Contents::default() };
         for (field, &id) in place.fields().zip(slots) {
             let Slot { value, undefined } = self[id];
             let part = Slot { value: value >> field.low, undefined: undefined >> field.low };

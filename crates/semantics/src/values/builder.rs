@@ -53,10 +53,15 @@ impl<'t> Builder<'t> {
         Builder { lifter, data, instruction, inst, terms, pending, written: RefCell::default() }
     }
 
+    /// Uses the first of `entries` that has the opcode.
+    pub(crate) fn first_of(&self, entries: &[&dyn Fn() -> Option<()>]) -> Option<()> {
+        entries.iter().find_map(|entries| self.attempt(entries))
+    }
+
     /// Tries `entries`, and leaves no trace of them if they lack the opcode.
-    pub(super) fn attempt(&self, entries: convention::Entries) -> Option<()> {
+    pub(crate) fn attempt(&self, entries: impl FnOnce() -> Option<()>) -> Option<()> {
         let before = self.pending.clone();
-        let found = entries(self);
+        let found = entries();
         if found.is_none() {
             self.pending.writes.swap(&before.writes);
             self.pending.actions.swap(&before.actions);
@@ -173,8 +178,10 @@ impl<'t> Builder<'t> {
 
     fn act(&self, when: Value<'t>, action: Action) {
         self.require(when.bits() == 1);
-        if self.terms.as_constant(when.term) != Some(0) {
-            self.pending.actions.borrow_mut().push((when.term, action));
+        let mut actions = self.pending.actions.borrow_mut();
+        let is_repeated = matches!(action, Action::Load(_) | Action::Trap(_)) && actions.iter().rev().take(8).any(|it| *it == (when.term, action));
+        if self.terms.as_constant(when.term) != Some(0) && !is_repeated {
+            actions.push((when.term, action));
         }
     }
 

@@ -1,7 +1,7 @@
 //! Floating-point operations, as IEEE 754 defines them. They raise no flags and no exceptions.
 
 use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended};
-use rustc_apfloat::{Float, FloatConvert, Round};
+use rustc_apfloat::{Float, FloatConvert, Round as Mode};
 
 use super::evaluate::signed;
 use super::term::mask;
@@ -173,11 +173,11 @@ impl FloatOp {
     fn in_software(self, bits: u32, args: [u128; 3], from: u32) -> u128 {
         use FloatKind::*;
         let round = match self.rounding {
-            Rounding::NearestEven => Round::NearestTiesToEven,
-            Rounding::NearestAway => Round::NearestTiesToAway,
-            Rounding::TowardZero => Round::TowardZero,
-            Rounding::Down => Round::TowardNegative,
-            Rounding::Up => Round::TowardPositive,
+            Rounding::NearestEven => Mode::NearestTiesToEven,
+            Rounding::NearestAway => Mode::NearestTiesToAway,
+            Rounding::TowardZero => Mode::TowardZero,
+            Rounding::Down => Mode::TowardNegative,
+            Rounding::Up => Mode::TowardPositive,
         };
         let format = if matches!(self.kind, FromSigned | FromUnsigned) { bits } else { from };
         in_format!(format, F => {
@@ -189,7 +189,7 @@ impl FloatOp {
                 Div => a.div_r(b, round),
                 Rem => a.c_fmod(b),
                 MulAdd => a.mul_add_r(b, c, round),
-                FloatKind::Round => a.round_to_integral(round),
+                Round => a.round_to_integral(round),
                 FromSigned => F::from_i128_r(signed(args[0], from), round),
                 FromUnsigned => F::from_u128_r(args[0], round),
                 Convert => return in_format!(bits, To => {

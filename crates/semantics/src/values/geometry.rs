@@ -36,16 +36,18 @@ pub struct Shape {
     pub bits: u32,
     /// The bits of each word.
     pub word: u32,
+    /// A letter for each flag, or `.` for a bit that nothing models. Empty for other registers.
+    pub flags: &'static str,
 }
 
 impl Shape {
     pub(crate) const fn data(bits: u32) -> Shape {
-        Shape { bits, word: 64 }
+        Shape { bits, word: 64, flags: "" }
     }
 
     /// Each flag is a word of its own.
-    pub(crate) const fn flags(bits: u32) -> Shape {
-        Shape { bits, word: 1 }
+    pub(crate) const fn flags(flags: &'static str) -> Shape {
+        Shape { bits: flags.len() as u32, word: 1, flags }
     }
 }
 
@@ -113,7 +115,7 @@ impl Place {
     }
 
     /// The bits of the machine's registers that lie above its pieces.
-    pub(super) fn above(&self) -> Place {
+    pub(crate) fn above(&self) -> Place {
         let above = |it: &Piece| Piece { offset: it.offset + it.bits, bits: it.above, above: 0, ..*it };
         Place(self.0.iter().filter(|piece| piece.above > 0).map(above).collect())
     }

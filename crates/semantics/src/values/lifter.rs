@@ -65,7 +65,7 @@ impl<'a> Lifter<'a> {
         self.build(self.packet(inst), |b| {
             let is_shared = b.instruction.opcode.is(Properties::TARGET_INDEPENDENT);
             let shared: &[Entries] = if is_shared { &[pseudos::lift, generic::lift] } else { &[] };
-            self.rules.entries.iter().chain(shared).find_map(|&entries| b.attempt(entries))
+            self.rules.entries.iter().chain(shared).find_map(|&entries| b.attempt(|| entries(b)))
         })
     }
 

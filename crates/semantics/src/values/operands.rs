@@ -203,6 +203,14 @@ impl<'t> Builder<'t> {
         }
     }
 
+    /// Whether the entry has seen to operand `index`, or to one that overlaps it.
+    fn is_written(&self, index: usize) -> bool {
+        let machine = &self.lifter.machine;
+        let physical = |index| machine.subtarget.physical(self.data.reg(index)?.reg);
+        let overlaps = |other| physical(index).zip(physical(other)).is_some_and(|(a, b)| machine.table.overlap(a, b));
+        self.written.borrow().iter().any(|&other| other == index || overlaps(other))
+    }
+
     /// Makes undefined each result of the opcode that the entry did not write. Further implicit
     /// operands are there for liveness, and those of a call are the callee's to write.
     pub(super) fn finish(&self) {
@@ -218,10 +226,15 @@ impl<'t> Builder<'t> {
                     && !machine.roles().stack_pointer.contains(machine.table, reg)
             };
             let is_result = !operand.is_implicit() || machine.subtarget.physical(operand.reg).is_some_and(is_listed);
-            if is_result && !self.written.borrow().contains(&write.operand) {
+            if is_result && !self.is_written(write.operand) {
                 self.lifter.place(operand).inspect(|_| self.set_elements(write.operand, &[]));
             }
         }
+    }
+
+    /// Says that the result `name` keeps its value.
+    pub(crate) fn keep_named(&self, name: &str) {
+        self.written.borrow_mut().extend(self.def_of(name));
     }
 
     /// Says that operand `index` keeps its value.

@@ -64,10 +64,14 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             let guard = super::Label::Global(mirlathe_ir::IrName::new("__stack_chk_guard"));
             b.set(0, b.load(b.address(guard), b.bits(0)));
         }
-        // With no text, it only keeps the optimizer away.
+        // With no instruction but `nop`, it only keeps the optimizer away, or aligns code.
         "INLINEASM" => {
             let text = b.data.operands.first().map(|it| &it.kind);
-            let is_empty = matches!(text, Some(OperandKind::External(text, _)) if text.decoded().trim().is_empty());
+            let is_idle = |line: &str| {
+                let alignment = line.trim().strip_prefix(".p2align ");
+                matches!(line.trim(), "" | "nop") || alignment.is_some_and(|it| it.parse::<u8>().is_ok())
+            };
+            let is_empty = matches!(text, Some(OperandKind::External(text, _)) if text.decoded().lines().all(is_idle));
             is_empty.then_some(())?;
             (0..b.data.operands.len()).for_each(|it| b.keep(it));
             for (def, input) in b.lifter.machine.subtarget.ties(b.data) {

@@ -1,10 +1,18 @@
-//! The values of x86-64.
+//! The values of x86-64: the general instructions, BMI, SSE to SSE4.1, AVX, AVX2 and FMA.
+
+mod control;
+mod flags;
+mod float;
+mod integer;
+mod operands;
+mod shuffles;
+mod vector;
 
 use crate::values::{Convention, Nans, Rules, Shape};
 
 pub(crate) static RULES: Rules = Rules {
     apply_to: |subtarget| subtarget.pointer_bits() == Some(64),
-    cells: |_, _| vec![("gr64", Shape::data(64)), ("vr512", Shape::data(512)), ("eflags", Shape::flags(12))],
+    cells: |_, _| vec![("gr64", Shape::data(64)), ("vr512", Shape::data(512)), ("eflags", Shape::flags("C.P...ZS...O"))],
     convention: Convention {
         pointer_bits: 64,
         stack_pointer: "rsp",
@@ -22,5 +30,5 @@ pub(crate) static RULES: Rules = Rules {
         float_count: Some("al"),
         nans: Nans::First,
     },
-    entries: &[],
+    entries: &[control::lift, integer::lift, vector::lift],
 };
