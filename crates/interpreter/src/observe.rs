@@ -169,6 +169,11 @@ impl Interpreter<'_> {
         }
     }
 
+    /// The instructions that have run, with the indices of their functions, if anyone has looked.
+    pub fn executed(&self) -> impl Iterator<Item = (usize, Inst)> {
+        self.watches.all.iter().filter(|it| it.hits > 0).filter_map(|it| Some((it.function, it.inst?)))
+    }
+
     /// The blocks that have run, in the order of the file.
     pub fn counts(&self) -> Vec<BlockCount> {
         let mut counts = rustc_hash::FxHashMap::default();

@@ -1,7 +1,5 @@
 //! Loads, stores and atomics.
 
-use mirlathe_targets::OperandType;
-
 use super::{integer, source};
 use crate::values::Sign::{self, Signed, Unsigned};
 use crate::values::{Builder, Value};
@@ -35,9 +33,7 @@ fn atomic(b: &Builder) -> Option<()> {
     let bits = [("W", 32), ("D", 64)].into_iter().find(|it| Some(it.0) == words.clone().next())?.1;
     words.skip(1).all(|word| matches!(word, "AQ" | "RL" | "AQRL")).then_some(())?;
     let at = |index| b.aligned(b.int(index, 64), bits / 8);
-    // LLVM 22 has changed the order of these two, so the table must tell.
-    let is_address = |index| b.instruction.opcode.operand(index).is_some_and(|it| it.ty == OperandType::Memory);
-    let (address, value) = if is_address(2) { (2, 1) } else { (1, 2) };
+    let (value, address) = (1, 2);
     match name {
         "LR" => b.set(0, b.load(at(1), bits).sext(64)),
         "SC" => {
