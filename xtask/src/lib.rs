@@ -2,5 +2,8 @@
 
 pub mod difftest;
 pub mod generate;
+pub mod opcodes;
+pub mod run_coverage;
+pub mod run_programs;
 pub mod supply;
 pub mod waves;

@@ -22,6 +22,9 @@ enum Task {
     Difftest(xtask::difftest::Args),
     /// Compare the objects of `mirlathe cc --passes=none` with clang's, byte for byte.
     Identity(identity::Args),
+    Opcodes(xtask::opcodes::Args),
+    RunPrograms(xtask::run_programs::Args),
+    RunCoverage(xtask::run_coverage::Args),
     RdfCompare(rdf_compare::Args),
     /// Check what llc's passes do to real code, and count the verdicts.
     CheckSurvey(check_survey::Args),
@@ -49,6 +52,9 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Difftest(args) => xtask::difftest::run(args),
         Task::Identity(args) => identity::run(&args),
+        Task::Opcodes(args) => xtask::opcodes::run(&args),
+        Task::RunPrograms(args) => xtask::run_programs::run(&args),
+        Task::RunCoverage(args) => xtask::run_coverage::run(&args),
         Task::RdfCompare(args) => rdf_compare::run(&args),
         Task::CheckSurvey(args) => check_survey::run(&args),
         Task::MutateCheck(args) => mutate_check::run(&args),

@@ -24,7 +24,9 @@ pub struct Args {
 }
 
 fn of_unit(machine: Machine, unit: &Unit, stage: Stage) -> Result<Coverage> {
-    let Some(mir) = files(machine, &unit.name, std::slice::from_ref(unit), stage)?.1 else { return Ok(Coverage::default()) };
+    let Some(mir) = files(machine, &unit.name, std::slice::from_ref(unit), stage)?.1 else {
+        return Ok(Coverage::default());
+    };
     let module = Module::from_bytes(mir.display().to_string(), fs::read(&mir)?)?;
     let target = Target::resolve(&TargetSpec::default(), &module);
     coverage(&Program::new(&module, &target, 128)?, None).with_context(|| unit.name.clone())
@@ -33,19 +35,39 @@ fn of_unit(machine: Machine, unit: &Unit, stage: Stage) -> Result<Coverage> {
 /// Prints a line for each machine and stage, with the commonest opcodes that lack semantics.
 pub fn run(args: &Args) -> Result<()> {
     use supply::Program::*;
-    let units = [Lua, Zlib, Bzip2, Zstd, Sqlite].map(|it| it.units()).into_iter().collect::<Result<Vec<_>>>()?.concat();
-    for (&machine, &stage) in args.machines.iter().flat_map(|machine| args.stages.iter().map(move |stage| (machine, stage))) {
-        let all = units.par_iter().map(|unit| of_unit(machine, unit, stage)).collect::<Result<Vec<_>>>()?;
+    let units = [Lua, Zlib, Bzip2, Zstd, Sqlite]
+        .map(|it| it.units())
+        .into_iter()
+        .collect::<Result<Vec<_>>>()?
+        .concat();
+    for (&machine, &stage) in args
+        .machines
+        .iter()
+        .flat_map(|machine| args.stages.iter().map(move |stage| (machine, stage)))
+    {
+        let all = units
+            .par_iter()
+            .map(|unit| of_unit(machine, unit, stage))
+            .collect::<Result<Vec<_>>>()?;
         let mut unknown = BTreeMap::new();
-        all.iter().flat_map(|it| &it.unknown).for_each(|(opcode, places)| *unknown.entry(opcode).or_insert(0) += places.len() as u64);
+        all.iter().flat_map(|it| &it.unknown).for_each(|(opcode, places)| {
+            *unknown.entry(opcode).or_insert(0) += places.len() as u64
+        });
         let sum = |field: fn(&Coverage) -> u64| all.iter().map(field).sum::<u64>();
-        let share = |missing: u64, total: u64| format!("{:.3} % of {total}", 100.0 - 100.0 * missing as f64 / total as f64);
+        let share = |missing: u64, total: u64| {
+            format!("{:.3} % of {total}", 100.0 - 100.0 * missing as f64 / total as f64)
+        };
         let instructions = share(unknown.values().sum(), sum(|it| it.instructions));
         let functions = share(sum(|it| it.incomplete_functions), sum(|it| it.functions));
         let mut unknown = Vec::from_iter(unknown);
         unknown.sort_by_key(|it| std::cmp::Reverse(it.1));
-        let missing = Vec::from_iter(unknown.iter().take(40).map(|(opcode, count)| format!("{opcode} {count}"))).join(", ");
-        println!("{machine} {stage:?}: {instructions} instructions, {functions} functions; missing: {missing}");
+        let missing = Vec::from_iter(
+            unknown.iter().take(40).map(|(opcode, count)| format!("{opcode} {count}")),
+        )
+        .join(", ");
+        println!(
+            "{machine} {stage:?}: {instructions} instructions, {functions} functions; missing: {missing}"
+        );
     }
     Ok(())
 }

@@ -95,8 +95,12 @@ impl Variant {
     /// The first is the one that all programs get.
     fn all(machine: Machine) -> Vec<Variant> {
         let rows: &[_] = match machine {
-            Machine::X86_64 => &[("-march=x86-64", 128), ("-march=x86-64-v2", 128), ("-march=x86-64-v3", 128)],
-            Machine::AArch64 => &[("-march=armv9-a", 256), ("-march=armv9-a", 384), ("-march=armv8-a", 128)],
+            Machine::X86_64 => {
+                &[("-march=x86-64", 128), ("-march=x86-64-v2", 128), ("-march=x86-64-v3", 128)]
+            }
+            Machine::AArch64 => {
+                &[("-march=armv9-a", 256), ("-march=armv9-a", 384), ("-march=armv8-a", 128)]
+            }
             Machine::RiscV => &[("-march=rv64gc", 128), ("-march=rv64gc_zba_zbb_zbs", 128)],
             _ => &[],
         };
@@ -105,50 +109,68 @@ impl Variant {
 
     /// Each function names its own features, which those of AArch64's usual flags would add to.
     fn llc(self) -> Result<Job> {
-        let llc = Job::new(mirlathe_driver::tools::llvm("llc")?).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        let llc =
+            Job::new(mirlathe_driver::tools::llvm("llc")?).env("LLVM_DISABLE_SYMBOLIZATION", "1");
         Ok(llc.args(self.0.llc_flags().iter().filter(|_| self.0 != Machine::AArch64)))
     }
 
     /// The units as one module.
     fn ir(self, name: &str, units: &[Unit]) -> Result<PathBuf> {
         let each = |unit: &Unit| {
-            let unit = Unit { flags: [&unit.flags[..], &[self.1.to_owned()]].concat(), ..unit.clone() };
+            let unit =
+                Unit { flags: [&unit.flags[..], &[self.1.to_owned()]].concat(), ..unit.clone() };
             supply::ir(&unit, self.0, supply::DebugInfo::Without)
         };
         match &units.iter().map(each).collect::<Result<Vec<_>>>()?[..] {
             [only] => Ok(only.clone()),
-            all => cache::output_of(&format!("ir/{}/{name}.ll", self.0), Job::new(mirlathe_driver::tools::llvm("llvm-link")?).arg("-S").args(all)),
+            all => cache::output_of(
+                &format!("ir/{}/{name}.ll", self.0),
+                Job::new(mirlathe_driver::tools::llvm("llvm-link")?).arg("-S").args(all),
+            ),
         }
     }
 
     /// `None` where GlobalISel gives up.
     fn mir(self, ir: &Path, stage: Stage) -> Result<Option<PathBuf>> {
         let job = self.llc()?.args(stage.flags(self.0)).arg(ir);
-        let path = cache::file(&format!("mir/{}/{}.{stage:?}.mir", self.0, cache::stem(ir)), job.to_string(), |path| {
-            let job = job.arg("-o").arg(path);
-            match stage < Stage::Selected {
-                true if !job.run()?.success() => Ok(fs::write(path, "")?),
-                true => Ok(()),
-                false => Ok(job.check().map(drop)?),
-            }
-        })?;
+        let path = cache::file(
+            &format!("mir/{}/{}.{stage:?}.mir", self.0, cache::stem(ir)),
+            job.to_string(),
+            |path| {
+                let job = job.arg("-o").arg(path);
+                match stage < Stage::Selected {
+                    true if !job.run()?.success() => Ok(fs::write(path, "")?),
+                    true => Ok(()),
+                    false => Ok(job.check().map(drop)?),
+                }
+            },
+        )?;
         Ok((path.metadata()?.len() > 0).then_some(path))
     }
 
     /// What the compiled program prints.
     fn output(self, ir: &Path) -> Result<Vec<u8>> {
-        let path = cache::file(&format!("output/{}/{}.txt", self.0, cache::stem(ir)), (ir, self.2), |path| {
-            let (object, program) = (path.with_extension("o"), path.with_extension("exe"));
-            self.llc()?.args(["-filetype=obj", "-o"]).arg(&object).arg(ir).check()?;
-            self.0.link(&[object], &["-lm"], &program)?;
-            Ok(fs::write(path, self.0.run_with_vectors(&program, self.2)?.check()?.stdout)?)
-        })?;
+        let path = cache::file(
+            &format!("output/{}/{}.txt", self.0, cache::stem(ir)),
+            (ir, self.2),
+            |path| {
+                let (object, program) = (path.with_extension("o"), path.with_extension("exe"));
+                self.llc()?.args(["-filetype=obj", "-o"]).arg(&object).arg(ir).check()?;
+                self.0.link(&[object], &["-lm"], &program)?;
+                Ok(fs::write(path, self.0.run_with_vectors(&program, self.2)?.check()?.stdout)?)
+            },
+        )?;
         Ok(fs::read(path)?)
     }
 }
 
 /// The IR of `units` for `machine`, and its MIR at `stage`.
-pub fn files(machine: Machine, name: &str, units: &[Unit], stage: Stage) -> Result<(PathBuf, Option<PathBuf>)> {
+pub fn files(
+    machine: Machine,
+    name: &str,
+    units: &[Unit],
+    stage: Stage,
+) -> Result<(PathBuf, Option<PathBuf>)> {
     let variant = Variant::all(machine)[0];
     let ir = variant.ir(name, units)?;
     Ok((ir.clone(), variant.mir(&ir, stage)?))
@@ -170,27 +192,63 @@ struct Run {
     opcodes: BTreeSet<&'static str>,
 }
 
-fn interpret(mir: &Path, variant: Variant, stage: Stage, expected: &[u8], observe: Observe) -> Result<Run> {
+fn interpret(
+    mir: &Path,
+    variant: Variant,
+    stage: Stage,
+    expected: &[u8],
+    observe: Observe,
+) -> Result<Run> {
     let module = Module::from_bytes(mir.display().to_string(), fs::read(mir)?)?;
     let (target, mut output) = (Target::resolve(&TargetSpec::default(), &module), Vec::new());
     let program = Program::new(&module, &target, variant.2)?;
-    let mut run = Interpreter::new(&program, &mut output, Limits { steps: 4_000_000_000, ..Limits::default() }, observe)?;
+    let mut run = Interpreter::new(
+        &program,
+        &mut output,
+        Limits { steps: 4_000_000_000, ..Limits::default() },
+        observe,
+    )?;
     let main = program.function("main").unwrap_or(0);
-    let words = [mirlathe_interpreter::Argument::Number("1".into()), mirlathe_interpreter::Argument::Pointer(0)];
+    let words = [
+        mirlathe_interpreter::Argument::Number("1".into()),
+        mirlathe_interpreter::Argument::Pointer(0),
+    ];
     run.pass(main, &words[..run.parameters(main).map_or(0, <[_]>::len).min(2)])?;
     let ending = run.run_program(main);
-    let opcodes = run.executed().map(|(function, inst)| module.functions[function][inst].opcode.as_str()).collect();
+    let opcodes = run
+        .executed()
+        .map(|(function, inst)| module.functions[function][inst].opcode.as_str())
+        .collect();
     drop(run);
     let (verdict, remark) = match ending {
         Ok(_) if output == expected => return Ok(Run { stage, verdict: Verdict::Same, opcodes }),
         Ok(_) => {
-            let lines = output.split(|&it| it == b'\n').zip(expected.split(|&it| it == b'\n')).find(|(a, b)| a != b).unwrap_or_default();
-            (Verdict::Wrong, format!(" it prints `{}`, not `{}`", lines.0.escape_ascii(), lines.1.escape_ascii()))
+            let lines = output
+                .split(|&it| it == b'\n')
+                .zip(expected.split(|&it| it == b'\n'))
+                .find(|(a, b)| a != b)
+                .unwrap_or_default();
+            (
+                Verdict::Wrong,
+                format!(
+                    " it prints `{}`, not `{}`",
+                    lines.0.escape_ascii(),
+                    lines.1.escape_ascii()
+                ),
+            )
         }
         Err(stop) => {
-            let span = stop.stack.first().and_then(|it| module.functions[it.function].inst_span(it.inst?));
+            let span =
+                stop.stack.first().and_then(|it| module.functions[it.function].inst_span(it.inst?));
             let line = span.map_or(0, |span| module.source().position(span).line);
-            (if matches!(stop.cause, Cause::Unknown | Cause::Limit) { Verdict::Unknown } else { Verdict::Wrong }, format!("{line}: {stop}"))
+            (
+                if matches!(stop.cause, Cause::Unknown | Cause::Limit) {
+                    Verdict::Unknown
+                } else {
+                    Verdict::Wrong
+                },
+                format!("{line}: {stop}"),
+            )
         }
     };
     println!("{verdict:?}: {}:{remark}", mir.display());
@@ -216,7 +274,11 @@ fn own_cases(machine: Machine) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     for (name, text) in OWN {
         let unit = Unit::from_text(name, text, &["-fno-math-errno", "-fstack-protector-strong"])?;
-        cases.extend(Variant::all(machine).into_iter().map(|variant| (variant, name.to_owned(), vec![unit.clone()])));
+        cases.extend(
+            Variant::all(machine)
+                .into_iter()
+                .map(|variant| (variant, name.to_owned(), vec![unit.clone()])),
+        );
     }
     Ok(cases)
 }
@@ -229,9 +291,12 @@ pub(crate) fn confirmed_opcodes(machine: Machine) -> Result<BTreeSet<&'static st
 
 fn groups(args: &Args, machine: Machine) -> Result<[(&'static str, Vec<Case>); 4]> {
     let variants = Variant::all(machine);
-    let case = |nth: usize, unit: Unit| (variants[nth % variants.len()], unit.name.clone(), vec![unit]);
-    let csmith = (args.seed..).filter_map(|seed| supply::csmith(seed).transpose()).take(args.csmith);
-    let csmith = csmith.enumerate().map(|(nth, unit)| Ok(case(nth, unit?))).collect::<Result<_>>()?;
+    let case =
+        |nth: usize, unit: Unit| (variants[nth % variants.len()], unit.name.clone(), vec![unit]);
+    let csmith =
+        (args.seed..).filter_map(|seed| supply::csmith(seed).transpose()).take(args.csmith);
+    let csmith =
+        csmith.enumerate().map(|(nth, unit)| Ok(case(nth, unit?))).collect::<Result<_>>()?;
     let mut generated = Vec::new();
     for seed in args.seed..args.seed + args.generated {
         let unit = |name, text: String| Unit::from_text(&format!("{name}-{seed}.c"), &text, &[]);
@@ -242,28 +307,41 @@ fn groups(args: &Args, machine: Machine) -> Result<[(&'static str, Vec<Case>); 4
         }
     }
     let real = [supply::Program::Zlib, supply::Program::Bzip2].into_iter().filter(|_| args.real);
-    let real = real.map(|it| Ok((variants[0], it.name().to_owned(), it.units()?))).collect::<Result<_>>()?;
+    let real = real
+        .map(|it| Ok((variants[0], it.name().to_owned(), it.units()?)))
+        .collect::<Result<_>>()?;
     Ok([("own", own_cases(machine)?), ("Csmith", csmith), ("generated", generated), ("real", real)])
 }
 
 /// Fails if a run gives another result or a finding, or if more than 2 % stop as unknown.
 pub fn run(args: &Args) -> Result<()> {
-    let (stages, mut all) = (if args.stages.is_empty() { &Stage::USUAL[..] } else { &args.stages }, BTreeMap::new());
-    let machines = Machine::CPUS.into_iter().filter(|it| args.machines.is_empty() || args.machines.contains(it));
+    let (stages, mut all) =
+        (if args.stages.is_empty() { &Stage::USUAL[..] } else { &args.stages }, BTreeMap::new());
+    let machines = Machine::CPUS
+        .into_iter()
+        .filter(|it| args.machines.is_empty() || args.machines.contains(it));
     for machine in machines.filter(|&it| !Variant::all(it).is_empty()) {
         for (group, mut cases) in groups(args, machine)? {
             cases.retain(|case| args.only.as_ref().is_none_or(|part| case.1.contains(part)));
             let runs = run_cases(&cases, stages, Observe::Nothing)?;
             for stage in stages.iter().filter(|_| !runs.is_empty()) {
-                let count = |verdict| runs.iter().filter(|it| (it.stage, it.verdict) == (*stage, verdict)).count();
-                let [same, unknown, wrong, none] = [Verdict::Same, Verdict::Unknown, Verdict::Wrong, Verdict::NoMir].map(count);
-                println!("{machine} {group} {stage:?}: {same} same, {unknown} unknown, {wrong} wrong, {none} without MIR");
+                let count = |verdict| {
+                    runs.iter().filter(|it| (it.stage, it.verdict) == (*stage, verdict)).count()
+                };
+                let [same, unknown, wrong, none] =
+                    [Verdict::Same, Verdict::Unknown, Verdict::Wrong, Verdict::NoMir].map(count);
+                println!(
+                    "{machine} {group} {stage:?}: {same} same, {unknown} unknown, {wrong} wrong, {none} without MIR"
+                );
             }
             runs.iter().for_each(|run| *all.entry(run.verdict).or_insert(0) += 1);
         }
     }
     let count = |verdict| all.get(&verdict).copied().unwrap_or(0);
     ensure!(count(Verdict::Wrong) == 0, "some runs are wrong");
-    ensure!(count(Verdict::Same) > 0 && 49 * count(Verdict::Unknown) <= count(Verdict::Same), "over 2 % of the runs stop as unknown");
+    ensure!(
+        count(Verdict::Same) > 0 && 49 * count(Verdict::Unknown) <= count(Verdict::Same),
+        "over 2 % of the runs stop as unknown"
+    );
     Ok(())
 }

@@ -12,6 +12,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("targets", &["ir"]),
     ("semantics", &["ir", "targets"]),
     ("analysis", &["ir", "targets", "semantics"]),
+    ("interpreter", &["ir", "targets", "semantics"]),
     ("passes", &["ir", "targets", "semantics", "analysis"]),
     ("check", &["ir", "targets", "semantics", "analysis"]),
     ("reduce", &["ir", "targets", "analysis"]),

@@ -68,7 +68,9 @@ fn registers(table: Table, names: &[Symbol]) -> Vec<PhysReg> {
 /// Whether no call clobbers `cell`, whatever its mask says.
 pub(crate) fn is_steady(machine: &Machine, cell: PhysReg) -> bool {
     let roles = machine.roles();
-    [roles.stack_pointer, roles.fp_environment, roles.zero].iter().any(|it| it.contains(machine.table, cell))
+    [roles.stack_pointer, roles.fp_environment, roles.zero]
+        .iter()
+        .any(|it| it.contains(machine.table, cell))
         || machine.subtarget.may_be_reserved(cell)
 }
 
@@ -78,7 +80,13 @@ impl Interpreter<'_> {
             return Ok(number);
         }
         let (program, machine) = (self.program, self.routine(function)?.lifter.machine);
-        let words = |reg| program.geometry.physical(reg).into_iter().flat_map(|place| Vec::from_iter(place.fields().map(|it| it.word)));
+        let words = |reg| {
+            program
+                .geometry
+                .physical(reg)
+                .into_iter()
+                .flat_map(|place| Vec::from_iter(place.fields().map(|it| it.word)))
+        };
         let (mut spared, mut preserved) = (FxHashSet::default(), Vec::new());
         for word in registers.iter().flat_map(|&reg| words(reg)) {
             let slot = self.slots.cell(word);
@@ -86,7 +94,9 @@ impl Interpreter<'_> {
                 preserved.push((slot, word));
             }
         }
-        spared.extend(program.geometry.cells().filter(|&cell| is_steady(&machine, cell)).flat_map(words));
+        spared.extend(
+            program.geometry.cells().filter(|&cell| is_steady(&machine, cell)).flat_map(words),
+        );
         self.calls.masks.push(Mask { preserved, spared, clobbered: Vec::new(), seen: 0 });
         self.calls.mask_numbers.insert(registers, self.calls.masks.len() - 1);
         Ok(self.calls.masks.len() - 1)
@@ -116,7 +126,8 @@ impl Interpreter<'_> {
 
     /// Sets the stack pointer and the return address as they are just after a call.
     fn hand_over(&mut self, stack_pointer: u64, site: usize) -> Result<()> {
-        let (address, pushed) = (Slot::defined(self.calls.sites[site].return_address), self.pushed_bytes());
+        let (address, pushed) =
+            (Slot::defined(self.calls.sites[site].return_address), self.pushed_bytes());
         let top = stack_pointer.wrapping_sub(pushed);
         self.slots[self.stack_pointer] = Slot::defined(top);
         match self.calls.link {
@@ -141,11 +152,22 @@ impl Interpreter<'_> {
                 self.slots[slot].value = 0x0123_4567_89ab_cdef_u64.wrapping_mul(2 * nth + 1);
             }
         }
-        let return_address = self.linker().address(function, Label::After(Inst::from_u32(u32::MAX - 1)))?;
-        let site = self.calls.sites.iter().position(|it| it.return_address == return_address).unwrap_or_else(|| {
-            self.calls.sites.push(Site { mask, clobbers: false, results: Vec::new(), return_address });
-            self.calls.sites.len() - 1
-        });
+        let return_address =
+            self.linker().address(function, Label::After(Inst::from_u32(u32::MAX - 1)))?;
+        let site = self
+            .calls
+            .sites
+            .iter()
+            .position(|it| it.return_address == return_address)
+            .unwrap_or_else(|| {
+                self.calls.sites.push(Site {
+                    mask,
+                    clobbers: false,
+                    results: Vec::new(),
+                    return_address,
+                });
+                self.calls.sites.len() - 1
+            });
         self.hand_over(self.slots[self.stack_pointer].value, site)?;
         self.push_frame(function, site, None)?;
         self.enter(Code::Function(function))
@@ -153,7 +175,8 @@ impl Interpreter<'_> {
 
     fn push_frame(&mut self, function: usize, site: usize, caller: Option<usize>) -> Result<()> {
         if self.frames.len() >= self.limits.depth {
-            return Err(Cause::Limit.because(format!("the limit of {} nested calls is reached", self.limits.depth)));
+            return Err(Cause::Limit
+                .because(format!("the limit of {} nested calls is reached", self.limits.depth)));
         }
         let top = self.defined(self.stack_pointer, "the stack pointer at the call")?;
         let Calls { masks, sites, saved, .. } = &mut self.calls;
@@ -167,7 +190,8 @@ impl Interpreter<'_> {
     fn callee(&self, address: u64) -> Result<Code> {
         match self.symbols.code_at(address) {
             Some(code @ (Code::Function(_) | Code::External(_))) => Ok(code),
-            _ => Err(Cause::BadJump.because(format!("the call goes to {address:#x}, where no function begins"))),
+            _ => Err(Cause::BadJump
+                .because(format!("the call goes to {address:#x}, where no function begins"))),
         }
     }
 
@@ -180,10 +204,13 @@ impl Interpreter<'_> {
 
     /// Runs `callee` in the newest frame.
     fn enter(&mut self, callee: Code) -> Result<Next> {
-        let (last, before_call) = (self.frames.len() - 1, self.frames[self.frames.len() - 1].stack_pointer);
+        let (last, before_call) =
+            (self.frames.len() - 1, self.frames[self.frames.len() - 1].stack_pointer);
         let function = match callee {
             Code::Function(function) => function,
-            Code::External(name) if let Some(ending) = library::call(self, name, before_call)? => return Ok(Next::End(ending)),
+            Code::External(name) if let Some(ending) = library::call(self, name, before_call)? => {
+                return Ok(Next::End(ending));
+            }
             _ => return Ok(self.pop_frame()),
         };
         let routine = self.routine(function)?;
@@ -191,7 +218,10 @@ impl Interpreter<'_> {
         let start = match (routine.start, routine.lifter.function.layout().entry()) {
             (Some(start), _) => start,
             (None, Some(entry)) => self.entry(function, None, entry)?,
-            (None, None) => return Err(Cause::Unknown.because(format!("`{}` has no code", routine.lifter.function.name()))),
+            (None, None) => {
+                return Err(Cause::Unknown
+                    .because(format!("`{}` has no code", routine.lifter.function.name())));
+            }
         };
         self.routine(function)?.start = Some(start);
         self.open_frame(function, before_call)?;
@@ -206,14 +236,17 @@ impl Interpreter<'_> {
         let Calls { masks, sites, saved, .. } = &self.calls;
         let (site, wanted) = (&sites[frame.site], frame.stack_pointer.wrapping_sub(pushed));
         let preserved = &masks[site.mask].preserved;
-        for (&(slot, word), &before) in preserved.iter().zip(&saved[saved.len() - preserved.len()..]) {
+        for (&(slot, word), &before) in
+            preserved.iter().zip(&saved[saved.len() - preserved.len()..])
+        {
             if self.slots[slot] == before || site.results.contains(&slot) {
                 continue;
             }
             match word.storage {
                 Storage::Cell(cell) if frame.is_laid_out => {
                     let name = self.program.table.register_name(cell);
-                    return Err(Cause::NotRestored.because(format!("the callee-saved register ${name} is not restored")));
+                    return Err(Cause::NotRestored
+                        .because(format!("the callee-saved register ${name} is not restored")));
                 }
                 _ => self.slots[slot] = before,
             }
@@ -221,17 +254,25 @@ impl Interpreter<'_> {
         if frame.is_laid_out && self.defined(self.stack_pointer, "the stack pointer")? != wanted {
             let offset = self.slots[self.stack_pointer].value.wrapping_sub(wanted) as i64;
             let (bytes, side) = (offset.unsigned_abs(), if offset < 0 { "low" } else { "high" });
-            return Err(Cause::NotRestored.because(format!("the stack pointer is not restored: it is {bytes} bytes too {side}")));
+            return Err(Cause::NotRestored.because(format!(
+                "the stack pointer is not restored: it is {bytes} bytes too {side}"
+            )));
         }
         self.close_frame(frame.function);
         Ok(frame)
     }
 
     fn check_return_address(&self, address: Slot) -> Result<()> {
-        let wanted = self.frames.last().map(|frame| Slot::defined(self.calls.sites[frame.site].return_address));
+        let wanted = self
+            .frames
+            .last()
+            .map(|frame| Slot::defined(self.calls.sites[frame.site].return_address));
         match wanted == Some(address) {
             true => Ok(()),
-            false => Err(Cause::NotRestored.because("the return address is not the one that the call gave")),
+            false => {
+                Err(Cause::NotRestored
+                    .because("the return address is not the one that the call gave"))
+            }
         }
     }
 
@@ -269,7 +310,9 @@ impl Interpreter<'_> {
             let new = slots.physical[mask.seen..].iter().filter(|it| !mask.spared.contains(&it.0));
             mask.clobbered.extend(new.map(|it| it.1));
             mask.seen = slots.physical.len();
-            let results = smallvec::SmallVec::<[Slot; 8]>::from_iter(site.results.iter().map(|&slot| slots[slot]));
+            let results = smallvec::SmallVec::<[Slot; 8]>::from_iter(
+                site.results.iter().map(|&slot| slots[slot]),
+            );
             mask.clobbered.iter().for_each(|&slot| slots[slot] = Slot::CLOBBERED);
             site.results.iter().zip(results).for_each(|(&slot, value)| slots[slot] = value);
         }
@@ -282,7 +325,8 @@ impl Interpreter<'_> {
     /// Where the run is, and the calls that led there.
     pub(crate) fn backtrace(&self) -> Vec<Location> {
         let frames = self.frames.iter().rev();
-        let places = std::iter::once(self.at).chain(frames.clone().filter_map(|frame| frame.caller));
+        let places =
+            std::iter::once(self.at).chain(frames.clone().filter_map(|frame| frame.caller));
         frames.zip(places).map(|(frame, at)| self.location(frame.function, at)).collect()
     }
 

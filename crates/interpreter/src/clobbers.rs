@@ -23,7 +23,10 @@ pub(crate) struct Clobbers(FxHashMap<Block, Vec<(Inst, usize, Word)>>);
 fn cells(lifter: &Lifter, operand: &RegOperand) -> Vec<(usize, Word)> {
     let place = operand.reg.as_phys().and_then(|_| lifter.place(operand)).unwrap_or_default();
     let cell = |piece: &mirlathe_semantics::values::Piece| match piece.storage {
-        Storage::Cell(cell) => Some((cell.index(), Word { storage: piece.storage, index: piece.offset / piece.shape.word })),
+        Storage::Cell(cell) => Some((
+            cell.index(),
+            Word { storage: piece.storage, index: piece.offset / piece.shape.word },
+        )),
         Storage::Virtual(_) => None,
     };
     place.0.iter().filter_map(cell).collect()
@@ -41,9 +44,17 @@ impl<'a> Analysis<'a> {
         if let Some(mask) = data.operands.iter().find(|it| it.is_register_mask()) {
             clobbered.union_with(self.masks.entry(mask).or_insert_with(|| {
                 let mut all = FixedBitSet::with_capacity(table.register_capacity());
-                all.extend(lifter.geometry.cells().filter(|&it| !is_steady(&lifter.machine, it)).map(|it| it.index()));
+                all.extend(
+                    lifter
+                        .geometry
+                        .cells()
+                        .filter(|&it| !is_steady(&lifter.machine, it))
+                        .map(|it| it.index()),
+                );
                 let preserved = preserved_by(table, data).into_iter().flatten();
-                for piece in preserved.filter_map(|reg| lifter.geometry.physical(reg)).flat_map(|it| it.0) {
+                for piece in
+                    preserved.filter_map(|reg| lifter.geometry.physical(reg)).flat_map(|it| it.0)
+                {
                     if let Storage::Cell(cell) = piece.storage {
                         all.remove(cell.index());
                     }
@@ -60,9 +71,16 @@ impl<'a> Analysis<'a> {
 impl Clobbers {
     fn new(lifter: &Lifter) -> Clobbers {
         let (function, mut suspects) = (lifter.function, FxHashMap::default());
-        let code = |block| function.layout().insts(block).filter(|&it| !function[it].is_debug() && function[it].opcode != "BUNDLE");
+        let code = |block| {
+            function
+                .layout()
+                .insts(block)
+                .filter(|&it| !function[it].is_debug() && function[it].opcode != "BUNDLE")
+        };
         let mut analysis = Analysis { lifter, masks: FxHashMap::default() };
-        let mut at_top = SecondaryMap::with_default(FixedBitSet::with_capacity(lifter.machine.table.register_capacity()));
+        let mut at_top = SecondaryMap::with_default(FixedBitSet::with_capacity(
+            lifter.machine.table.register_capacity(),
+        ));
         let mut pending = Vec::from_iter(function.layout().blocks().rev());
         let mut is_pending = SecondaryMap::with_default(true);
         while let Some(block) = pending.pop() {
@@ -70,8 +88,11 @@ impl Clobbers {
             let (mut clobbered, mut found) = (at_top[block].clone(), Vec::new());
             for inst in code(block) {
                 let is_kill = function[inst].opcode == "KILL";
-                for (index, operand) in function[inst].regs().filter(|(_, it)| it.is_use() && it.reads() && !is_kill) {
-                    let cells = cells(lifter, operand).into_iter().filter(|it| clobbered.contains(it.0));
+                for (index, operand) in
+                    function[inst].regs().filter(|(_, it)| it.is_use() && it.reads() && !is_kill)
+                {
+                    let cells =
+                        cells(lifter, operand).into_iter().filter(|it| clobbered.contains(it.0));
                     found.extend(cells.map(|it| (inst, index, it.1)));
                 }
                 analysis.step(&function[inst], &mut clobbered);
@@ -80,7 +101,8 @@ impl Clobbers {
             for next in function.successors(block, lifter.machine.subtarget) {
                 if !clobbered.is_subset(&at_top[next]) {
                     at_top[next].union_with(&clobbered);
-                    pending.extend((!std::mem::replace(&mut is_pending[next], true)).then_some(next));
+                    pending
+                        .extend((!std::mem::replace(&mut is_pending[next], true)).then_some(next));
                 }
             }
         }
@@ -90,9 +112,14 @@ impl Clobbers {
 
 impl Interpreter<'_> {
     /// The operands in `block` that must be checked, by instruction.
-    pub(crate) fn suspect_uses(&mut self, function: usize, block: Block) -> Result<FxHashMap<Inst, Vec<(usize, SlotId)>>> {
+    pub(crate) fn suspect_uses(
+        &mut self,
+        function: usize,
+        block: Block,
+    ) -> Result<FxHashMap<Inst, Vec<(usize, SlotId)>>> {
         let routine = self.routine(function)?;
-        let clobbers = routine.clobbers.get_or_insert_with(|| Rc::new(Clobbers::new(&routine.lifter))).clone();
+        let clobbers =
+            routine.clobbers.get_or_insert_with(|| Rc::new(Clobbers::new(&routine.lifter))).clone();
         let mut by_inst = FxHashMap::<_, Vec<_>>::default();
         for &(inst, operand, word) in clobbers.0.get(&block).into_iter().flatten() {
             by_inst.entry(inst).or_default().push((operand, self.slots.cell(word)));
@@ -102,7 +129,11 @@ impl Interpreter<'_> {
 
     pub(crate) fn clobbered_use(&self, operand: usize) -> Box<Stop> {
         let function = &self.program.module.functions[self.current()];
-        let name = self.code.insts[self.at].and_then(|inst| function[inst].reg(operand)?.reg.as_phys());
-        Cause::ClobberedRegister.because(format!("${} is used after a call has clobbered it", name.map_or("", |it| it.as_str())))
+        let name =
+            self.code.insts[self.at].and_then(|inst| function[inst].reg(operand)?.reg.as_phys());
+        Cause::ClobberedRegister.because(format!(
+            "${} is used after a call has clobbered it",
+            name.map_or("", |it| it.as_str())
+        ))
     }
 }

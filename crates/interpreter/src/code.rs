@@ -105,7 +105,11 @@ impl MicroOp {
 /// The details of a micro-operation that is not worth a kind of its own.
 #[derive(Clone, Debug)]
 pub(crate) enum Rare {
-    Compute { op: Op, bits: u32, widths: [u32; 3] },
+    Compute {
+        op: Op,
+        bits: u32,
+        widths: [u32; 3],
+    },
     /// From address `a`, if bit `b` is set.
     Load,
     /// As [`Kind::Store`], of any width and seen by the trace.
@@ -123,7 +127,9 @@ pub(crate) enum Rare {
     Call(usize),
     TailCall,
     /// To address `a`, if it is checked.
-    Return { checks_address: bool },
+    Return {
+        checks_address: bool,
+    },
     /// Tells the observer of this watch.
     Observe(usize),
     Stop(Box<Stop>),

@@ -23,12 +23,20 @@ pub struct Coverage {
 /// Lifts every instruction of `program`, or `only` of one function.
 pub fn coverage(program: &Program, only: Option<usize>) -> Result<Coverage> {
     let mut coverage = Coverage::default();
-    for (index, function) in program.module.functions.iter().enumerate().filter(|it| only.is_none_or(|only| only == it.0)) {
+    for (index, function) in program
+        .module
+        .functions
+        .iter()
+        .enumerate()
+        .filter(|it| only.is_none_or(|only| only == it.0))
+    {
         let (lifter, mut is_complete) = (program.lifter(index)?, true);
         for inst in function.layout().all_insts().filter(|&inst| !function[inst].is_debug()) {
             coverage.instructions += 1;
             let is_member = function[inst].bundled && !lifter.machine.runs_bundles_in_order();
-            if !is_member && let Err(Unknown::Opcode(inst) | Unknown::Operands(inst)) = lifter.lift(inst) {
+            if !is_member
+                && let Err(Unknown::Opcode(inst) | Unknown::Operands(inst)) = lifter.lift(inst)
+            {
                 let location = Location { function: index, inst: Some(inst) };
                 coverage.unknown.entry(function[inst].opcode.as_str()).or_default().push(location);
                 is_complete = false;

@@ -18,7 +18,9 @@ pub(crate) enum Next {
 /// The result of a plain operation of which some argument is not all defined.
 #[inline(never)]
 fn compute_undefined(slots: &Slots, op: &MicroOp) -> Slot {
-    let (Some(operation), bits) = (op.kind.op(), u32::from(op.bits)) else { return Slot::UNDEFINED };
+    let (Some(operation), bits) = (op.kind.op(), u32::from(op.bits)) else {
+        return Slot::UNDEFINED;
+    };
     let widths = [if op.kind == Kind::Select { 1 } else { bits }, bits, bits];
     let args = [slots.read(op.a, widths[0]), slots.read(op.b, bits), slots.read(op.c, bits)];
     let result_bits = if matches!(op.kind, Kind::Eq | Kind::Ult | Kind::Slt) { 1 } else { bits };
@@ -58,7 +60,8 @@ impl Interpreter<'_> {
                     }
                 }};
             }
-            let masked = |value, undefined| Slot { value: value & mask, undefined: undefined & mask };
+            let masked =
+                |value, undefined| Slot { value: value & mask, undefined: undefined & mask };
             slots[op.to] = match op.kind {
                 Kind::Move => masked(a.value >> (op.extra & 63), a.undefined >> (op.extra & 63)),
                 Kind::Not => masked(!a.value, a.undefined),
@@ -67,7 +70,9 @@ impl Interpreter<'_> {
                 Kind::Mul => arithmetic!(|x, y| x.wrapping_mul(y)),
                 Kind::And => arithmetic!(|x, y| x & y),
                 Kind::Or => arithmetic!(|x, y| (x | y)),
-                Kind::Xor => masked(a.value ^ slots[op.b].value, a.undefined | slots[op.b].undefined),
+                Kind::Xor => {
+                    masked(a.value ^ slots[op.b].value, a.undefined | slots[op.b].undefined)
+                }
                 Kind::Shl => arithmetic!(|x, y| x.unbounded_shl(y.min(64) as u32)),
                 Kind::LShr => arithmetic!(|x, y| x.unbounded_shr(y.min(64) as u32)),
                 Kind::AShr => arithmetic!(|x, y| (signed(x) >> y.min(63)) as u64),
@@ -85,7 +90,9 @@ impl Interpreter<'_> {
                     Slot { value: extend(a.value), undefined: extend(a.undefined) }
                 }
                 Kind::Concat => {
-                    let (b, join) = (slots[op.b], |high: u64, low: u64| high << op.extra | low & !(u64::MAX << op.extra));
+                    let (b, join) = (slots[op.b], |high: u64, low: u64| {
+                        high << op.extra | low & !(u64::MAX << op.extra)
+                    });
                     masked(join(a.value, b.value), join(a.undefined, b.undefined))
                 }
                 Kind::Load => {
@@ -96,8 +103,11 @@ impl Interpreter<'_> {
                     }
                 }
                 Kind::Store if a.undefined == 0 => {
-                    let floor = slots[*stack_pointer].value.min(slots[op.c].value).wrapping_sub(red_zone);
-                    if let Err(stop) = memory.store(a.value, u64::from(op.bits / 8), slots[op.b], floor) {
+                    let floor =
+                        slots[*stack_pointer].value.min(slots[op.c].value).wrapping_sub(red_zone);
+                    if let Err(stop) =
+                        memory.store(a.value, u64::from(op.bits / 8), slots[op.b], floor)
+                    {
                         break Err(stop);
                     }
                     at += 1;
@@ -120,8 +130,14 @@ impl Interpreter<'_> {
                     continue;
                 }
                 Kind::Compute => {
-                    if let Rare::Compute { op: operation, bits, widths } = code.rare[op.extra as usize] {
-                        let args = [slots.read(op.a, widths[0]), slots.read(op.b, widths[1]), slots.read(op.c, widths[2])];
+                    if let Rare::Compute { op: operation, bits, widths } =
+                        code.rare[op.extra as usize]
+                    {
+                        let args = [
+                            slots.read(op.a, widths[0]),
+                            slots.read(op.b, widths[1]),
+                            slots.read(op.c, widths[2]),
+                        ];
                         slots.write(op.to, bits, evaluate(operation, bits, args, widths));
                     }
                     at += 1;
@@ -153,7 +169,8 @@ impl Interpreter<'_> {
 
     fn check_steps(&self) -> Result<()> {
         match self.steps.max(self.jumps / 4) > self.limits.steps {
-            true => Err(Cause::Limit.because(format!("the limit of {} steps is reached", self.limits.steps))),
+            true => Err(Cause::Limit
+                .because(format!("the limit of {} steps is reached", self.limits.steps))),
             false => Ok(()),
         }
     }
@@ -167,7 +184,8 @@ impl Interpreter<'_> {
 
     fn store(&mut self, op: MicroOp) -> Result<()> {
         let (address, bits) = (self.defined(op.a, "the address of a store")?, u32::from(op.bits));
-        let floor = self.floor().min(self.slots[op.c].value.wrapping_sub(self.program.convention.red_zone));
+        let floor =
+            self.floor().min(self.slots[op.c].value.wrapping_sub(self.program.convention.red_zone));
         let value = self.slots.read(op.b, bits);
         let (bytes, defined) = self.memory.edit(address, u64::from(bits / 8), floor)?;
         bytes.copy_from_slice(&value.value.to_le_bytes()[..bytes.len()]);
@@ -181,12 +199,15 @@ impl Interpreter<'_> {
     /// Says what the undefined condition of `If` decides.
     fn undefined_guard(&self) -> Box<Stop> {
         let guarded = &self.code.ops[self.at + 1];
-        undefined(match self.code.rare.get(guarded.extra as usize).filter(|_| guarded.kind == Kind::Rare) {
-            Some(Rare::Trap(Trap::Division)) => "whether the division traps",
-            Some(Rare::Trap(Trap::Misaligned)) => "the address of an access",
-            Some(Rare::Store) | None => "whether the store happens",
-            _ => "the branch",
-        })
+        undefined(
+            match self.code.rare.get(guarded.extra as usize).filter(|_| guarded.kind == Kind::Rare)
+            {
+                Some(Rare::Trap(Trap::Division)) => "whether the division traps",
+                Some(Rare::Trap(Trap::Misaligned)) => "the address of an access",
+                Some(Rare::Store) | None => "whether the store happens",
+                _ => "the branch",
+            },
+        )
     }
 
     fn execute_other(&mut self, op: MicroOp) -> Result<Next> {
@@ -198,7 +219,9 @@ impl Interpreter<'_> {
             Kind::Load => self.load(op)?,
             Kind::Store => self.store(op)?,
             Kind::If => return Err(self.undefined_guard()),
-            Kind::Branch if self.slots[op.a].undefined & 1 != 0 => return Err(undefined("the branch")),
+            Kind::Branch if self.slots[op.a].undefined & 1 != 0 => {
+                return Err(undefined("the branch"));
+            }
             Kind::Branch | Kind::Jump => {
                 let edge = self.code.edges[op.extra as usize];
                 let start = self.entry(self.current(), Some(edge.from), edge.to)?;
@@ -214,40 +237,66 @@ impl Interpreter<'_> {
     fn execute_rare(&mut self, op: MicroOp) -> Result<Next> {
         match self.code.rare[op.extra as usize] {
             Rare::Load => match self.slots[op.b] {
-                guard if guard.undefined & 1 != 0 => return Err(undefined("whether the load happens")),
+                guard if guard.undefined & 1 != 0 => {
+                    return Err(undefined("whether the load happens"));
+                }
                 guard if guard.value & 1 != 0 => self.load(op)?,
                 _ => self.slots.write(op.to, op.bits.into(), Default::default()),
             },
             Rare::Store => self.store(op)?,
             Rare::Move | Rare::Fill => {
                 let (count, floor) = (self.defined(op.c, "the size of an access")?, self.floor());
-                let address = |slot| if count == 0 { Ok(0) } else { self.defined(slot, "the address of an access") };
+                let address = |slot| {
+                    if count == 0 { Ok(0) } else { self.defined(slot, "the address of an access") }
+                };
                 match self.code.rare[op.extra as usize] {
                     Rare::Move => self.memory.copy(address(op.a)?, address(op.b)?, count, floor)?,
-                    _ => self.memory.fill(address(op.a)?, self.slots[op.b], usize::from(op.bits / 8), count, floor)?,
+                    _ => self.memory.fill(
+                        address(op.a)?,
+                        self.slots[op.b],
+                        usize::from(op.bits / 8),
+                        count,
+                        floor,
+                    )?,
                 }
                 self.spend(count);
             }
             Rare::Trap(trap) => {
                 return Err(match trap {
                     Trap::Deliberate => Cause::Trap.because("the program traps"),
-                    Trap::Division => Cause::Trap.because("the divisor is zero, or the quotient does not fit"),
-                    Trap::Misaligned => Cause::BadAccess.because("the address lacks the alignment that the instruction needs"),
-                    Trap::JumpTableIndex => Cause::BadJump.because("the index is outside the jump table"),
+                    Trap::Division => {
+                        Cause::Trap.because("the divisor is zero, or the quotient does not fit")
+                    }
+                    Trap::Misaligned => Cause::BadAccess
+                        .because("the address lacks the alignment that the instruction needs"),
+                    Trap::JumpTableIndex => {
+                        Cause::BadJump.because("the index is outside the jump table")
+                    }
                 });
             }
-            Rare::Use(operand) if self.slots[op.a] == Slot::CLOBBERED => return Err(self.clobbered_use(operand)),
+            Rare::Use(operand) if self.slots[op.a] == Slot::CLOBBERED => {
+                return Err(self.clobbered_use(operand));
+            }
             Rare::Use(_) | Rare::Compute { .. } => {}
             Rare::JumpTo(from) => {
-                let (address, current) = (self.defined(op.a, "the target of the jump")?, self.current());
+                let (address, current) =
+                    (self.defined(op.a, "the target of the jump")?, self.current());
                 return match self.symbols.code_at(address) {
-                    Some(Code::Block(function, to)) if function == current => self.entry(current, Some(from), to).map(Next::At),
-                    _ => Err(Cause::BadJump.because(format!("the jump goes to {address:#x}, where no block of the function begins"))),
+                    Some(Code::Block(function, to)) if function == current => {
+                        self.entry(current, Some(from), to).map(Next::At)
+                    }
+                    _ => Err(Cause::BadJump.because(format!(
+                        "the jump goes to {address:#x}, where no block of the function begins"
+                    ))),
                 };
             }
-            Rare::Call(site) => return self.call(site, self.defined(op.a, "the target of the call")?),
+            Rare::Call(site) => {
+                return self.call(site, self.defined(op.a, "the target of the call")?);
+            }
             Rare::TailCall => return self.tail_call(self.defined(op.a, "the target of the call")?),
-            Rare::Return { checks_address } => return self.return_to(checks_address.then(|| self.slots[op.a])),
+            Rare::Return { checks_address } => {
+                return self.return_to(checks_address.then(|| self.slots[op.a]));
+            }
             Rare::Observe(watch) => self.report(watch),
             Rare::Stop(ref stop) => return Err(stop.clone()),
         }

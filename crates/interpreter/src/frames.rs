@@ -51,25 +51,56 @@ impl<'p> Interpreter<'p> {
 
     fn new_routine(&mut self, index: usize) -> Result<Routine<'p>> {
         let lifter = Rc::new(self.program.lifter(index)?);
-        let (entries, words, addresses, locals, areas, fixed, objects, active, aside) = Default::default();
-        let mut routine = Routine { lifter, entries, start: None, clobbers: None, words, addresses, locals, areas, fixed, objects, active, aside };
+        let (entries, words, addresses, locals, areas, fixed, objects, active, aside) =
+            Default::default();
+        let mut routine = Routine {
+            lifter,
+            entries,
+            start: None,
+            clobbers: None,
+            words,
+            addresses,
+            locals,
+            areas,
+            fixed,
+            objects,
+            active,
+            aside,
+        };
         self.plan_frame(&self.program.module.functions[index], &mut routine);
         Ok(routine)
     }
 
     fn plan_frame(&mut self, function: &Function, routine: &mut Routine) {
-        let code = function.layout().all_insts().map(|inst| &function[inst]).filter(|it| !it.is_debug());
+        let code =
+            function.layout().all_insts().map(|inst| &function[inst]).filter(|it| !it.is_debug());
         // Code may reach one object of the local block from the address of another.
-        let block = function.stack_objects().filter_map(|it| Some((function[it].local_offset?, function[it].size)));
-        let (low, high) = block.fold((0, 0), |(low, high): (i64, i64), (offset, size)| (low.min(offset), high.max(offset.saturating_add_unsigned(size))));
+        let block = function
+            .stack_objects()
+            .filter_map(|it| Some((function[it].local_offset?, function[it].size)));
+        let (low, high) = block.fold((0, 0), |(low, high): (i64, i64), (offset, size)| {
+            (low.min(offset), high.max(offset.saturating_add_unsigned(size)))
+        });
         let low = low & -(function.info().frame.max_alignment.clamp(16, 4096) as i64);
-        let mut block = Area { name: format!("the local objects of `{}`", function.name()), bytes: high.abs_diff(low), members: Vec::new() };
-        for entity in code.flat_map(|data| &data.operands).filter_map(Operand::entity) {
+        let mut block = Area {
+            name: format!("the local objects of `{}`", function.name()),
+            bytes: high.abs_diff(low),
+            members: Vec::new(),
+        };
+        let is_abstract = routine.lifter.frame != FrameState::LaidOut;
+        let fixed = function
+            .stack_objects()
+            .filter(|&it| function[it].fixed && is_abstract)
+            .map(Entity::Stack);
+        for entity in code.flat_map(|data| &data.operands).filter_map(Operand::entity).chain(fixed)
+        {
             let Entity::Stack(object) = entity else { continue };
             let data = &function[object];
             let scale = match data.stack_id.map(|it| it.as_str()) {
                 None => 1,
-                Some("scalable-vector" | "scalable-predicate-vector") => self.program.geometry.vector_bits / 128,
+                Some("scalable-vector" | "scalable-predicate-vector") => {
+                    self.program.geometry.vector_bits / 128
+                }
                 Some(_) => continue,
             };
             if !data.declared || routine.addresses.contains_key(&object) {
@@ -93,7 +124,8 @@ impl<'p> Interpreter<'p> {
 
     /// The slot of `word` in a function that has its routine.
     pub(crate) fn word(&mut self, function: usize, word: Word) -> SlotId {
-        let (Storage::Virtual(_), Some(routine)) = (word.storage, &mut self.routines[function]) else {
+        let (Storage::Virtual(_), Some(routine)) = (word.storage, &mut self.routines[function])
+        else {
             return self.slots.cell(word);
         };
         *routine.words.entry(word).or_insert_with(|| {
@@ -119,7 +151,10 @@ impl<'p> Interpreter<'p> {
         let Some(routine) = &mut routines[function] else { return Ok(()) };
         let depth = routine.active.len();
         if routine.objects.len() == depth {
-            let objects = routine.areas.iter().map(|it| memory.allocate(Kind::Local, it.bytes, it.name.clone()));
+            let objects = routine
+                .areas
+                .iter()
+                .map(|it| memory.allocate(Kind::Local, it.bytes, it.name.clone()));
             routine.objects.push(objects.collect::<Result<_>>()?);
         }
         let put_aside = if depth == 0 { 0 } else { routine.locals.len() };
@@ -130,7 +165,9 @@ impl<'p> Interpreter<'p> {
         for (area, &object) in routine.areas.iter().zip(&routine.objects[depth]) {
             memory.revive(object);
             self.jumps += area.bytes / 64;
-            area.members.iter().for_each(|&(slot, offset)| slots[slot] = Slot::defined(memory.base(object).wrapping_add(offset)));
+            area.members.iter().for_each(|&(slot, offset)| {
+                slots[slot] = Slot::defined(memory.base(object).wrapping_add(offset))
+            });
         }
         let mut lowest = slots[self.stack_pointer].value;
         for &(slot, offset) in &routine.fixed {
@@ -138,7 +175,8 @@ impl<'p> Interpreter<'p> {
             lowest = lowest.min(slots[slot].value);
         }
         if routine.lifter.frame == FrameState::Abstract {
-            slots[self.stack_pointer].value = lowest & !(self.program.convention.stack_alignment - 1);
+            slots[self.stack_pointer].value =
+                lowest & !(self.program.convention.stack_alignment - 1);
         }
         Ok(())
     }

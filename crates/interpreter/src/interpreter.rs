@@ -97,13 +97,32 @@ pub struct Interpreter<'p> {
 
 impl<'p> Interpreter<'p> {
     /// All registers are undefined, but for the stack pointer and the thread pointer.
-    pub fn new(program: &'p Program<'p>, host: &'p mut dyn Host, limits: Limits, observe: Observe) -> Result<Self> {
+    pub fn new(
+        program: &'p Program<'p>,
+        host: &'p mut dyn Host,
+        limits: Limits,
+        observe: Observe,
+    ) -> Result<Self> {
         let memory = Memory::new(program.convention.pointer_bits, limits.memory, STACK_BYTES)?;
         let (stack_pointer, symbols, code, calls, frames, watches) = Default::default();
         let routines = program.module.functions.iter().map(|_| None).collect();
         let mut run = Interpreter {
-            program, host, limits, observe, slots: Slots::new(), stack_pointer, memory, symbols, code,
-            routines, calls, frames, watches, at: 0, steps: 0, jumps: 0,
+            program,
+            host,
+            limits,
+            observe,
+            slots: Slots::new(),
+            stack_pointer,
+            memory,
+            symbols,
+            code,
+            routines,
+            calls,
+            frames,
+            watches,
+            at: 0,
+            steps: 0,
+            jumps: 0,
         };
         let thread_pointer = run.linker().address(0, Label::ThreadPointer)?;
         if let Some(name) = program.convention.thread_pointer {
@@ -131,7 +150,10 @@ impl<'p> Interpreter<'p> {
     }
 
     fn place(&self, name: &str) -> std::result::Result<Place, UsageError> {
-        self.program.geometry.named(name).ok_or_else(|| UsageError(format!("there is no register ${name} to hold a value")))
+        self.program
+            .geometry
+            .named(name)
+            .ok_or_else(|| UsageError(format!("there is no register ${name} to hold a value")))
     }
 
     /// What the physical register `name` holds.
@@ -142,7 +164,11 @@ impl<'p> Interpreter<'p> {
     }
 
     /// Sets the physical register `name`. Bits that `contents` lacks become undefined.
-    pub fn set_register(&mut self, name: &str, contents: &Contents) -> std::result::Result<(), UsageError> {
+    pub fn set_register(
+        &mut self,
+        name: &str,
+        contents: &Contents,
+    ) -> std::result::Result<(), UsageError> {
         self.place(name).map(|place| self.slots.set(&place, contents))
     }
 
@@ -156,7 +182,12 @@ impl<'p> Interpreter<'p> {
     /// The same for an array of pointers.
     pub fn add_pointers(&mut self, addresses: &[u64], name: String) -> Result<u64> {
         let size = self.program.convention.pointer_bits as usize / 8;
-        self.add_buffer(&Vec::from_iter(addresses.iter().flat_map(|it| it.to_le_bytes().into_iter().take(size))), name)
+        self.add_buffer(
+            &Vec::from_iter(
+                addresses.iter().flat_map(|it| it.to_le_bytes().into_iter().take(size)),
+            ),
+            name,
+        )
     }
 
     /// Changes memory.
@@ -196,14 +227,22 @@ impl<'p> Interpreter<'p> {
     /// The functions in `@llvm.global_ctors` or `@llvm.global_dtors`, by their priorities.
     fn listed_functions(&mut self, list: &str) -> Result<Vec<usize>> {
         let ir = self.program.module.ir.as_ref();
-        let Some(GlobalContents::Defined(image)) = ir.and_then(|ir| ir.global_contents(list, self.limits.memory)) else {
+        let Some(GlobalContents::Defined(image)) =
+            ir.and_then(|ir| ir.global_contents(list, self.limits.memory))
+        else {
             return Ok(Vec::new());
         };
         // Each row has a priority, a function and a key, a pointer's width apart.
         let (size, mut rows) = (u64::from(self.program.convention.pointer_bits / 8), Vec::new());
         for (offset, _, value) in image.relocations.iter().filter(|it| it.0 % (3 * size) == size) {
-            let function = if let IrValue::Global(name) = value { self.program.function(&name.decoded()) } else { None };
-            let function = function.ok_or_else(|| Cause::Unknown.because(format!("a function of @{list} is not in the file")))?;
+            let function = if let IrValue::Global(name) = value {
+                self.program.function(&name.decoded())
+            } else {
+                None
+            };
+            let function = function.ok_or_else(|| {
+                Cause::Unknown.because(format!("a function of @{list} is not in the file"))
+            })?;
             let priority = image.bytes.iter().skip((offset - size) as usize).take(4).rev();
             rows.push((priority.fold(0, |all, &byte| all << 8 | u32::from(byte)), function));
         }
@@ -227,7 +266,8 @@ impl<'p> Interpreter<'p> {
 
     /// Runs `functions` until one calls `exit`, and leaves the registers as they are.
     fn run_aside(&mut self, functions: Vec<usize>) -> Result<Option<Ending>> {
-        let registers = Vec::from_iter(self.slots.physical.iter().map(|it| (it.1, self.slots[it.1])));
+        let registers =
+            Vec::from_iter(self.slots.physical.iter().map(|it| (it.1, self.slots[it.1])));
         for function in functions {
             if let ending @ Ending::Exited(_) = self.run(function)? {
                 return Ok(Some(ending));

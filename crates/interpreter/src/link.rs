@@ -56,12 +56,11 @@ pub(crate) struct Linker<'a> {
 }
 
 fn is_ir_block(function: &Function, block: Block, name: IrName) -> bool {
-    let is_named = |attribute: &BlockAttribute| {
-        matches!(attribute, BlockAttribute::IrAddressTaken(it) | BlockAttribute::IrBlock(it) if it.decoded() == name.decoded())
-    };
+    let is_named = |attribute: &BlockAttribute| matches!(attribute, BlockAttribute::IrAddressTaken(it) | BlockAttribute::IrBlock(it) if it.decoded() == name.decoded());
     let data = &function[block];
     data.attributes.iter().any(is_named)
-        || data.attributes.contains(&BlockAttribute::AddressTaken) && data.name.is_some_and(|it| it == &*name.decoded())
+        || data.attributes.contains(&BlockAttribute::AddressTaken)
+            && data.name.is_some_and(|it| it == &*name.decoded())
 }
 
 impl Linker<'_> {
@@ -72,7 +71,9 @@ impl Linker<'_> {
             let base = self.memory.base(object);
             for (offset, size, value) in &image.relocations {
                 match self.evaluate(value, MAX_NESTING)?.filter(|_| (1..=8).contains(size)) {
-                    Some(value) => self.memory.store(base + offset, *size, Slot::defined(value), 0)?,
+                    Some(value) => {
+                        self.memory.store(base + offset, *size, Slot::defined(value), 0)?
+                    }
                     None => {
                         self.memory.forget(object);
                         break;
@@ -96,13 +97,18 @@ impl Linker<'_> {
         if let Some(&address) = self.symbols.addresses.get(&key) {
             return Ok(address);
         }
-        let depth = depth.checked_sub(1).ok_or_else(|| Cause::Unknown.because("aliases form a cycle"))?;
+        let depth =
+            depth.checked_sub(1).ok_or_else(|| Cause::Unknown.because("aliases form a cycle"))?;
         let pointer_bytes = self.program.convention.pointer_bits as usize / 8;
         let address = match label {
             Label::Global(name) => self.global(name, depth)?,
             Label::GotEntry(name) => {
                 let bytes = self.resolve(function, Label::Global(name), depth)?.to_le_bytes();
-                self.data(Kind::Constant, &bytes[..pointer_bytes], format!("the GOT entry of @{}", name.0))?
+                self.data(
+                    Kind::Constant,
+                    &bytes[..pointer_bytes],
+                    format!("the GOT entry of @{}", name.0),
+                )?
             }
             Label::Constant(constant) => self.constant(function, constant)?,
             Label::JumpTable(table) => self.jump_table(function, table)?,
@@ -110,7 +116,10 @@ impl Linker<'_> {
             Label::IrBlock(owner, name) => {
                 let find = |index: usize| {
                     let function = &self.program.module.functions[index];
-                    Some((index, function.layout().blocks().find(|&it| is_ir_block(function, it, name))?))
+                    Some((
+                        index,
+                        function.layout().blocks().find(|&it| is_ir_block(function, it, name))?,
+                    ))
                 };
                 match self.program.function(&owner.decoded()).and_then(find) {
                     Some((owner, block)) => self.resolve(owner, Label::Block(block), depth)?,
@@ -121,8 +130,11 @@ impl Linker<'_> {
             Label::After(_) | Label::Stack(_) => self.symbols.add_code(Code::AfterCall),
             Label::ThreadPointer => {
                 let bytes = [0x5a; CONTROL_BLOCK_BYTES as usize];
-                let base = self.data(Kind::ThreadLocal, &bytes, "the thread's control block".into())?;
-                self.memory.store(base, pointer_bytes as u64, Slot::defined(base), 0).map(|()| base)?
+                let base =
+                    self.data(Kind::ThreadLocal, &bytes, "the thread's control block".into())?;
+                self.memory
+                    .store(base, pointer_bytes as u64, Slot::defined(base), 0)
+                    .map(|()| base)?
             }
         };
         self.symbols.addresses.insert(key, address);
@@ -130,7 +142,8 @@ impl Linker<'_> {
     }
 
     fn data(&mut self, kind: Kind, bytes: &[u8], name: String) -> Result<u64> {
-        let image = Image { size: bytes.len() as u64, bytes: bytes.to_vec(), relocations: Vec::new() };
+        let image =
+            Image { size: bytes.len() as u64, bytes: bytes.to_vec(), relocations: Vec::new() };
         self.load(kind, Some(image), name)
     }
 
@@ -184,23 +197,38 @@ impl Linker<'_> {
             IrValue::Expression(operation) => match &**operation {
                 IrOperation::ElementPointer(pointer) => {
                     let base = self.evaluate(&pointer.base, depth)?;
-                    return Ok(base.zip(pointer.offset).map(|(base, offset)| base.wrapping_add_signed(offset)));
+                    return Ok(base
+                        .zip(pointer.offset)
+                        .map(|(base, offset)| base.wrapping_add_signed(offset)));
                 }
                 // Only the low bytes are stored, and addresses in constants have 31 bits.
-                IrOperation::Cast { opcode: "ptrtoint" | "ptrtoaddr" | "inttoptr" | "trunc" | "bitcast", value, .. } => {
+                IrOperation::Cast {
+                    opcode: "ptrtoint" | "ptrtoaddr" | "inttoptr" | "trunc" | "bitcast",
+                    value,
+                    ..
+                } => {
                     return self.evaluate(value, depth);
                 }
-                IrOperation::Other { head, operands } => match (head.split(' ').next(), &operands[..]) {
-                    (Some("blockaddress"), &[IrValue::Global(function), IrValue::Local(block)]) => {
-                        Label::IrBlock(function, block)
+                IrOperation::Other { head, operands } => {
+                    match (head.split(' ').next(), &operands[..]) {
+                        (
+                            Some("blockaddress"),
+                            &[IrValue::Global(function), IrValue::Local(block)],
+                        ) => Label::IrBlock(function, block),
+                        (Some("dso_local_equivalent" | "no_cfi"), [value]) => {
+                            return self.evaluate(value, depth);
+                        }
+                        (Some(name @ ("add" | "sub")), [a, b]) => {
+                            let op =
+                                if name == "add" { u64::wrapping_add } else { u64::wrapping_sub };
+                            return Ok(self
+                                .evaluate(a, depth)?
+                                .zip(self.evaluate(b, depth)?)
+                                .map(|(a, b)| op(a, b)));
+                        }
+                        _ => return Ok(None),
                     }
-                    (Some("dso_local_equivalent" | "no_cfi"), [value]) => return self.evaluate(value, depth),
-                    (Some(name @ ("add" | "sub")), [a, b]) => {
-                        let op = if name == "add" { u64::wrapping_add } else { u64::wrapping_sub };
-                        return Ok(self.evaluate(a, depth)?.zip(self.evaluate(b, depth)?).map(|(a, b)| op(a, b)));
-                    }
-                    _ => return Ok(None),
-                },
+                }
                 _ => return Ok(None),
             },
             _ => return Ok(None),
@@ -211,7 +239,8 @@ impl Linker<'_> {
     fn constant(&mut self, function: usize, constant: Constant) -> Result<u64> {
         let (module, most) = (self.program.module, self.memory.limit());
         let data = &module.functions[function][constant];
-        let image = Image::parse(&data.value, module.ir.as_ref(), most).filter(|_| !data.is_target_specific);
+        let image = Image::parse(&data.value, module.ir.as_ref(), most)
+            .filter(|_| !data.is_target_specific);
         self.load(Kind::Constant, image, format!("%const.{}", data.id))
     }
 

@@ -37,7 +37,13 @@ struct Lowering<'a, 'p> {
 }
 
 impl Interpreter<'_> {
-    pub(crate) fn lower(&mut self, function: usize, block: Block, inst: Inst, transfer: &Transfer) -> Result<Lowered> {
+    pub(crate) fn lower(
+        &mut self,
+        function: usize,
+        block: Block,
+        inst: Inst,
+        transfer: &Transfer,
+    ) -> Result<Lowered> {
         let terms = &transfer.terms;
         let mut is_needed = vec![false; terms.all().len()];
         transfer.roots().iter().for_each(|root| is_needed[root.index()] = true);
@@ -47,7 +53,8 @@ impl Interpreter<'_> {
             }
         }
         let locations = vec![Location::default(); is_needed.len()];
-        let mut lowering = Lowering { run: self, function, transfer, locations, ops: Vec::new(), temporaries: 0 };
+        let mut lowering =
+            Lowering { run: self, function, transfer, locations, ops: Vec::new(), temporaries: 0 };
         for term in terms.all().filter(|term| is_needed[term.index()]) {
             lowering.locations[term.index()] = lowering.term(terms.node(term))?;
         }
@@ -84,20 +91,32 @@ impl Lowering<'_, '_> {
     fn term(&mut self, node: Node) -> Result<Location> {
         let Node { op, bits, .. } = node;
         let arg = |nth: usize| node.args().get(nth);
-        let args: [Location; 3] = std::array::from_fn(|nth| arg(nth).map_or(Location::default(), |it| self.locations[it.index()]));
-        let widths: [u32; 3] = std::array::from_fn(|nth| arg(nth).map_or(1, |&it| self.transfer.terms.bits(it)));
+        let args: [Location; 3] = std::array::from_fn(|nth| {
+            arg(nth).map_or(Location::default(), |it| self.locations[it.index()])
+        });
+        let widths: [u32; 3] =
+            std::array::from_fn(|nth| arg(nth).map_or(1, |&it| self.transfer.terms.bits(it)));
         let slots = args.map(|it| it.slot);
         let is_narrow = bits <= 64 && widths.iter().all(|&it| it <= 64);
         let with = |kind, bits, extra| MicroOp { extra, ..MicroOp::new(kind, bits, &slots) };
         let micro = match op {
             Op::Const(value) => return Ok(self.constant(Bits::defined(value))),
-            Op::Undefined(_) | Op::Poison => return Ok(self.constant(Bits { value: 0, undefined: mask(bits) })),
+            Op::Undefined(_) | Op::Poison => {
+                return Ok(self.constant(Bits { value: 0, undefined: mask(bits) }));
+            }
             Op::Word(word) => {
                 // What a call leaves in a register fills its slot.
-                return Ok(Location { slot: self.run.word(self.function, word), is_dirty: bits < 64, constant: None });
+                return Ok(Location {
+                    slot: self.run.word(self.function, word),
+                    is_dirty: bits < 64,
+                    constant: None,
+                });
             }
             Op::Address(Label::Stack(object)) => {
-                return Ok(Location { slot: self.run.stack_object(self.function, object)?, ..Location::default() });
+                return Ok(Location {
+                    slot: self.run.stack_object(self.function, object)?,
+                    ..Location::default()
+                });
             }
             Op::Address(label) => {
                 let address = self.run.linker().address(self.function, label)?;
@@ -121,7 +140,9 @@ impl Lowering<'_, '_> {
                 }
                 MicroOp { extra: low % 64, ..MicroOp::new(Kind::Move, bits, &[slot]) }
             }
-            Op::ZExt if is_narrow => return Ok(Location { slot: self.clean(node.args()[0]), ..Location::default() }),
+            Op::ZExt if is_narrow => {
+                return Ok(Location { slot: self.clean(node.args()[0]), ..Location::default() });
+            }
             Op::SExt if is_narrow => with(Kind::SExt, widths[0], bits),
             Op::Concat if is_narrow => with(Kind::Concat, bits, widths[1]),
             _ if is_narrow && let Some(kind) = Kind::of(op) => with(kind, bits.max(widths[0]), 0),
@@ -133,7 +154,8 @@ impl Lowering<'_, '_> {
     /// The micro-operation that lets the next run only if `when` holds, unless it always does.
     fn guard(&self, when: Term) -> Option<MicroOp> {
         let location = self.locations[when.index()];
-        (location.constant != Some(Bits::defined(1))).then(|| MicroOp::new(Kind::If, 1, &[location.slot]))
+        (location.constant != Some(Bits::defined(1)))
+            .then(|| MicroOp::new(Kind::If, 1, &[location.slot]))
     }
 
     fn actions(&mut self) {
@@ -146,17 +168,28 @@ impl Lowering<'_, '_> {
         for &(when, action) in &transfer.actions {
             let (rare, bits, args) = match action {
                 Action::Load(_) => continue,
-                Action::Store { address, value } => {
-                    (Rare::Store, transfer.terms.bits(value), [self.clean(address), self.slot(value), stack_pointer])
+                Action::Store { address, value } => (
+                    Rare::Store,
+                    transfer.terms.bits(value),
+                    [self.clean(address), self.slot(value), stack_pointer],
+                ),
+                Action::Move { to, from, bytes } => {
+                    (Rare::Move, 64, [to, from, bytes].map(|it| self.slot(it)))
                 }
-                Action::Move { to, from, bytes } => (Rare::Move, 64, [to, from, bytes].map(|it| self.slot(it))),
-                Action::Fill { to, value, count } => {
-                    (Rare::Fill, transfer.terms.bits(value), [to, value, count].map(|it| self.slot(it)))
-                }
+                Action::Fill { to, value, count } => (
+                    Rare::Fill,
+                    transfer.terms.bits(value),
+                    [to, value, count].map(|it| self.slot(it)),
+                ),
                 Action::Trap(trap) => (Rare::Trap(trap), 1, Default::default()),
             };
-            let is_plain = matches!(rare, Rare::Store) && bits <= 64 && self.run.observe != Observe::Trace;
-            let op = if is_plain { MicroOp::new(Kind::Store, bits, &args) } else { self.run.code.rare(rare, bits, &args) };
+            let is_plain =
+                matches!(rare, Rare::Store) && bits <= 64 && self.run.observe != Observe::Trace;
+            let op = if is_plain {
+                MicroOp::new(Kind::Store, bits, &args)
+            } else {
+                self.run.code.rare(rare, bits, &args)
+            };
             // What an `If` guards tells what the condition is for.
             self.ops.extend(self.guard(when).into_iter().chain([op]));
         }
@@ -169,9 +202,14 @@ impl Lowering<'_, '_> {
             let (rare, target) = match exit {
                 Exit::Jump(to) => {
                     let node = self.transfer.terms.node(when);
-                    let (bit, wanted) = if node.op == Op::Not { (node.args()[0], 0) } else { (when, 1) };
+                    let (bit, wanted) =
+                        if node.op == Op::Not { (node.args()[0], 0) } else { (when, 1) };
                     let args = [self.slot(bit), self.run.slots.constant(Bits::defined(wanted))];
-                    exits.push(self.run.code.edge(block, to, if guard.is_some() { &args } else { &[] }));
+                    exits.push(self.run.code.edge(
+                        block,
+                        to,
+                        if guard.is_some() { &args } else { &[] },
+                    ));
                     continue;
                 }
                 Exit::JumpTo(to) => (Rare::JumpTo(block), Some(to)),
@@ -180,7 +218,11 @@ impl Lowering<'_, '_> {
                 Exit::Return(to) => (Rare::Return { checks_address: to.is_some() }, to),
             };
             let target = target.map(|it| self.clean(it));
-            exits.extend(guard.into_iter().chain([self.run.code.rare(rare, 64, target.as_slice())]));
+            exits.extend(guard.into_iter().chain([self.run.code.rare(
+                rare,
+                64,
+                target.as_slice(),
+            )]));
         }
         Ok(exits)
     }
@@ -190,7 +232,10 @@ impl Lowering<'_, '_> {
         let mut moves = Vec::new();
         for &(word, term) in &self.transfer.writes {
             let to = self.run.word(self.function, word);
-            moves.push(MicroOp { to, ..MicroOp::new(Kind::Move, self.transfer.terms.bits(term), &[self.slot(term)]) });
+            moves.push(MicroOp {
+                to,
+                ..MicroOp::new(Kind::Move, self.transfer.terms.bits(term), &[self.slot(term)])
+            });
         }
         let written = FxHashSet::from_iter(moves.iter().map(|it| it.to));
         let mut late_reads = FxHashMap::<SlotId, u32>::default();
@@ -213,7 +258,11 @@ impl Lowering<'_, '_> {
             let is_free = |&&index: &&usize| {
                 let is_read_later = |slot| last_read.get(&slot).is_some_and(|&read| read > index);
                 let is_alone = write.a != SlotId::default() && late_reads[&write.a] == 1;
-                is_whole && is_alone && self.ops[index].bits <= 64 && !is_read_later(write.a) && !is_read_later(write.to)
+                is_whole
+                    && is_alone
+                    && self.ops[index].bits <= 64
+                    && !is_read_later(write.a)
+                    && !is_read_later(write.to)
             };
             match made_by.get(&write.a).filter(is_free) {
                 Some(&index) => self.ops[index].to = write.to,

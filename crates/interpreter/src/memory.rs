@@ -79,11 +79,34 @@ fn merge(bytes: &mut [u8], at: usize, value: u64, mask: u64) {
 impl Memory {
     pub(crate) fn new(pointer_bits: u32, limit: u64, stack_bytes: u64) -> Result<Memory> {
         // With 64 bits, a pointer that has lost its upper half points nowhere.
-        let high = if pointer_bits == 64 { 0x20_0000_0000..0x30_0000_0000 } else { 0x8000_0000..0xffff_0000 };
+        let high = if pointer_bits == 64 {
+            0x20_0000_0000..0x30_0000_0000
+        } else {
+            0x8000_0000..0xffff_0000
+        };
         let (pages, freed, bytes, defined, name) = Default::default();
-        let null = Object { base: 0, size: 0, readable: 0, writable: 0, bytes, defined, kind: Kind::Buffer, name };
+        let null = Object {
+            base: 0,
+            size: 0,
+            readable: 0,
+            writable: 0,
+            bytes,
+            defined,
+            kind: Kind::Buffer,
+            name,
+        };
         let (free, stack) = ([THREAD, STATIC, high.clone()], ObjectId(0));
-        let mut memory = Memory { objects: vec![null], pages, high, free, freed, used: 0, limit: u64::MAX, stack, deepest: 0 };
+        let mut memory = Memory {
+            objects: vec![null],
+            pages,
+            high,
+            free,
+            freed,
+            used: 0,
+            limit: u64::MAX,
+            stack,
+            deepest: 0,
+        };
         memory.stack = memory.allocate(Kind::Stack, stack_bytes, "the stack".into())?;
         (memory.deepest, memory.used, memory.limit) = (memory.stack().end, 0, limit);
         Ok(memory)
@@ -107,7 +130,9 @@ impl Memory {
         self.used = self.used.saturating_add(bytes);
         if self.used > self.limit {
             let limit = self.limit >> 20;
-            return Err(Cause::Limit.because(format!("the limit of {limit} MiB of memory is reached")));
+            return Err(
+                Cause::Limit.because(format!("the limit of {limit} MiB of memory is reached"))
+            );
         }
         Ok(())
     }
@@ -119,13 +144,17 @@ impl Memory {
     /// A new object whose bytes are undefined. `name` is for messages.
     pub(crate) fn allocate(&mut self, kind: Kind, size: u64, name: String) -> Result<ObjectId> {
         self.charge(size.saturating_add(OVERHEAD))?;
-        let waiting = self.freed.get_mut(&size.div_ceil(PAGE)).filter(|it| kind == Kind::Heap && it.len() > QUARANTINE >> (size / PAGE).min(12));
+        let waiting = self
+            .freed
+            .get_mut(&size.div_ceil(PAGE))
+            .filter(|it| kind == Kind::Heap && it.len() > QUARANTINE >> (size / PAGE).min(12));
         let (id, base) = match waiting.and_then(VecDeque::pop_front) {
             Some(id) => (id, self.base(id)),
             None => self.map(kind, size)?,
         };
         let [bytes, defined] = [(); 2].map(|()| vec![0; size as usize + 8]);
-        let object = Object { base, size, readable: size, writable: size, bytes, defined, kind, name };
+        let object =
+            Object { base, size, readable: size, writable: size, bytes, defined, kind, name };
         match self.objects.get_mut(id.0 as usize) {
             Some(old) => *old = object,
             None => self.objects.push(object),
@@ -147,7 +176,8 @@ impl Memory {
         }
         let (id, end) = (ObjectId(self.objects.len() as u32), free.start);
         let (half, origin) = if start >= self.high.start { (1, self.high.start) } else { (0, 0) };
-        let (pages, [first, end]) = (&mut self.pages[half], [start, end].map(|it| ((it - origin) / PAGE) as usize));
+        let (pages, [first, end]) =
+            (&mut self.pages[half], [start, end].map(|it| ((it - origin) / PAGE) as usize));
         pages.resize(pages.len().max(end), ObjectId(0));
         pages[first..end].fill(id);
         Ok((id, start + guard))
@@ -208,7 +238,8 @@ impl Memory {
     pub(crate) fn abandon_stack(&mut self, address: u64) {
         let stack = &mut self.objects[self.stack.0 as usize];
         if self.deepest < address && address <= stack.base + stack.size {
-            stack.defined[(self.deepest - stack.base) as usize..(address - stack.base) as usize].fill(0);
+            stack.defined[(self.deepest - stack.base) as usize..(address - stack.base) as usize]
+                .fill(0);
             self.deepest = address;
         }
     }
@@ -224,13 +255,24 @@ impl Memory {
     fn locate(&self, address: u64, bytes: u64, writes: bool, floor: u64) -> Option<(usize, usize)> {
         let id = self.find(address);
         let object = &self.objects[id.0 as usize];
-        let (offset, size) = (address.wrapping_sub(object.base), if writes { object.writable } else { object.readable });
+        let (offset, size) = (
+            address.wrapping_sub(object.base),
+            if writes { object.writable } else { object.readable },
+        );
         (offset < size && bytes <= size - offset && (id != self.stack || address >= floor))
             .then_some((id.0 as usize, offset as usize))
     }
 
-    fn access(&mut self, address: u64, bytes: u64, writes: bool, floor: u64) -> Result<(usize, Range<usize>)> {
-        let (id, at) = self.locate(address, bytes, writes, floor).ok_or_else(|| self.fault(address, bytes, writes, floor))?;
+    fn access(
+        &mut self,
+        address: u64,
+        bytes: u64,
+        writes: bool,
+        floor: u64,
+    ) -> Result<(usize, Range<usize>)> {
+        let (id, at) = self
+            .locate(address, bytes, writes, floor)
+            .ok_or_else(|| self.fault(address, bytes, writes, floor))?;
         if writes && id == self.stack.0 as usize {
             self.deepest = self.deepest.min(address);
         }
@@ -242,7 +284,10 @@ impl Memory {
     pub(crate) fn try_load(&self, address: u64, bytes: u64, floor: u64) -> Option<Slot> {
         let (id, at) = self.locate(address, bytes, false, floor)?;
         let (object, mask) = (&self.objects[id], u64::MAX >> (64 - 8 * bytes));
-        Some(Slot { value: word(&object.bytes, at) & mask, undefined: !word(&object.defined, at) & mask })
+        Some(Slot {
+            value: word(&object.bytes, at) & mask,
+            undefined: !word(&object.defined, at) & mask,
+        })
     }
 
     /// Up to 16 bytes. LLVM widens a load as far as its alignment allows, so an aligned one may go
@@ -286,7 +331,12 @@ impl Memory {
     }
 
     /// The same, for changing.
-    pub(crate) fn edit(&mut self, address: u64, bytes: u64, floor: u64) -> Result<(&mut [u8], &mut [u8])> {
+    pub(crate) fn edit(
+        &mut self,
+        address: u64,
+        bytes: u64,
+        floor: u64,
+    ) -> Result<(&mut [u8], &mut [u8])> {
         if bytes == 0 {
             return Ok((&mut [], &mut []));
         }
@@ -303,7 +353,8 @@ impl Memory {
     }
 
     pub(crate) fn copy(&mut self, to: u64, from: u64, count: u64, floor: u64) -> Result<()> {
-        let from = self.read(from, count, floor).map(|(bytes, defined)| [bytes, defined].concat())?;
+        let from =
+            self.read(from, count, floor).map(|(bytes, defined)| [bytes, defined].concat())?;
         let (bytes, defined) = self.edit(to, count, floor)?;
         bytes.copy_from_slice(&from[..bytes.len()]);
         defined.copy_from_slice(&from[bytes.len()..]);
@@ -311,12 +362,21 @@ impl Memory {
     }
 
     /// Stores the low `size` bytes of `slot` `count` times.
-    pub(crate) fn fill(&mut self, to: u64, slot: Slot, size: usize, count: u64, floor: u64) -> Result<()> {
+    pub(crate) fn fill(
+        &mut self,
+        to: u64,
+        slot: Slot,
+        size: usize,
+        count: u64,
+        floor: u64,
+    ) -> Result<()> {
         let (bytes, defined) = self.edit(to, count.saturating_mul(size as u64), floor)?;
         for (to, word) in [(bytes, slot.value), (defined, !slot.undefined)] {
             match size {
                 1 => to.fill(word as u8),
-                _ => to.chunks_mut(size).for_each(|it| it.copy_from_slice(&word.to_le_bytes()[..size])),
+                _ => to
+                    .chunks_mut(size)
+                    .for_each(|it| it.copy_from_slice(&word.to_le_bytes()[..size])),
             }
         }
         Ok(())
@@ -326,22 +386,32 @@ impl Memory {
     fn fault(&self, address: u64, bytes: u64, writes: bool, floor: u64) -> Box<Stop> {
         let (id, stack) = (self.find(address), self.stack());
         let Object { base, size, readable, kind, name, .. } = &self.objects[id.0 as usize];
-        if floor < stack.start && (floor..stack.start).contains(&address) && stack.start - floor < 1 << 32 {
+        if floor < stack.start
+            && (floor..stack.start).contains(&address)
+            && stack.start - floor < 1 << 32
+        {
             let size = (stack.end - stack.start) >> 20;
             return Cause::Limit.because(format!("the limit of {size} MiB of stack is reached"));
         }
         let offset = address.wrapping_sub(*base) as i64;
         let problem = match kind {
-            _ if id == ObjectId(0) && address < THREAD.start => format!("at {address:#x} goes through a null pointer"),
+            _ if id == ObjectId(0) && address < THREAD.start => {
+                format!("at {address:#x} goes through a null pointer")
+            }
             _ if id == ObjectId(0) => format!("at {address:#x} is in no object"),
-            Kind::Unknown => return Cause::Unknown.because(format!("the contents of {name} are not known")),
+            Kind::Unknown => {
+                return Cause::Unknown.because(format!("the contents of {name} are not known"));
+            }
             Kind::Stack if address < floor => "is below the stack pointer".to_owned(),
             Kind::Heap if readable < size => format!("is in {name} that was freed"),
             Kind::Local if readable < size => format!("is in {name}, which has returned"),
-            Kind::Constant if writes && (address.wrapping_sub(*base)) < *size => format!("changes {name}, which is constant"),
+            Kind::Constant if writes && (address.wrapping_sub(*base)) < *size => {
+                format!("changes {name}, which is constant")
+            }
             _ => format!("at offset {offset} leaves {name}, which has {size} bytes"),
         };
-        let (verb, plural) = (if writes { "store" } else { "load" }, if bytes == 1 { "" } else { "s" });
+        let (verb, plural) =
+            (if writes { "store" } else { "load" }, if bytes == 1 { "" } else { "s" });
         Cause::BadAccess.because(format!("a {verb} of {bytes} byte{plural} {problem}"))
     }
 }

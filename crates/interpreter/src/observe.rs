@@ -37,7 +37,11 @@ pub struct Contents {
 impl Contents {
     /// `bytes`, the lowest first.
     pub fn from_bytes(bytes: &[u8]) -> Contents {
-        Contents { bits: 8 * bytes.len() as u32, value: BigUint::from_bytes_le(bytes), ..Contents::default() }
+        Contents {
+            bits: 8 * bytes.len() as u32,
+            value: BigUint::from_bytes_le(bytes),
+            ..Contents::default()
+        }
     }
 
     pub(crate) fn of(value: Bits, bits: u32) -> Contents {
@@ -55,9 +59,18 @@ impl Contents {
 
     /// At most 128 of its bits. Those past its end are undefined.
     pub fn part(&self, low: u32, bits: u32) -> Bits {
-        let part = |of: &BigUint| (of >> low).iter_u64_digits().take(2).rev().fold(0, |all, it| all << 64 | u128::from(it));
+        let part = |of: &BigUint| {
+            (of >> low)
+                .iter_u64_digits()
+                .take(2)
+                .rev()
+                .fold(0, |all, it| all << 64 | u128::from(it))
+        };
         let missing = !mask(self.bits.saturating_sub(low));
-        Bits { value: part(&self.value) & mask(bits), undefined: (part(&self.undefined) | missing) & mask(bits) }
+        Bits {
+            value: part(&self.value) & mask(bits),
+            undefined: (part(&self.undefined) | missing) & mask(bits),
+        }
     }
 }
 
@@ -76,7 +89,10 @@ impl fmt::Display for Contents {
         }
         let width = self.bits.div_ceil(4) as usize;
         let [value, undefined] = [&self.value, &self.undefined].map(|it| format!("{it:0width$x}"));
-        let digits = value.chars().zip(undefined.chars()).map(|(digit, mask)| if mask == '0' { digit } else { '?' });
+        let digits = value
+            .chars()
+            .zip(undefined.chars())
+            .map(|(digit, mask)| if mask == '0' { digit } else { '?' });
         write!(f, "0x{}", String::from_iter(digits))
     }
 }
@@ -137,13 +153,30 @@ pub(crate) struct Watches {
 
 impl Interpreter<'_> {
     /// The micro-operation that observes `inst`, or the entry of `block`, if anyone looks.
-    pub(crate) fn watch(&mut self, function: usize, block: Block, inst: Option<Inst>) -> Option<MicroOp> {
+    pub(crate) fn watch(
+        &mut self,
+        function: usize,
+        block: Block,
+        inst: Option<Inst>,
+    ) -> Option<MicroOp> {
         (self.observe != Observe::Nothing).then_some(())?;
         let (lifter, mut defs) = (self.routine(function).ok()?.lifter.clone(), Vec::new());
         let data = inst.map(|inst| &lifter.function[inst]);
-        let data = data.filter(|it| self.observe == Observe::Trace && it.opcode != "BUNDLE" && !it.operands.iter().any(|it| it.is_register_mask()));
-        for (index, def) in data.iter().flat_map(|it| it.regs()).filter(|(_, it)| it.is_def() && it.reg != Reg::None) {
-            let is_constant = lifter.machine.subtarget.physical(def.reg).is_some_and(|it| self.program.table.is_constant(it));
+        let data = data.filter(|it| {
+            self.observe == Observe::Trace
+                && it.opcode != "BUNDLE"
+                && !it.operands.iter().any(|it| it.is_register_mask())
+        });
+        for (index, def) in data
+            .iter()
+            .flat_map(|it| it.regs())
+            .filter(|(_, it)| it.is_def() && it.reg != Reg::None)
+        {
+            let is_constant = lifter
+                .machine
+                .subtarget
+                .physical(def.reg)
+                .is_some_and(|it| self.program.table.is_constant(it));
             let Some(place) = lifter.place(def).filter(|_| !is_constant) else { continue };
             let slots = place.fields().map(|field| self.word(function, field.word)).collect();
             defs.push((index, place, slots));
@@ -154,7 +187,11 @@ impl Interpreter<'_> {
 
     pub(crate) fn note_store(&mut self, address: u64, value: Bits, bits: u32) {
         match self.watches.stores.last_mut() {
-            Some((Written::Memory(start), last)) if *start + u64::from(last.bits / 8) == address => last.push(value, bits),
+            Some((Written::Memory(start), last))
+                if *start + u64::from(last.bits / 8) == address =>
+            {
+                last.push(value, bits)
+            }
             _ => self.watches.stores.push((Written::Memory(address), Contents::of(value, bits))),
         }
     }
@@ -163,37 +200,57 @@ impl Interpreter<'_> {
         let Watch { function, inst, defs, hits, .. } = &mut self.watches.all[watch];
         *hits += 1;
         if let Some(inst) = inst.filter(|_| self.observe == Observe::Trace) {
-            let defs = defs.iter().map(|(index, place, slots)| (Written::Operand(*index), self.slots.contents(place, slots)));
+            let defs = defs.iter().map(|(index, place, slots)| {
+                (Written::Operand(*index), self.slots.contents(place, slots))
+            });
             let writes = defs.chain(self.watches.stores.drain(..)).collect();
-            self.host.step(&Step { function: *function, inst, depth: self.frames.len() - 1, writes });
+            self.host.step(&Step {
+                function: *function,
+                inst,
+                depth: self.frames.len() - 1,
+                writes,
+            });
         }
     }
 
     /// The instructions that have run, with the indices of their functions, if anyone has looked.
     pub fn executed(&self) -> impl Iterator<Item = (usize, Inst)> {
-        self.watches.all.iter().filter(|it| it.hits > 0).filter_map(|it| Some((it.function, it.inst?)))
+        self.watches
+            .all
+            .iter()
+            .filter(|it| it.hits > 0)
+            .filter_map(|it| Some((it.function, it.inst?)))
     }
 
     /// The blocks that have run, in the order of the file.
     pub fn counts(&self) -> Vec<BlockCount> {
         let mut counts = rustc_hash::FxHashMap::default();
         for &Watch { function, block, inst, hits, .. } in &self.watches.all {
-            let empty = BlockCount { function, block, entries: 0, instructions: 0, spills: 0, reloads: 0 };
-            let (count, code) = (counts.entry((function, block)).or_insert(empty), &self.program.module.functions[function]);
+            let empty =
+                BlockCount { function, block, entries: 0, instructions: 0, spills: 0, reloads: 0 };
+            let (count, code) = (
+                counts.entry((function, block)).or_insert(empty),
+                &self.program.module.functions[function],
+            );
             let Some(inst) = inst else {
                 count.entries += hits;
                 continue;
             };
             let touches_slot = |flag| {
                 let mut accesses = code[inst].memory.iter().filter(|it| it.flags.contains(flag));
-                u64::from(accesses.any(|it| it.object().is_some_and(|it| code[it].kind == StackKind::SpillSlot)))
+                u64::from(
+                    accesses.any(|it| {
+                        it.object().is_some_and(|it| code[it].kind == StackKind::SpillSlot)
+                    }),
+                )
             };
             count.instructions += hits * u64::from(self.is_step(function, inst));
             count.spills += hits * touches_slot(MemFlags::STORE);
             count.reloads += hits * touches_slot(MemFlags::LOAD);
         }
         let functions = self.program.module.functions.iter().enumerate();
-        let blocks = functions.flat_map(|(index, it)| it.layout().blocks().map(move |block| (index, block)));
+        let blocks =
+            functions.flat_map(|(index, it)| it.layout().blocks().map(move |block| (index, block)));
         blocks.filter_map(|key| counts.remove(&key)).filter(|count| count.entries > 0).collect()
     }
 }

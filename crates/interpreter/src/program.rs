@@ -30,9 +30,11 @@ impl<'m> Program<'m> {
             None => target.plain_subtarget(),
         };
         let facts = |it: Machine| Some((it.table, it.geometry(vector_bits)?, it.convention()?));
-        let (table, geometry, convention) = Machine::new(&subtarget).and_then(facts).ok_or_else(|| {
-            Cause::Unknown.because(format!("the instructions of {} have no semantics", target.triple()))
-        })?;
+        let (table, geometry, convention) =
+            Machine::new(&subtarget).and_then(facts).ok_or_else(|| {
+                Cause::Unknown
+                    .because(format!("the instructions of {} have no semantics", target.triple()))
+            })?;
         let subtargets = module.functions.iter().map(|_| OnceCell::new()).collect();
         let functions = module.functions.iter().map(|it| it.name()).zip(0..).collect();
         Ok(Program { module, table, geometry, convention, target, subtargets, functions })
@@ -45,10 +47,14 @@ impl<'m> Program<'m> {
 
     pub(crate) fn lifter(&self, index: usize) -> Result<Lifter<'_>> {
         let function = &self.module.functions[index];
-        let subtarget = self.subtargets[index].get_or_init(|| self.target.subtarget(self.module, function));
-        Machine::new(subtarget).and_then(|it| Lifter::new(it, &self.geometry, function)).ok_or_else(|| {
-            Cause::Unknown.because(format!("the subtarget of `{}` has no semantics", function.name()))
-        })
+        let subtarget =
+            self.subtargets[index].get_or_init(|| self.target.subtarget(self.module, function));
+        Machine::new(subtarget).and_then(|it| Lifter::new(it, &self.geometry, function)).ok_or_else(
+            || {
+                Cause::Unknown
+                    .because(format!("the subtarget of `{}` has no semantics", function.name()))
+            },
+        )
     }
 
     /// Whether C's calling convention and types are those that [`Convention`] describes.

@@ -57,13 +57,15 @@ impl Interpreter<'_> {
                     listing.push((self.code.rare(Rare::Use(operand), 64, &[slot]), Some(*inst)));
                 }
             }
-            let (start, steps) = (listing.len(), packet.iter().filter(|&&it| self.is_step(index, it)).count());
+            let (start, steps) =
+                (listing.len(), packet.iter().filter(|&&it| self.is_step(index, it)).count());
             listing.push((MicroOp::new(Kind::Nop, 64, &[]), Some(first)));
             listing[start].0.steps = steps.min(u16::MAX.into()) as u16;
             self.append(index, block, &packet, lifter.lift(first), &mut listing)?;
         }
         let successors = function.successors(block, lifter.machine.subtarget);
-        let end = match function.layout().next_block(block).filter(|next| successors.contains(next)) {
+        let end = match function.layout().next_block(block).filter(|next| successors.contains(next))
+        {
             Some(next) => self.code.edge(block, next, &[]),
             None => {
                 let message = format!("control runs off the end of %bb.{}", function[block].number);
@@ -77,7 +79,11 @@ impl Interpreter<'_> {
     /// Whether `inst` counts as an executed instruction.
     pub(crate) fn is_step(&self, function: usize, inst: Inst) -> bool {
         let data = &self.program.module.functions[function][inst];
-        let is_meta = self.program.table.opcode(data.opcode.as_str()).is_some_and(|it| it.is(Properties::META));
+        let is_meta = self
+            .program
+            .table
+            .opcode(data.opcode.as_str())
+            .is_some_and(|it| it.is(Properties::META));
         !is_meta && !data.is_phi() && data.opcode != "BUNDLE"
     }
 
@@ -91,9 +97,15 @@ impl Interpreter<'_> {
     ) -> Result<()> {
         let function = &self.program.module.functions[index];
         // The head of a packet only sums up its members.
-        let is_call = |&inst: &Inst| function[inst].operands.iter().any(|it| it.is_register_mask()) && function[inst].opcode != "BUNDLE";
-        let Some(first) = insts.iter().copied().find(is_call).or(insts.first().copied()) else { return Ok(()) };
-        let (inst, stop) = match transfer.map(|transfer| self.lower(index, block, first, &transfer)) {
+        let is_call = |&inst: &Inst| {
+            function[inst].operands.iter().any(|it| it.is_register_mask())
+                && function[inst].opcode != "BUNDLE"
+        };
+        let Some(first) = insts.iter().copied().find(is_call).or(insts.first().copied()) else {
+            return Ok(());
+        };
+        let (inst, stop) = match transfer.map(|transfer| self.lower(index, block, first, &transfer))
+        {
             Ok(Ok(lowered)) => {
                 listing.extend(lowered.body.into_iter().map(|op| (op, Some(first))));
                 for &inst in insts.iter().filter(|&&inst| !function[inst].is_debug()) {
@@ -103,10 +115,17 @@ impl Interpreter<'_> {
                 return Ok(());
             }
             Ok(Err(stop)) => (first, stop),
-            Err(Unknown::Opcode(inst)) => (inst, Cause::Unknown.because(format!("{} has no semantics", function[inst].opcode))),
-            Err(Unknown::Operands(inst)) => {
-                (inst, Cause::Unknown.because(format!("{} has no semantics with these operands", function[inst].opcode)))
-            }
+            Err(Unknown::Opcode(inst)) => (
+                inst,
+                Cause::Unknown.because(format!("{} has no semantics", function[inst].opcode)),
+            ),
+            Err(Unknown::Operands(inst)) => (
+                inst,
+                Cause::Unknown.because(format!(
+                    "{} has no semantics with these operands",
+                    function[inst].opcode
+                )),
+            ),
         };
         listing.push((self.code.rare(Rare::Stop(stop), 64, &[]), Some(inst)));
         Ok(())
@@ -125,7 +144,10 @@ impl Interpreter<'_> {
                 }
                 _ => !overwritten.insert(op.to),
             };
-            if is_dead && let Some((next, _)) = kept.last_mut() && let Some(sum) = next.steps.checked_add(op.steps) {
+            if is_dead
+                && let Some((next, _)) = kept.last_mut()
+                && let Some(sum) = next.steps.checked_add(op.steps)
+            {
                 next.steps = sum;
                 continue;
             }

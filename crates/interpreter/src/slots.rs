@@ -24,7 +24,10 @@ impl Slot {
     }
 
     pub(crate) fn halves(bits: Bits) -> [Slot; 2] {
-        [0, 64].map(|low| Slot { value: (bits.value >> low) as u64, undefined: (bits.undefined >> low) as u64 })
+        [0, 64].map(|low| Slot {
+            value: (bits.value >> low) as u64,
+            undefined: (bits.undefined >> low) as u64,
+        })
     }
 
     pub(crate) fn join([low, high]: [Slot; 2], bits: u32) -> Bits {
@@ -74,7 +77,14 @@ impl IndexMut<SlotId> for Slots {
 impl Slots {
     pub(crate) fn new() -> Slots {
         let (constants, cells, physical, temporaries, is_temporary) = Default::default();
-        Slots { values: vec![Slot::default(); 2], constants, cells, physical, temporaries, is_temporary }
+        Slots {
+            values: vec![Slot::default(); 2],
+            constants,
+            cells,
+            physical,
+            temporaries,
+            is_temporary,
+        }
     }
 
     pub(crate) fn add(&mut self, slot: Slot) -> SlotId {
@@ -157,7 +167,8 @@ impl Slots {
     pub(crate) fn set(&mut self, place: &Place, contents: &Contents) {
         let mut offset = 0;
         for field in place.fields() {
-            let (id, [new, _]) = (self.cell(field.word), Slot::halves(contents.part(offset, field.bits)));
+            let (id, [new, _]) =
+                (self.cell(field.word), Slot::halves(contents.part(offset, field.bits)));
             let kept = !((mask(field.bits) as u64) << field.low) & mask(field.word_bits) as u64;
             let Slot { value, undefined } = self[id];
             self[id] = Slot {

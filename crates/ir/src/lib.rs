@@ -58,9 +58,9 @@ pub use info::{
 };
 pub use inst::{Annotation, AsmGroup, InstData, InstFlags};
 pub use ir_module::{
-    Attributes, DataLayout, Definitions, Digest, ElementPointer, GlobalContents, GlobalDescription, GlobalVariable, Image,
-    IrConstant, IrFunction, IrItem, IrItemKind, IrModule, IrOperation, IrValue, Linkage,
-    MetadataIdentities, MetadataOperand, Parameter, Signature, ir_tokens,
+    Attributes, DataLayout, Definitions, Digest, ElementPointer, GlobalContents, GlobalDescription,
+    GlobalVariable, Image, IrConstant, IrFunction, IrItem, IrItemKind, IrModule, IrOperation,
+    IrValue, Linkage, MetadataIdentities, MetadataOperand, Parameter, Signature, ir_tokens,
 };
 pub use layout::Layout;
 pub use memory::{MemAttribute, MemFlags, MemOperand, MemSize, Ordering, Pointer};

@@ -8,7 +8,7 @@ static const char *volatile words[] = {"", "lathe", "a mirror of a lathe", "mirr
 static const char *volatile integers[] = {"%d", "%+5i", "%-7u|", "%#x", "%#.0o", "%08X", "% .3d", "%hhd", "%hu", "%.0d"};
 static const char *volatile floats[] = {"%f",    "%.0f", "%#.0f", "%10.3e", "%-+12G|", "%g",  "%#g",
                                         "%.17g", "%a",   "%.1a",  "%#.0A",  "%012.4f", "%.0e"};
-static volatile double values[] = {0, -0., .5, 1.5, 2.5, -1e-5, 123456789, 999999.5, 1e21, 5e-324, .03125, INFINITY, NAN};
+static volatile double values[] = {0, -0., .5, 1.5, 2.5, -1e-5, 123456789, 99999.75, 1e21, 5e-324, .03125, INFINITY, NAN};
 #define EACH(i, array) for (size_t i = 0; i < sizeof array / sizeof *array; i++)
 
 static int sign(int n) { return (n > 0) - (n < 0); }

@@ -14,8 +14,12 @@ pub(super) type Patches = Vec<(usize, u64)>;
 /// A float of `bits`, with `fraction` bits behind the point.
 fn float(rng: &mut Rng, bits: u32, fraction: u32) -> u64 {
     let (top, all) = ((1u64 << (bits - 1 - fraction)) - 1, (1u64 << fraction) - 1);
-    let near = top / 2 + rng.choice([0, 1, 2, 7, 15, 30, 31, 32, 62, 63, 64]).unwrap_or(0) - rng.u64(..2);
-    let exponent = rng.choice([0, 1, top, top, top - 1, near, near, near, top / 2 + 3, top / 2 - 1]).unwrap_or(0).min(top);
+    let near =
+        top / 2 + rng.choice([0, 1, 2, 7, 15, 30, 31, 32, 62, 63, 64]).unwrap_or(0) - rng.u64(..2);
+    let exponent = rng
+        .choice([0, 1, top, top, top - 1, near, near, near, top / 2 + 3, top / 2 - 1])
+        .unwrap_or(0)
+        .min(top);
     let digits = [0, 0, 1, all, all / 2 + 1, rng.u64(..8) << (fraction - 3), rng.u64(..=all)];
     u64::from(rng.bool()) << (bits - 1) | exponent << fraction | digits[rng.usize(..digits.len())]
 }
@@ -42,7 +46,11 @@ impl Style {
     pub(super) fn word(self, rng: &mut Rng) -> u64 {
         let (Style::Edges(bits) | Style::Floats(bits)) = self else {
             let word = rng.u64(..);
-            return if let Style::Ordinary = self { word & !0x4000_4000_4000_4000 | 0x3000_3000_3000_3000 } else { word };
+            return if let Style::Ordinary = self {
+                word & !0x4000_4000_4000_4000 | 0x3000_3000_3000_3000
+            } else {
+                word
+            };
         };
         let element = |rng: &mut Rng| match (self, rng.u32(..8)) {
             (Style::Floats(_), 0..7) => float(rng, bits, [10, 23, 52][bits as usize / 32]),
@@ -53,7 +61,9 @@ impl Style {
             (_, 5) => (1u64 << rng.u32(..bits)).wrapping_add_signed(rng.i64(-1..2)),
             _ => (u64::from(rng.bool()) << (bits - 1)).wrapping_add_signed(rng.i64(-1..2)),
         };
-        (0..64).step_by(bits as usize).fold(0, |all, low| all | (element(rng) & u64::MAX >> (64 - bits)) << low)
+        (0..64)
+            .step_by(bits as usize)
+            .fold(0, |all, low| all | (element(rng) & u64::MAX >> (64 - bits)) << low)
     }
 }
 
@@ -74,7 +84,9 @@ impl<'r> Inputs<'r> {
         let (terms, recipe) = (&sample.transfer.terms, sampler.recipe);
         let cells = sample.data.regs().flat_map(|(_, it)| sampler.cells(it.reg));
         let mut registers = Vec::from_iter(cells.filter_map(|cell| sampler.register_of(cell)));
-        registers.extend(recipe.registers.iter().filter(|it| it.name == recipe.marker || it.flags.is_some()));
+        registers.extend(
+            recipe.registers.iter().filter(|it| it.name == recipe.marker || it.flags.is_some()),
+        );
         let mut pending = Vec::<Term>::new();
         for (_, action) in &sample.transfer.actions {
             match *action {
@@ -96,9 +108,14 @@ impl<'r> Inputs<'r> {
             list.sort_by_key(|it| it.word);
             list.dedup_by_key(|it| it.word);
         }
-        let singles = sample.data.regs().filter_map(|(_, it)| sampler.geometry.named(it.reg.as_phys()?.as_str()));
+        let singles = sample
+            .data
+            .regs()
+            .filter_map(|(_, it)| sampler.geometry.named(it.reg.as_phys()?.as_str()));
         let singles = singles.filter(|place| recipe.boxes_floats && place.bits() == 32);
-        let boxed = singles.filter_map(|place| Some(sampler.register_of(place.0[0].storage)?.word)).collect();
+        let boxed = singles
+            .filter_map(|place| Some(sampler.register_of(place.0[0].storage)?.word))
+            .collect();
         let has_floats = terms.all().any(|it| matches!(terms.node(it).op, Op::Float(_)));
         Inputs { registers, boxed, addressing, has_floats, state_words: recipe.words }
     }
@@ -118,18 +135,29 @@ impl<'r> Inputs<'r> {
         let (base, mut next_block) = (rng.usize(..self.addressing.len().max(1)), 0);
         for register in &self.registers {
             let rank = self.addressing.iter().position(|it| it.word == register.word);
-            let is_pointer = rank == Some(base) || rank.is_some() && self.addressing.len() > 2 && rng.bool();
+            let is_pointer =
+                rank == Some(base) || rank.is_some() && self.addressing.len() > 2 && rng.bool();
             for nth in 0..register.bits.div_ceil(64) as usize {
                 let value = match register.flags {
                     Some((mask, shift)) => (rng.u64(..) & mask) << shift,
                     None if is_pointer => {
                         next_block += 64 * u64::from(self.addressing.len() > 2);
-                        address + 8 * middle as u64 + next_block - next_block.min(64) + if rng.bool() { 0 } else { rng.u64(..32) }
+                        address + 8 * middle as u64 + next_block - next_block.min(64)
+                            + if rng.bool() { 0 } else { rng.u64(..32) }
                     }
-                    None if rank.is_some() && register.bits > 64 => rng.u64(..) & rng.choice([0x7, 0x7_0000_0007]).unwrap_or(0),
-                    None if rank.is_some() => rng.i64(-3..8) as u64 & if rng.u32(..4) == 0 { 0xffff_ffff } else { u64::MAX },
-                    None if self.boxed.contains(&register.word) => word(rng, nth) | 0xffff_ffff << 32,
-                    None => word(rng, nth) & u64::MAX >> (64 - 64.min(register.bits - 64 * nth as u32)),
+                    None if rank.is_some() && register.bits > 64 => {
+                        rng.u64(..) & rng.choice([0x7, 0x7_0000_0007]).unwrap_or(0)
+                    }
+                    None if rank.is_some() => {
+                        rng.i64(-3..8) as u64
+                            & if rng.u32(..4) == 0 { 0xffff_ffff } else { u64::MAX }
+                    }
+                    None if self.boxed.contains(&register.word) => {
+                        word(rng, nth) | 0xffff_ffff << 32
+                    }
+                    None => {
+                        word(rng, nth) & u64::MAX >> (64 - 64.min(register.bits - 64 * nth as u32))
+                    }
                 };
                 patches.push((register.word + nth, value));
             }

@@ -85,7 +85,9 @@ fn confirm(args: &Args, recipe: &Recipe, opcodes: &[Opcode]) -> Result<Findings>
         samples.extend(sampler.samples(opcode, 4 + args.inputs / 100, &mut rng));
     }
     for sample in &samples {
-        findings.faults.extend(footprints::check(&sampler, sample).map(|fault| format!("{}: {fault}", sample.text)));
+        findings.faults.extend(
+            footprints::check(&sampler, sample).map(|fault| format!("{}: {fault}", sample.text)),
+        );
     }
     trial::run(&sampler, samples, args, &mut findings)?;
     Ok(findings)
@@ -110,7 +112,11 @@ fn run_machine(args: &Args, recipe: &Recipe) -> Result<Vec<String>> {
         all.rewrites += batch.rewrites;
         all.faults.extend(batch.faults);
     }
-    let in_programs = if args.only.is_some() { BTreeSet::new() } else { run_programs::confirmed_opcodes(recipe.machine)? };
+    let in_programs = if args.only.is_some() {
+        BTreeSet::new()
+    } else {
+        run_programs::confirmed_opcodes(recipe.machine)?
+    };
     let (mut list, mut counts) = (String::new(), [0; 3]);
     for (name, &agreed) in &all.agreed {
         let evidence = match () {
@@ -125,7 +131,10 @@ fn run_machine(args: &Args, recipe: &Recipe) -> Result<Vec<String>> {
     println!(
         "{}: {} entries; {alone} agree alone on {} inputs, {in_programs} ran in programs, {untested} are untested; \
          {} commute and fold rows agree",
-        recipe.machine, all.agreed.len(), args.inputs, all.rewrites
+        recipe.machine,
+        all.agreed.len(),
+        args.inputs,
+        all.rewrites
     );
     let path = root().join(format!("crates/semantics/tests/entries/{}.txt", recipe.machine));
     if args.bless {
@@ -135,9 +144,15 @@ fn run_machine(args: &Args, recipe: &Recipe) -> Result<Vec<String>> {
         let known = std::fs::read_to_string(&path)?;
         let known = BTreeSet::from_iter(known.lines());
         let now = BTreeSet::from_iter(list.lines());
-        let lost = known.difference(&now).filter(|_| args.only.is_none()).map(|line| format!("no longer `{line}`"));
+        let lost = known
+            .difference(&now)
+            .filter(|_| args.only.is_none())
+            .map(|line| format!("no longer `{line}`"));
         let new = now.difference(&known).map(|line| format!("now `{line}`"));
-        all.faults.extend(lost.chain(new).map(|change| format!("{}: {change}; --bless if that is meant", path.display())));
+        all.faults.extend(
+            lost.chain(new)
+                .map(|change| format!("{}: {change}; --bless if that is meant", path.display())),
+        );
     }
     Ok(all.faults)
 }
@@ -145,7 +160,10 @@ fn run_machine(args: &Args, recipe: &Recipe) -> Result<Vec<String>> {
 /// Fails if an entry disagrees, or has lost its test.
 pub fn run(args: &Args) -> Result<()> {
     let mut faults = Vec::new();
-    for machine in Machine::CPUS.into_iter().filter(|it| args.machines.is_empty() || args.machines.contains(it)) {
+    for machine in Machine::CPUS
+        .into_iter()
+        .filter(|it| args.machines.is_empty() || args.machines.contains(it))
+    {
         if let Some(recipe) = Recipe::of(machine, args.vector_bits) {
             faults.extend(run_machine(args, &recipe)?);
         }

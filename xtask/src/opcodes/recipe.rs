@@ -34,6 +34,8 @@ pub(super) struct Recipe {
     frame: [String; 3],
     /// Whether a single in a wider register must have ones above it.
     pub(super) boxes_floats: bool,
+    /// Whether the machine faults on each access that we call misaligned. QEMU lets some pass.
+    pub(super) checks_alignment: bool,
     /// The lines that must stand before and behind an instruction.
     pub(super) company: fn(&InstData, &dyn Fn(usize) -> String) -> [String; 2],
 }
@@ -41,7 +43,8 @@ pub(super) struct Recipe {
 impl Recipe {
     /// `{}` in the two instructions stands for the offset in the state.
     fn add(&mut self, name: String, bits: u32, load: &str, store: &str) -> &mut Register {
-        let [load, store] = [load, store].map(|text| text.replace("{}", &(8 * self.words).to_string()));
+        let [load, store] =
+            [load, store].map(|text| text.replace("{}", &(8 * self.words).to_string()));
         self.registers.push(Register { name, word: self.words, bits, flags: None, load, store });
         self.words += bits.div_ceil(64) as usize;
         self.registers.last_mut().expect("one was just added")
@@ -49,8 +52,19 @@ impl Recipe {
 
     pub(super) fn of(machine: Machine, vector_bits: u32) -> Option<Recipe> {
         let mut recipe = Recipe {
-            machine, vector_bits, features: "", llc_flags: &[], registers: Vec::new(), words: 0,
-            pointers: "", marker: "", mark: "", ret: "", frame: Default::default(), boxes_floats: false,
+            machine,
+            vector_bits,
+            features: "",
+            llc_flags: &[],
+            registers: Vec::new(),
+            words: 0,
+            pointers: "",
+            marker: "",
+            mark: "",
+            ret: "",
+            frame: Default::default(),
+            boxes_floats: false,
+            checks_alignment: machine == Machine::X86_64,
             company: |_, _| Default::default(),
         };
         match machine {
@@ -65,44 +79,97 @@ impl Recipe {
     fn x86(&mut self) {
         self.features = "+avx2,+bmi,+bmi2,+fma,+lzcnt,+popcnt,+movbe,+cx16,+prfchw";
         self.llc_flags = &["-x86-use-vzeroupper=false"];
-        (self.pointers, self.marker, self.mark, self.ret) = ("gr64", "r15", "$r15 = MOV64ri 1", "RET64");
-        self.add("eflags".into(), 12, "pushq state+{}(%rip); popfq", "pushfq; popq state+{}(%rip); andq $0x8c5, state+{}(%rip)").flags = Some((0x8c5, 0));
+        (self.pointers, self.marker, self.mark, self.ret) =
+            ("gr64", "r15", "$r15 = MOV64ri 1", "RET64");
+        self.add(
+            "eflags".into(),
+            12,
+            "pushq state+{}(%rip); popfq",
+            "pushfq; popq state+{}(%rip); andq $0x8c5, state+{}(%rip)",
+        )
+        .flags = Some((0x8c5, 0));
         let numbered = (8..16).map(|nth| format!("r{nth}"));
-        for name in ["rax", "rcx", "rdx", "rbx", "rbp", "rsi", "rdi"].map(String::from).into_iter().chain(numbered) {
-            self.add(name.clone(), 64, &format!("movq state+{{}}(%rip), %{name}"), &format!("movq %{name}, state+{{}}(%rip)"));
+        for name in ["rax", "rcx", "rdx", "rbx", "rbp", "rsi", "rdi"]
+            .map(String::from)
+            .into_iter()
+            .chain(numbered)
+        {
+            self.add(
+                name.clone(),
+                64,
+                &format!("movq state+{{}}(%rip), %{name}"),
+                &format!("movq %{name}, state+{{}}(%rip)"),
+            );
         }
         for name in (0..16).map(|nth| format!("ymm{nth}")) {
-            self.add(name.clone(), 256, &format!("vmovdqu state+{{}}(%rip), %{name}"), &format!("vmovdqu %{name}, state+{{}}(%rip)"));
+            self.add(
+                name.clone(),
+                256,
+                &format!("vmovdqu state+{{}}(%rip), %{name}"),
+                &format!("vmovdqu %{name}, state+{{}}(%rip)"),
+            );
         }
-        self.frame = ["pushq %rax".into(), format!("callq *state+{}(%rip)", 8 * self.words), "vzeroupper; callq finished".into()];
+        self.frame = [
+            "pushq %rax".into(),
+            format!("callq *state+{}(%rip)", 8 * self.words),
+            "vzeroupper; callq finished".into(),
+        ];
     }
 
     fn aarch64(&mut self) {
         self.features = "+v9a,+sve2,+fullfp16,+sha3,+rcpc-immo";
-        (self.pointers, self.marker, self.mark, self.ret) = ("gpr64", "x28", "$x28 = MOVZXi 1, 0", "RET undef $lr");
+        (self.pointers, self.marker, self.mark, self.ret) =
+            ("gpr64", "x28", "$x28 = MOVZXi 1, 0", "RET undef $lr");
         let at = "mov x0, {}; add x0, x0, x30;";
-        self.add("nzcv".into(), 4, "ldr x0, [x30, {}]; msr nzcv, x0", "mrs x0, nzcv; str x0, [x30, {}]").flags = Some((0xf, 28));
-        for (letter, count, bits) in [('z', 32, self.vector_bits), ('p', 16, self.vector_bits / 8)] {
+        self.add(
+            "nzcv".into(),
+            4,
+            "ldr x0, [x30, {}]; msr nzcv, x0",
+            "mrs x0, nzcv; str x0, [x30, {}]",
+        )
+        .flags = Some((0xf, 28));
+        for (letter, count, bits) in [('z', 32, self.vector_bits), ('p', 16, self.vector_bits / 8)]
+        {
             for name in (0..count).map(|nth| format!("{letter}{nth}")) {
-                self.add(name.clone(), bits, &format!("{at} ldr {name}, [x0]"), &format!("{at} str {name}, [x0]"));
+                self.add(
+                    name.clone(),
+                    bits,
+                    &format!("{at} ldr {name}, [x0]"),
+                    &format!("{at} str {name}, [x0]"),
+                );
             }
         }
         for name in (0..29).map(|nth| format!("x{nth}")) {
-            self.add(name.clone(), 64, &format!("ldr {name}, [x30, {{}}]"), &format!("str {name}, [x30, {{}}]"));
+            self.add(
+                name.clone(),
+                64,
+                &format!("ldr {name}, [x30, {{}}]"),
+                &format!("str {name}, [x30, {{}}]"),
+            );
         }
         let base = "adrp x30, state; add x30, x30, :lo12:state";
-        self.frame = [base.into(), format!("ldr x30, [x30, {}]; blr x30; {base}", 8 * self.words), "b finished".into()];
+        self.frame = [
+            base.into(),
+            format!("ldr x30, [x30, {}]; blr x30; {base}", 8 * self.words),
+            "b finished".into(),
+        ];
         self.company = |data, operand| {
             let (name, last) = (data.opcode.as_str(), data.operands.len().saturating_sub(1));
             let (size, mut lines) = (&name[name.len() - 1..], <[String; 2]>::default());
             if name.starts_with("STXR") || name.starts_with("STLXR") {
-                lines[0] = format!("${}28 = LDXR{size} {}", if size == "X" { 'x' } else { 'w' }, operand(last));
+                lines[0] = format!(
+                    "${}28 = LDXR{size} {}",
+                    if size == "X" { 'x' } else { 'w' },
+                    operand(last)
+                );
             } else if name.starts_with("STXP") || name.starts_with("STLXP") {
-                lines[0] = format!("${0}28, ${0}zr = LDXP{size} {1}", size.to_lowercase(), operand(last));
+                lines[0] =
+                    format!("${0}28, ${0}zr = LDXP{size} {1}", size.to_lowercase(), operand(last));
             } else if name == "MOVPRFX_ZZ" {
                 lines[1] = format!("{0} = ADD_ZI_B {0}, 0, 0", operand(0));
             } else if name.starts_with("MOVPRFX") {
-                lines[1] = format!("{0} = LSL_ZPmI_{size} {1}, {0}, 0", operand(0), operand(last - 1));
+                lines[1] =
+                    format!("{0} = LSL_ZPmI_{size} {1}, {0}, 0", operand(0), operand(last - 1));
             }
             lines
         };
@@ -110,17 +177,35 @@ impl Recipe {
 
     fn riscv(&mut self) {
         (self.features, self.boxes_floats) = ("+m,+a,+f,+d,+c,+zba,+zbb,+zbs,+zicond", true);
-        (self.pointers, self.marker, self.mark, self.ret) = ("gpr", "x31", "$x31 = ADDI $x0, 1", "PseudoRET");
+        (self.pointers, self.marker, self.mark, self.ret) =
+            ("gpr", "x31", "$x31 = ADDI $x0, 1", "PseudoRET");
         for nth in 0..32 {
-            self.add(format!("f{nth}_d"), 64, &format!("fld f{nth}, {{}}(ra)"), &format!("fsd f{nth}, {{}}(ra)"));
+            self.add(
+                format!("f{nth}_d"),
+                64,
+                &format!("fld f{nth}, {{}}(ra)"),
+                &format!("fsd f{nth}, {{}}(ra)"),
+            );
         }
         for name in (5..32).map(|nth| format!("x{nth}")) {
-            self.add(name.clone(), 64, &format!("ld {name}, {{}}(ra)"), &format!("sd {name}, {{}}(ra)"));
+            self.add(
+                name.clone(),
+                64,
+                &format!("ld {name}, {{}}(ra)"),
+                &format!("sd {name}, {{}}(ra)"),
+            );
         }
-        self.frame = ["lla ra, state".into(), format!("ld ra, {}(ra); jalr ra; lla ra, state", 8 * self.words), "tail finished".into()];
+        self.frame = [
+            "lla ra, state".into(),
+            format!("ld ra, {}(ra); jalr ra; lla ra, state", 8 * self.words),
+            "tail finished".into(),
+        ];
         self.company = |data, operand| {
             let size = data.opcode.as_str().strip_prefix("SC_").and_then(|rest| rest.get(..1));
-            [size.map_or(String::new(), |size| format!("$x31 = LR_{size} {}", operand(2))), String::new()]
+            [
+                size.map_or(String::new(), |size| format!("$x31 = LR_{size} {}", operand(2))),
+                String::new(),
+            ]
         };
     }
 
@@ -130,6 +215,9 @@ impl Recipe {
         let stores = self.registers.iter().rev().map(|it| &it.store);
         let [before, call, after] = &self.frame;
         let lines = [before].into_iter().chain(loads).chain([call]).chain(stores).chain([after]);
-        lines.fold(".text\n.globl trampoline\n.p2align 2\ntrampoline:\n".to_owned(), |text, line| text + line + "\n")
+        lines
+            .fold(".text\n.globl trampoline\n.p2align 2\ntrampoline:\n".to_owned(), |text, line| {
+                text + line + "\n"
+            })
     }
 }

@@ -8,7 +8,9 @@ use fastrand::Rng;
 use mirlathe_ir::{Function, InstData, Module, Operand, Reg, RegFlags};
 use mirlathe_semantics::values::{Geometry, Lifter, Storage, Transfer, Unknown};
 use mirlathe_semantics::{Control, Effects, Instruction, Machine};
-use mirlathe_targets::{Class, Opcode, OperandType, PhysReg, Properties, Subtarget, Table, Target, TargetSpec};
+use mirlathe_targets::{
+    Class, Opcode, OperandType, PhysReg, Properties, Subtarget, Table, Target, TargetSpec,
+};
 
 use super::recipe::{Recipe, Register};
 
@@ -54,7 +56,9 @@ impl<'r> Sampler<'r> {
         spec.attrs.push(recipe.features.to_owned());
         let target = Target::new(&spec);
         let subtarget = target.plain_subtarget();
-        let geometry = Machine::new(&subtarget).and_then(|it| it.geometry(recipe.vector_bits)).context("no semantics")?;
+        let geometry = Machine::new(&subtarget)
+            .and_then(|it| it.geometry(recipe.vector_bits))
+            .context("no semantics")?;
         let text = "---\nname: f\nstack: [{id: 0, size: 64}]\nbody: |\n  bb.0:\n    KILL\n  bb.1:\n  bb.2:\n...\n";
         let scratch = RefCell::new(Module::parse("", text)?.functions.remove(0));
         Ok(Sampler { recipe, target, subtarget, geometry, scratch })
@@ -88,40 +92,80 @@ impl<'r> Sampler<'r> {
     }
 
     /// A member of `class` that the harness sets, and whose cells are not `taken`.
-    pub(super) fn pick(&self, class: Class, taken: &mut Vec<Storage>, rng: &mut Rng) -> Option<Reg> {
+    pub(super) fn pick(
+        &self,
+        class: Class,
+        taken: &mut Vec<Storage>,
+        rng: &mut Rng,
+    ) -> Option<Reg> {
         let mut members = Vec::from_iter(self.table().members(class));
         rng.shuffle(&mut members);
-        let is_free = |cell: &Storage| !taken.contains(cell) && self.register_of(*cell).is_some_and(|it| it.name != self.recipe.marker);
-        let reg = members.into_iter().map(|it| self.named(it)).find(|&it| !self.cells(it).is_empty() && self.cells(it).iter().all(is_free))?;
+        let is_free = |cell: &Storage| {
+            !taken.contains(cell)
+                && self.register_of(*cell).is_some_and(|it| it.name != self.recipe.marker)
+        };
+        let reg = members
+            .into_iter()
+            .map(|it| self.named(it))
+            .find(|&it| !self.cells(it).is_empty() && self.cells(it).iter().all(is_free))?;
         taken.extend(self.cells(reg));
         Some(reg)
     }
 
     /// Adds the operands that `opcode` implies.
     pub(super) fn complete(&self, opcode: Opcode, mut operands: Vec<Operand>) -> InstData {
-        operands.extend(opcode.implicit_defs().map(|it| Operand::register(self.named(it), RegFlags::IMPLICIT | RegFlags::DEF)));
-        operands.extend(opcode.implicit_uses().map(|it| Operand::register(self.named(it), RegFlags::IMPLICIT)));
+        operands.extend(
+            opcode
+                .implicit_defs()
+                .map(|it| Operand::register(self.named(it), RegFlags::IMPLICIT | RegFlags::DEF)),
+        );
+        operands.extend(
+            opcode.implicit_uses().map(|it| Operand::register(self.named(it), RegFlags::IMPLICIT)),
+        );
         InstData::new(opcode.symbol(), operands)
     }
 
     fn draw(&self, opcode: Opcode, is_tame: bool, rng: &mut Rng) -> InstData {
         let (table, mut operands) = (self.table(), Vec::<Operand>::new());
-        let mut taken = Vec::from_iter(opcode.implicit_defs().chain(opcode.implicit_uses()).flat_map(|it| self.cells(self.named(it))));
-        let is_segment = |index| opcode.operand(index).and_then(|it| it.class).is_some_and(|it| table.class_name(it) == "segment_reg");
+        let mut taken = Vec::from_iter(
+            opcode
+                .implicit_defs()
+                .chain(opcode.implicit_uses())
+                .flat_map(|it| self.cells(self.named(it))),
+        );
+        let is_segment = |index| {
+            opcode
+                .operand(index)
+                .and_then(|it| it.class)
+                .is_some_and(|it| table.class_name(it) == "segment_reg")
+        };
         for (index, info) in opcode.operands().enumerate() {
             let flags = if index < opcode.def_count() { RegFlags::DEF } else { RegFlags::empty() };
             let flags = if info.early_clobber { flags | RegFlags::EARLY_CLOBBER } else { flags };
             let tied = info.tied_to.and_then(|def| operands[def].as_reg()).map(|it| it.reg);
             let is_block = opcode.is(Properties::BRANCH) && info.ty == OperandType::PcRelative;
             operands.push(match info.class {
-                _ if is_block => Operand::block(self.function().layout().blocks().last().expect("it has three")),
+                _ if is_block => {
+                    Operand::block(self.function().layout().blocks().last().expect("it has three"))
+                }
                 // The scale and the index of an address on x86.
                 None if is_segment(index + 3) => Operand::imm(1 << rng.u32(..4)),
                 Some(_) if is_segment(index + 2) && rng.bool() => Operand::using(Reg::None),
                 Some(class) => {
                     // One that the harness lacks makes a sample that cannot stand alone.
-                    let any = || table.members(class).next().filter(|_| !is_segment(index)).map(|it| self.named(it));
-                    Operand::register(tied.or_else(|| self.pick(class, &mut taken, rng)).or_else(any).unwrap_or(Reg::None), flags)
+                    let any = || {
+                        table
+                            .members(class)
+                            .next()
+                            .filter(|_| !is_segment(index))
+                            .map(|it| self.named(it))
+                    };
+                    Operand::register(
+                        tied.or_else(|| self.pick(class, &mut taken, rng))
+                            .or_else(any)
+                            .unwrap_or(Reg::None),
+                        flags,
+                    )
                 }
                 None => Operand::imm(immediate(rng, is_tame)),
             });
@@ -140,16 +184,24 @@ impl<'r> Sampler<'r> {
 
     pub(super) fn has_entry(&self, opcode: Opcode) -> bool {
         let data = self.draw(opcode, true, &mut Rng::with_seed(0));
-        self.subtarget.describe(&data).is_some() && !matches!(self.lift(data), Err(Some(Unknown::Opcode(_))))
+        self.subtarget.describe(&data).is_some()
+            && !matches!(self.lift(data), Err(Some(Unknown::Opcode(_))))
     }
 
     /// Whether a function can hold `sample` and nothing else.
     fn stands_alone(&self, sample: &Sample) -> bool {
         let footprint = &sample.instruction.footprint;
-        let is_direct = matches!(footprint.control, Control::Branches { .. }) && sample.data.blocks().next().is_some();
+        let is_direct = matches!(footprint.control, Control::Branches { .. })
+            && sample.data.blocks().next().is_some();
         let is_known = |reg| self.cells(reg).iter().all(|&cell| self.register_of(cell).is_some());
-        let is_environment = |reg| self.subtarget.physical(reg).is_some_and(|it| self.machine().roles().fp_environment.contains(self.table(), it));
-        let names_label = sample.transfer.terms.all().any(|it| matches!(sample.transfer.terms.node(it).op, mirlathe_semantics::values::Op::Address(_)));
+        let is_environment = |reg| {
+            self.subtarget
+                .physical(reg)
+                .is_some_and(|it| self.machine().roles().fp_environment.contains(self.table(), it))
+        };
+        let names_label = sample.transfer.terms.all().any(|it| {
+            matches!(sample.transfer.terms.node(it).op, mirlathe_semantics::values::Op::Address(_))
+        });
         (is_direct || matches!(footprint.control, Control::Continues | Control::Halts))
             && !footprint.has(Effects::CALL | Effects::CALL_FRAME)
             && !names_label
@@ -160,24 +212,39 @@ impl<'r> Sampler<'r> {
     pub(super) fn samples(&self, opcode: Opcode, count: usize, rng: &mut Rng) -> Vec<Sample> {
         let has_immediates = opcode.operands().any(|it| it.class.is_none());
         let count = if has_immediates { 2 * count } else { count.div_ceil(4) };
-        let one = |nth: usize| (0..DRAWS).find_map(|_| self.lift(self.draw(opcode, nth.is_multiple_of(2), rng)).ok());
+        let one = |nth: usize| {
+            (0..DRAWS).find_map(|_| self.lift(self.draw(opcode, nth.is_multiple_of(2), rng)).ok())
+        };
         (0..count).map_while(one).filter(|sample| self.stands_alone(sample)).collect()
     }
 
     /// The function `name`, which holds `sample`. What llc expands right after selection needs
-    /// virtual registers.
+    /// virtual registers. `failedISel` keeps llc's verifier away, which would stop at the first
+    /// immediate that does not fit; the assembler names them all.
     pub(super) fn function_text(&self, name: &str, sample: &Sample) -> String {
         let (recipe, function) = (self.recipe, self.function());
-        let operand = |index: usize| format!("${}", sample.data.reg(index).and_then(|it| it.reg.as_phys()).map_or("", |it| it.as_str()));
-        let ([mut before, mut after], mut text) = ((recipe.company)(&sample.data, &operand), sample.text.clone());
+        let operand = |index: usize| {
+            format!(
+                "${}",
+                sample.data.reg(index).and_then(|it| it.reg.as_phys()).map_or("", |it| it.as_str())
+            )
+        };
+        let ([mut before, mut after], mut text) =
+            ((recipe.company)(&sample.data, &operand), sample.text.clone());
         let mut results = String::new();
         if sample.is_early() {
             let mut data = sample.data.clone();
             for (index, info) in sample.instruction.opcode.operands().enumerate() {
-                let Some(class) = info.class.map(|it| self.table().class_name(it)) else { continue };
-                data.operands[index] = Operand::register(Reg::phys(&format!("virtual{index}")), data.reg(index).map_or(RegFlags::empty(), |it| it.flags));
+                let Some(class) = info.class.map(|it| self.table().class_name(it)) else {
+                    continue;
+                };
+                data.operands[index] = Operand::register(
+                    Reg::phys(&format!("virtual{index}")),
+                    data.reg(index).map_or(RegFlags::empty(), |it| it.flags),
+                );
                 _ = match index < sample.instruction.opcode.def_count() {
-                    true => write!(after, "\n    {} = COPY %{index}:{class}", operand(index)).and(write!(results, " implicit {}", operand(index))),
+                    true => write!(after, "\n    {} = COPY %{index}:{class}", operand(index))
+                        .and(write!(results, " implicit {}", operand(index))),
                     false => write!(before, "\n    %{index}:{class} = COPY {}", operand(index)),
                 };
             }
@@ -188,9 +255,12 @@ impl<'r> Sampler<'r> {
             Some(_) => format!("  bb.1:\n    {}\n  bb.2:\n", recipe.mark),
             None => String::new(),
         };
-        let live = Vec::from_iter(recipe.registers.iter().filter(|_| sample.is_early()).map(|it| format!("${}", it.name))).join(", ");
+        let live = Vec::from_iter(
+            recipe.registers.iter().filter(|_| sample.is_early()).map(|it| format!("${}", it.name)),
+        )
+        .join(", ");
         format!(
-            "---\nname: {name}\ntracksRegLiveness: true\ncalleeSavedRegisters: []\nbody: |\n  bb.0:\n    liveins: {live}\n    \
+            "---\nname: {name}\ntracksRegLiveness: true\nfailedISel: true\ncalleeSavedRegisters: []\nbody: |\n  bb.0:\n    liveins: {live}\n    \
              {before}\n    {text}\n    {after}\n{rest}    {}{separator}{results}\n...\n",
             recipe.ret
         )

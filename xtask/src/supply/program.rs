@@ -38,6 +38,8 @@ pub enum Program {
     Bzip2,
     /// SQLite, running queries in memory. Its first unit is the amalgamation.
     Sqlite,
+    /// The library of zstd. It has no main.
+    Zstd,
     /// C++ that throws and catches.
     Exceptions,
     /// C++ that uses much of the standard library.
@@ -72,6 +74,7 @@ impl Program {
             Program::Zlib => "zlib",
             Program::Bzip2 => "bzip2",
             Program::Sqlite => "sqlite",
+            Program::Zstd => "zstd",
             Program::Exceptions => "exceptions",
             Program::Containers => "containers",
             Program::Json => "json",
@@ -96,6 +99,12 @@ impl Program {
             Program::Sqlite => {
                 let flags = ["-DSQLITE_THREADSAFE=0", "-DSQLITE_OMIT_LOAD_EXTENSION"];
                 self.library("libsqlite3-sys", "sqlite3", &flags, own!("sqlite-main.c")?)
+            }
+            Program::Zstd => {
+                let dir = package_dir(ZSTD_MANIFEST, "zstd-sys")?.join("zstd/lib");
+                let folders = ["common", "compress", "decompress"]
+                    .map(|it| self.sources(&dir.join(it), &["-DZSTD_DISABLE_ASM".into()]));
+                Ok(folders.into_iter().collect::<Result<Vec<_>>>()?.concat())
             }
             Program::Exceptions => Ok(vec![own!("exceptions.cpp")?]),
             Program::Containers => Ok(vec![own!("containers.cpp")?]),
@@ -134,20 +143,25 @@ impl Program {
     }
 
     fn library(self, package: &str, folder: &str, flags: &[&str], main: Unit) -> Result<Vec<Unit>> {
-        let dir = package_dir(package)?.join(folder);
+        let dir = package_dir(MANIFEST, package)?.join(folder);
         let mut flags: Vec<_> = flags.iter().map(|&flag| flag.to_owned()).collect();
         flags.push(format!("-I{}", dir.display()));
+        let mut units = self.sources(&dir, &flags)?;
+        units.push(Unit { flags, ..main });
+        Ok(units)
+    }
+
+    fn sources(self, dir: &Path, flags: &[String]) -> Result<Vec<Unit>> {
         let mut units = Vec::new();
-        for entry in fs::read_dir(&dir).with_context(|| format!("reading {}", dir.display()))? {
+        for entry in fs::read_dir(dir).with_context(|| format!("reading {}", dir.display()))? {
             let path = entry?.path();
             let stem = cache::stem(&path);
             if path.extension().is_some_and(|extension| extension == "c") && self.takes(&stem) {
                 let name = format!("{}-{stem}", self.name());
-                units.push(Unit { name, path, flags: flags.clone() });
+                units.push(Unit { name, path, flags: flags.to_vec() });
             }
         }
         units.sort_by(|a, b| a.name.cmp(&b.name));
-        units.push(Unit { flags, ..main });
         Ok(units)
     }
 }
@@ -166,11 +180,23 @@ lua-src = "=547.1.0"
 [workspace]
 "#;
 
+/// Only the count of opcodes needs it.
+const ZSTD_MANIFEST: &str = r#"
+[package]
+name = "sources"
+edition = "2024"
+[lib]
+path = "none.rs"
+[dependencies]
+zstd-sys = { version = "=2.0.15", default-features = false }
+[workspace]
+"#;
+
 /// Has cargo fetch the packages, and copies them into the cache.
-fn package_dir(package: &str) -> Result<PathBuf> {
-    let vendored = cache::file("src/packages", MANIFEST, |dir| {
+fn package_dir(manifest: &str, package: &str) -> Result<PathBuf> {
+    let vendored = cache::file("src/packages", manifest, |dir| {
         let project = tempfile::tempdir()?;
-        fs::write(project.path().join("Cargo.toml"), MANIFEST)?;
+        fs::write(project.path().join("Cargo.toml"), manifest)?;
         fs::write(project.path().join("none.rs"), "")?;
         vendor(project.path(), dir)
     })?;

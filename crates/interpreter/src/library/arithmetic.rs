@@ -39,10 +39,12 @@ impl Call<'_, '_> {
         for (nth, arg) in args.iter_mut().enumerate().take(op.arity()) {
             *arg = match op {
                 Op::Shl | Op::LShr | Op::AShr if nth == 1 => self.take(Integer(32))?,
-                Op::UDiv | Op::SDiv | Op::URem | Op::SRem if nth == 1 => match self.take_defined(from)? {
-                    0 => return Err(Cause::Trap.because("the divisor is zero")),
-                    divisor => Bits::defined(divisor),
-                },
+                Op::UDiv | Op::SDiv | Op::URem | Op::SRem if nth == 1 => {
+                    match self.take_defined(from)? {
+                        0 => return Err(Cause::Trap.because("the divisor is zero")),
+                        divisor => Bits::defined(divisor),
+                    }
+                }
                 _ => self.take(from)?,
             };
         }
@@ -52,15 +54,22 @@ impl Call<'_, '_> {
     /// `__lttf2` and the like give -1, 0 or 1, and `unordered` for a NaN.
     fn order(&mut self, class: Class, [less, equal, greater, unordered]: [i64; 4]) -> Result<bool> {
         let (a, b) = (self.take(class)?, self.take(class)?);
-        let holds = |kind, a, b| evaluate(self.float_op(kind, Rounding::NearestEven), 1, [a, b, b], [class.bits(); 3]).value == 1;
-        let cases = [(holds(Less, a, b), less), (holds(Equal, a, b), equal), (holds(Less, b, a), greater)];
+        let holds = |kind, a, b| {
+            evaluate(self.float_op(kind, Rounding::NearestEven), 1, [a, b, b], [class.bits(); 3])
+                .value
+                == 1
+        };
+        let cases =
+            [(holds(Less, a, b), less), (holds(Equal, a, b), equal), (holds(Less, b, a), greater)];
         let value = cases.iter().find(|it| it.0).map_or(unordered, |it| it.1) as u128;
         let undefined = if a.undefined | b.undefined == 0 { 0 } else { u128::MAX };
         self.run.give_result(self.word_class(), Bits { value, undefined }).map(|()| true)
     }
 
     fn helper(&mut self, name: &str) -> Result<bool> {
-        let Some((name, class)) = split_mode(name.trim_end_matches(['2', '3'])) else { return Ok(false) };
+        let Some((name, class)) = split_mode(name.trim_end_matches(['2', '3'])) else {
+            return Ok(false);
+        };
         let nearest = |kind| self.float_op(kind, Rounding::NearestEven);
         let op = match (name, class) {
             ("div", Integer(_)) => Op::SDiv,
@@ -80,11 +89,19 @@ impl Call<'_, '_> {
             ("unord", Float(_)) => return self.order(class, [0, 0, 0, 1]),
             _ => {
                 let (op, from) = match (split_mode(name), class) {
-                    (Some(("extend" | "trunc", from @ Float(_))), Float(_)) => (nearest(Convert), from),
+                    (Some(("extend" | "trunc", from @ Float(_))), Float(_)) => {
+                        (nearest(Convert), from)
+                    }
                     (Some(("float", from @ Integer(_))), Float(_)) => (nearest(FromSigned), from),
-                    (Some(("floatun", from @ Integer(_))), Float(_)) => (nearest(FromUnsigned), from),
-                    (Some(("fix", from @ Float(_))), Integer(_)) => (self.float_op(ToSigned, Rounding::TowardZero), from),
-                    (Some(("fixuns", from @ Float(_))), Integer(_)) => (self.float_op(ToUnsigned, Rounding::TowardZero), from),
+                    (Some(("floatun", from @ Integer(_))), Float(_)) => {
+                        (nearest(FromUnsigned), from)
+                    }
+                    (Some(("fix", from @ Float(_))), Integer(_)) => {
+                        (self.float_op(ToSigned, Rounding::TowardZero), from)
+                    }
+                    (Some(("fixuns", from @ Float(_))), Integer(_)) => {
+                        (self.float_op(ToUnsigned, Rounding::TowardZero), from)
+                    }
                     _ => return Ok(false),
                 };
                 return self.apply(op, from, class);
@@ -97,12 +114,20 @@ impl Call<'_, '_> {
     fn choose(&mut self, name: &str, class: Class) -> Result<bool> {
         let (bits, a) = (class.bits(), self.take(class)?);
         let b = if name == "fabs" { Bits::default() } else { self.take(class)? };
-        let holds = |kind, a, b| evaluate(self.float_op(kind, Rounding::NearestEven), 1, [a, b, b], [bits; 3]).value == 1;
+        let holds = |kind, a, b| {
+            evaluate(self.float_op(kind, Rounding::NearestEven), 1, [a, b, b], [bits; 3]).value == 1
+        };
         let join = |a: u128, b: u128| a & mask(bits - 1) | b & !mask(bits - 1);
         let result = match name {
-            "fabs" | "copysign" => Bits { value: join(a.value, b.value), undefined: join(a.undefined, b.undefined) },
+            "fabs" | "copysign" => {
+                Bits { value: join(a.value, b.value), undefined: join(a.undefined, b.undefined) }
+            }
             _ if a.undefined | b.undefined != 0 => Bits { value: 0, undefined: mask(bits) },
-            _ if !holds(Equal, a, a) || if name == "fmin" { holds(Less, b, a) } else { holds(Less, a, b) } => b,
+            _ if !holds(Equal, a, a)
+                || if name == "fmin" { holds(Less, b, a) } else { holds(Less, a, b) } =>
+            {
+                b
+            }
             _ => a,
         };
         self.run.give_result(class, result).map(|()| true)
@@ -112,7 +137,8 @@ impl Call<'_, '_> {
         if let Some(name) = self.name.strip_prefix("__") {
             return self.helper(name);
         }
-        let (name, class) = self.name.strip_suffix('f').map_or((self.name, Float(64)), |name| (name, Float(32)));
+        let (name, class) =
+            self.name.strip_suffix('f').map_or((self.name, Float(64)), |name| (name, Float(32)));
         let (kind, rounding) = match name {
             "fabs" | "copysign" | "fmin" | "fmax" => return self.choose(name, class),
             "sqrt" => (Sqrt, Rounding::NearestEven),
@@ -123,8 +149,20 @@ impl Call<'_, '_> {
             "trunc" => (Round, Rounding::TowardZero),
             "round" => (Round, Rounding::NearestAway),
             "rint" | "nearbyint" | "roundeven" => (Round, Rounding::NearestEven),
-            "lrint" => return self.apply(self.float_op(ToSigned, Rounding::NearestEven), class, self.word_class()),
-            "lround" => return self.apply(self.float_op(ToSigned, Rounding::NearestAway), class, self.word_class()),
+            "lrint" => {
+                return self.apply(
+                    self.float_op(ToSigned, Rounding::NearestEven),
+                    class,
+                    self.word_class(),
+                );
+            }
+            "lround" => {
+                return self.apply(
+                    self.float_op(ToSigned, Rounding::NearestAway),
+                    class,
+                    self.word_class(),
+                );
+            }
             _ => return Ok(false),
         };
         self.apply(self.float_op(kind, rounding), class, class)

@@ -37,14 +37,21 @@ struct Call<'a, 'p> {
 pub(crate) fn call(run: &mut Interpreter, name: IrName, stack: u64) -> Result<Option<Ending>> {
     let (name, assigner) = (&*name.decoded(), Assigner::new(run.program.convention, stack));
     if !run.program.has_plain_convention() {
-        return Err(Cause::Unknown.because(format!("`{name}` is not in the file, and the C library is that of Linux")));
+        return Err(Cause::Unknown
+            .because(format!("`{name}` is not in the file, and the C library is that of Linux")));
     }
     let mut call = Call { floor: run.floor(), run, name, assigner };
     match name {
         "exit" | "_exit" | "_Exit" => return Ok(Some(Ending::Exited(call.int()?))),
-        "abort" | "__assert_fail" | "__stack_chk_fail" => return Err(Cause::Trap.because(format!("the program calls `{name}`"))),
+        "abort" | "__assert_fail" | "__stack_chk_fail" => {
+            return Err(Cause::Trap.because(format!("the program calls `{name}`")));
+        }
         _ if call.strings()? || call.heap()? || call.output()? || call.arithmetic()? => {}
-        _ => return Err(Cause::Unknown.because(format!("`{name}` is neither in the file nor in the C library that `run` has"))),
+        _ => {
+            return Err(Cause::Unknown.because(format!(
+                "`{name}` is neither in the file nor in the C library that `run` has"
+            )));
+        }
     }
     Ok(None)
 }
@@ -56,7 +63,11 @@ impl Call<'_, '_> {
 
     fn take_defined(&mut self, class: Class) -> Result<u128> {
         let bits = self.take(class)?;
-        if bits.undefined == 0 { Ok(bits.value) } else { Err(undefined(&format!("an argument of `{}`", self.name))) }
+        if bits.undefined == 0 {
+            Ok(bits.value)
+        } else {
+            Err(undefined(&format!("an argument of `{}`", self.name)))
+        }
     }
 
     fn word_class(&self) -> Class {
@@ -93,7 +104,11 @@ impl Call<'_, '_> {
     fn bytes(&mut self, address: u64, count: u64) -> Result<Vec<u8>> {
         self.run.spend(count);
         let (bytes, defined) = self.run.memory.read(address, count, self.floor)?;
-        if defined.iter().all(|&it| it == 0xff) { Ok(bytes.to_vec()) } else { Err(self.undefined_byte()) }
+        if defined.iter().all(|&it| it == 0xff) {
+            Ok(bytes.to_vec())
+        } else {
+            Err(self.undefined_byte())
+        }
     }
 
     /// At most `most` bytes of the string at `address`.
@@ -126,7 +141,13 @@ impl Call<'_, '_> {
             "calloc" => {
                 let size = self.word()?.saturating_mul(self.word()?);
                 let address = self.allocate(size)?;
-                self.run.memory.fill(address, Default::default(), 1, if address == 0 { 0 } else { size }, 0)?;
+                self.run.memory.fill(
+                    address,
+                    Default::default(),
+                    1,
+                    if address == 0 { 0 } else { size },
+                    0,
+                )?;
                 address
             }
             "aligned_alloc" => match (self.word()?, self.word()?) {
@@ -159,7 +180,10 @@ impl Call<'_, '_> {
     }
 
     fn other_file(&self) -> Box<crate::Stop> {
-        Cause::Unknown.because(format!("`{}` can write only to standard output and standard error", self.name))
+        Cause::Unknown.because(format!(
+            "`{}` can write only to standard output and standard error",
+            self.name
+        ))
     }
 
     fn output(&mut self) -> Result<bool> {
@@ -171,23 +195,38 @@ impl Call<'_, '_> {
             "fputs" => (1, self.take_string()?, self.stream()?),
             "putchar" | "putc" | "fputc" => {
                 let byte = self.take_defined(Class::Integer(8))? as u8;
-                (byte.into(), vec![byte], if self.name == "putchar" { Stream::Out } else { self.stream()? })
+                (
+                    byte.into(),
+                    vec![byte],
+                    if self.name == "putchar" { Stream::Out } else { self.stream()? },
+                )
             }
             "fflush" => (0, Vec::new(), Stream::Out),
             "fwrite" => {
                 let (address, size, count) = (self.word()?, self.word()?, self.word()?);
-                (count.min(size.saturating_mul(count)), self.bytes(address, size.saturating_mul(count))?, self.stream()?)
+                (
+                    count.min(size.saturating_mul(count)),
+                    self.bytes(address, size.saturating_mul(count))?,
+                    self.stream()?,
+                )
             }
             "write" => {
                 let (file, address, count) = (self.int()?, self.word()?, self.word()?);
-                let stream = STREAMS.get((file as usize).wrapping_sub(1)).ok_or_else(|| self.other_file())?.1;
+                let stream = STREAMS
+                    .get((file as usize).wrapping_sub(1))
+                    .ok_or_else(|| self.other_file())?
+                    .1;
                 counted(self.bytes(address, count)?, stream)
             }
             "sprintf" | "snprintf" => {
-                let (to, room) = (self.word()?, if self.name == "sprintf" { u64::MAX } else { self.word()? });
+                let (to, room) =
+                    (self.word()?, if self.name == "sprintf" { u64::MAX } else { self.word()? });
                 let text = self.formatted()?;
                 if let Some(most) = room.checked_sub(1) {
-                    self.write(to, &[&text[..most.min(text.len() as u64) as usize], &[0]].concat())?;
+                    self.write(
+                        to,
+                        &[&text[..most.min(text.len() as u64) as usize], &[0]].concat(),
+                    )?;
                 }
                 (text.len() as u64, Vec::new(), Stream::Out)
             }

@@ -24,7 +24,11 @@ impl Call<'_, '_> {
 
     fn copy_string(&mut self) -> Result<u64> {
         let (to, from, most) = (self.word()?, self.word()?, self.bound(self.name.contains('n'))?);
-        let start = if self.name.ends_with("cat") { to + self.string(to, u64::MAX)?.len() as u64 } else { to };
+        let start = if self.name.ends_with("cat") {
+            to + self.string(to, u64::MAX)?.len() as u64
+        } else {
+            to
+        };
         let text = self.string(from, most)?;
         let zeros = if self.name.ends_with("ncpy") { most - text.len() as u64 } else { 1 };
         self.write(start, &text)?;
@@ -41,13 +45,19 @@ impl Call<'_, '_> {
             let wanted = self.take_defined(Class::Integer(8))? as u8;
             text.push(0);
             let mut bytes = text.iter();
-            return Ok(if self.name == "strchr" { bytes.position(|&it| it == wanted) } else { bytes.rposition(|&it| it == wanted) });
+            return Ok(if self.name == "strchr" {
+                bytes.position(|&it| it == wanted)
+            } else {
+                bytes.rposition(|&it| it == wanted)
+            });
         }
         let other = self.take_string()?;
         Ok(match self.name {
             "strstr" => memchr::memmem::find(&text, &other),
             "strpbrk" => text.iter().position(|it| other.contains(it)),
-            name => Some(text.iter().take_while(|it| other.contains(it) == (name == "strspn")).count()),
+            name => {
+                Some(text.iter().take_while(|it| other.contains(it) == (name == "strspn")).count())
+            }
         })
     }
 
@@ -61,33 +71,45 @@ impl Call<'_, '_> {
             }
             "memset" | "bzero" => {
                 let to = self.word()?;
-                let byte = if self.name == "bzero" { Default::default() } else { self.take(Class::Integer(8))? };
+                let byte = if self.name == "bzero" {
+                    Default::default()
+                } else {
+                    self.take(Class::Integer(8))?
+                };
                 let count = self.word()?;
                 self.run.memory.fill(to, Slot::halves(byte)[0], 1, count, self.floor)?;
                 self.run.spend(count);
                 to
             }
             "memcmp" | "bcmp" | "strcmp" | "strncmp" | "strcoll" => {
-                let (both, most) = ([self.word()?, self.word()?], self.bound(!self.name.starts_with("strc"))?);
+                let (both, most) =
+                    ([self.word()?, self.word()?], self.bound(!self.name.starts_with("strc"))?);
                 let order = self.compare(both, most, self.name.starts_with("str"))?;
                 return self.give_int(order).map(|()| true);
             }
             "memchr" => {
-                let (start, wanted, count) = (self.word()?, self.take_defined(Class::Integer(8))? as u8, self.word()?);
+                let (start, wanted, count) =
+                    (self.word()?, self.take_defined(Class::Integer(8))? as u8, self.word()?);
                 let mut addresses = (0..count).map(|offset| start.wrapping_add(offset));
-                let found = addresses.find_map(|at| self.byte(at).map(|it| (it == wanted).then_some(at)).transpose());
+                let found = addresses.find_map(|at| {
+                    self.byte(at).map(|it| (it == wanted).then_some(at)).transpose()
+                });
                 found.transpose()?.unwrap_or(0)
             }
             "strlen" | "strnlen" => {
                 let (address, most) = (self.word()?, self.bound(self.name == "strnlen")?);
                 self.string(address, most)?.len() as u64
             }
-            "strcpy" | "stpcpy" | "strncpy" | "stpncpy" | "strcat" | "strncat" => self.copy_string()?,
+            "strcpy" | "stpcpy" | "strncpy" | "stpncpy" | "strcat" | "strncat" => {
+                self.copy_string()?
+            }
             "strchr" | "strrchr" | "strstr" | "strpbrk" => {
                 let address = self.word()?;
                 self.search(address)?.map_or(0, |offset| address + offset as u64)
             }
-            "strspn" | "strcspn" => self.word().and_then(|address| self.search(address))?.unwrap_or(0) as u64,
+            "strspn" | "strcspn" => {
+                self.word().and_then(|address| self.search(address))?.unwrap_or(0) as u64
+            }
             "strdup" | "strndup" => {
                 let (from, most) = (self.word()?, self.bound(self.name == "strndup")?);
                 let text = [self.string(from, most)?, vec![0]].concat();

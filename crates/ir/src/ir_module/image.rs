@@ -33,7 +33,7 @@ impl Image {
     pub fn parse(text: &str, module: Option<&IrModule>, most: u64) -> Option<Image> {
         let mut parser = Parser::new(text, module);
         let (ty, value) = parser.typed_value().filter(|_| parser.at_end())?;
-        Image::new(parser.types, &ty, &value, most)
+        Image::new(parser.types(), &ty, &value, most)
     }
 
     fn new(types: Types, ty: &IrType, value: &IrValue, most: u64) -> Option<Image> {
@@ -45,7 +45,14 @@ impl Image {
         image.place(types, ty, value, 0, MAX_NESTING).map(|()| image)
     }
 
-    fn place(&mut self, types: Types, ty: &IrType, value: &IrValue, at: u64, depth: usize) -> Option<()> {
+    fn place(
+        &mut self,
+        types: Types,
+        ty: &IrType,
+        value: &IrValue,
+        at: u64,
+        depth: usize,
+    ) -> Option<()> {
         let (ty, depth) = (types.resolve(ty), depth.checked_sub(1)?);
         let size = types.shape(ty)?.size;
         let runs = match value {
@@ -100,7 +107,8 @@ impl IrModule {
         match declarator.kind {
             "alias" => Some(GlobalContents::Alias(value)),
             "ifunc" => None,
-            _ => Image::new(parser.types, &declarator.ty, &value, most).map(GlobalContents::Defined),
+            _ => Image::new(parser.types(), &declarator.ty, &value, most)
+                .map(GlobalContents::Defined),
         }
     }
 }

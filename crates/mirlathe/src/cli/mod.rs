@@ -15,6 +15,7 @@ mod plugin_flag;
 mod reduce;
 mod registry;
 mod report;
+mod run;
 mod show;
 mod status;
 mod target;
@@ -41,6 +42,8 @@ enum Command {
     Reduce(Box<reduce::Args>),
     /// Tell whether a change kept the meaning of each function
     Check(check::Args),
+    /// Run a function or a program, from MIR of any stage
+    Run(Box<run::Args>),
     /// Check each of llc's machine passes, or bisect a wrong program to a function and a pass
     Audit(Box<audit::Args>),
     /// Compile as clang does, with passes in its code generator
@@ -67,6 +70,7 @@ impl Command {
         match self {
             Command::Check(args) => args.claim(&mut claims)?,
             Command::Audit(args) => args.claim(&mut claims)?,
+            Command::Run(args) => args.claim(&mut claims)?,
             Command::Opt(args) => args.claim(&mut claims)?,
             Command::Reduce(args) => args.claim(&mut claims)?,
             Command::Show(args) => args.claim(&mut claims)?,
@@ -89,6 +93,7 @@ impl Command {
             Command::Check(args) => check::run(&args),
             Command::Audit(args) => audit::run(&args, claims),
             Command::Opt(args) => opt::run(&args, passes),
+            Command::Run(args) => run::run(&args),
             Command::Verify(args) => verify::run(&args),
             Command::Reduce(args) => reduce::run(&args),
             Command::Show(args) => show::run(&args),

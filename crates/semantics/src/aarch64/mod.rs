@@ -1,8 +1,8 @@
 //! AArch64.
 
 mod families;
-pub(crate) mod values;
 pub mod sve;
+pub(crate) mod values;
 
 use mirlathe_ir::{InstData, Operand};
 use mirlathe_targets::{Opcode, PhysReg, Properties, Subtarget, Table};

@@ -25,7 +25,12 @@ impl Pending {
     pub(super) fn into_transfer(self, terms: Terms) -> Transfer {
         let changes = |&(word, term): &(Word, Term)| terms.node(term).op != Op::Word(word);
         let writes = self.writes.into_inner().into_iter().filter(changes).collect();
-        Transfer { terms, writes, actions: self.actions.into_inner(), exits: self.exits.into_inner() }
+        Transfer {
+            terms,
+            writes,
+            actions: self.actions.into_inner(),
+            exits: self.exits.into_inner(),
+        }
     }
 }
 
@@ -147,13 +152,24 @@ impl<'t> Builder<'t> {
     }
 
     /// The element of `table` at `index`, or else `outside`.
-    pub(crate) fn look_up(&self, table: &[Value<'t>], index: Value<'t>, outside: Value<'t>) -> Value<'t> {
+    pub(crate) fn look_up(
+        &self,
+        table: &[Value<'t>],
+        index: Value<'t>,
+        outside: Value<'t>,
+    ) -> Value<'t> {
         let reachable = table.iter().zip(0..=mask(index.bits()));
         reachable.fold(outside, |other, (&element, nth)| index.eq(nth).select(element, other))
     }
 
     /// A floating-point operation with a result of `bits`.
-    pub(crate) fn float_as(&self, kind: FloatKind, rounding: Rounding, bits: u32, args: &[Value<'t>]) -> Value<'t> {
+    pub(crate) fn float_as(
+        &self,
+        kind: FloatKind,
+        rounding: Rounding,
+        bits: u32,
+        args: &[Value<'t>],
+    ) -> Value<'t> {
         let op = Op::Float(FloatOp { kind, rounding, nans: self.convention().nans });
         self.value(self.terms.make(op, bits, &Vec::from_iter(args.iter().map(|arg| arg.term))))
     }
@@ -171,7 +187,8 @@ impl<'t> Builder<'t> {
         if relations & 8 != 0 {
             return !self.float_compare(!relations & 7, x, y);
         }
-        let each = [(FloatKind::Equal, [x, y]), (FloatKind::Less, [y, x]), (FloatKind::Less, [x, y])];
+        let each =
+            [(FloatKind::Equal, [x, y]), (FloatKind::Less, [y, x]), (FloatKind::Less, [x, y])];
         let asked = each.iter().enumerate().filter(|(bit, _)| relations >> bit & 1 != 0);
         asked.fold(self.truth(false), |any, (_, (kind, args))| any | self.float(*kind, args))
     }
@@ -179,7 +196,8 @@ impl<'t> Builder<'t> {
     fn act(&self, when: Value<'t>, action: Action) {
         self.require(when.bits() == 1);
         let mut actions = self.pending.actions.borrow_mut();
-        let is_repeated = matches!(action, Action::Load(_) | Action::Trap(_)) && actions.iter().rev().take(8).any(|it| *it == (when.term, action));
+        let is_repeated = matches!(action, Action::Load(_) | Action::Trap(_))
+            && actions.iter().rev().take(8).any(|it| *it == (when.term, action));
         if self.terms.as_constant(when.term) != Some(0) && !is_repeated {
             actions.push((when.term, action));
         }
@@ -197,7 +215,12 @@ impl<'t> Builder<'t> {
     }
 
     /// `total` bits of memory, as elements of `bits`.
-    pub(crate) fn load_elements(&self, address: Value<'t>, total: u32, bits: u32) -> Vec<Value<'t>> {
+    pub(crate) fn load_elements(
+        &self,
+        address: Value<'t>,
+        total: u32,
+        bits: u32,
+    ) -> Vec<Value<'t>> {
         let load = |low: u32| self.load(address + low / 8, MAX_BITS.min(total - low));
         self.regroup(&Vec::from_iter((0..total).step_by(MAX_BITS as usize).map(load)), bits)
     }

@@ -36,6 +36,8 @@ pub struct Convention {
     pub extends_words: bool,
     /// The register that tells a variadic callee how many floats are in registers.
     pub float_count: Option<&'static str>,
+    /// The size of a `va_list`.
+    pub va_list_bytes: u32,
     /// Which NaN the machine gives.
     pub nans: Nans,
 }

@@ -81,7 +81,10 @@ pub struct FloatOp {
 
 /// How many bits of a format's significand lie behind the point, if there is such a format.
 pub(crate) fn fraction_bits(bits: u32) -> Option<u32> {
-    [(16, 10), (32, 23), (64, 52), (80, 63), (128, 112)].iter().find(|it| it.0 == bits).map(|it| it.1)
+    [(16, 10), (32, 23), (64, 52), (80, 63), (128, 112)]
+        .iter()
+        .find(|it| it.0 == bits)
+        .map(|it| it.1)
 }
 
 /// Positive infinity, and the bit that makes a NaN quiet.
@@ -143,7 +146,9 @@ impl FloatOp {
         use FloatKind::*;
         let [is_from_float, is_float] = [from, bits].map(|it| fraction_bits(it).is_some());
         match self.kind {
-            Sqrt => from == bits && matches!(bits, 32 | 64) && self.rounding == Rounding::NearestEven,
+            Sqrt => {
+                from == bits && matches!(bits, 32 | 64) && self.rounding == Rounding::NearestEven
+            }
             Convert => is_from_float && is_float,
             FromSigned | FromUnsigned => is_float,
             ToSigned | ToUnsigned => is_from_float,
@@ -212,7 +217,8 @@ impl FloatOp {
         let args = if is_addend_first { [c, a, b] } else { [a, b, c] };
         let nans = || args[..self.arity()].iter().copied().filter(|&arg| is_nan(arg, from));
         let factors = [a, b].map(|it| it & mask(from - 1));
-        let is_invalid = is_addend_first && factors.contains(&0) && factors.contains(&from_infinity);
+        let is_invalid =
+            is_addend_first && factors.contains(&0) && factors.contains(&from_infinity);
         let chosen = match self.nans {
             Nans::Canonical => None,
             Nans::First => nans().next(),

@@ -30,8 +30,11 @@ fn constant<'t>(b: &Builder<'t>) -> Vec<Value<'t>> {
         Some(OperandKind::TypedImm { ty, value } | OperandKind::FloatImm { ty, value }) => {
             // A power of two bytes needs no data layout.
             let bits = ty.as_str().strip_prefix('i').and_then(|bits| bits.parse::<u16>().ok());
-            let wide = bits.filter(|&it| it > 1).map(|it| format!("i{}", u32::from(it).next_power_of_two().max(8)));
-            let layout = |ty: &str, value: &str| IrConstant::parse(&format!("{ty} {value}"), None).bytes;
+            let wide = bits
+                .filter(|&it| it > 1)
+                .map(|it| format!("i{}", u32::from(it).next_power_of_two().max(8)));
+            let layout =
+                |ty: &str, value: &str| IrConstant::parse(&format!("{ty} {value}"), None).bytes;
             match value.as_str() {
                 "true" => Some(vec![1]),
                 "false" => Some(vec![0]),
@@ -110,6 +113,9 @@ fn intrinsic(b: &Builder) -> Option<()> {
     });
     match name.as_deref() {
         Some("llvm.trap" | "llvm.debugtrap" | "llvm.ubsantrap") => b.trap(),
+        Some("llvm.va_copy") => {
+            b.move_bytes(b.get(1), b.get(2), b.number(64, b.convention().va_list_bytes));
+        }
         Some("llvm.donothing" | "llvm.sideeffect" | "llvm.assume" | "llvm.va_end") => {}
         _ => b.reject(),
     }
@@ -125,8 +131,12 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         "FRAME_INDEX" | "GLOBAL_VALUE" | "CONSTANT_POOL" | "JUMP_TABLE" | "BLOCK_ADDR" => {
             b.set(0, b.get(1));
         }
-        "BITCAST" | "ASSERT_SEXT" | "ASSERT_ZEXT" | "ASSERT_ALIGN" | "CONSTANT_FOLD_BARRIER" => b.copy(0, 1),
-        "FREEZE" => b.set_elements(0, &Vec::from_iter(parts(b, 1).iter().map(|it| it.unary(Op::Freeze)))),
+        "BITCAST" | "ASSERT_SEXT" | "ASSERT_ZEXT" | "ASSERT_ALIGN" | "CONSTANT_FOLD_BARRIER" => {
+            b.copy(0, 1)
+        }
+        "FREEZE" => {
+            b.set_elements(0, &Vec::from_iter(parts(b, 1).iter().map(|it| it.unary(Op::Freeze))))
+        }
         "MERGE_VALUES" | "BUILD_VECTOR" | "CONCAT_VECTORS" => {
             b.set_elements(0, &Vec::from_iter(sources().flat_map(|index| parts(b, index))));
         }
@@ -138,10 +148,15 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             let results = b.data.explicit_defs();
             let (whole, bits) = (b.place(results), shape(b, 0).0 * shape(b, 0).1);
             for nth in 0..results {
-                b.set_elements(nth, &b.read(&whole.part(bits.saturating_mul(nth as u32), bits), false));
+                b.set_elements(
+                    nth,
+                    &b.read(&whole.part(bits.saturating_mul(nth as u32), bits), false),
+                );
             }
         }
-        "EXTRACT" => b.set_elements(0, &b.read(&b.place(1).part(b.field(2, 0..1 << 16), b.bits(0)), false)),
+        "EXTRACT" => {
+            b.set_elements(0, &b.read(&b.place(1).part(b.field(2, 0..1 << 16), b.bits(0)), false))
+        }
         "INSERT" => {
             b.copy(0, 1);
             b.write(&b.place(0).part(b.field(3, 0..1 << 16), b.bits(2)), &parts(b, 2));
@@ -151,7 +166,8 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             let (new, index) = (b.int(2, shape(b, 0).1), b.get(3).zext(64));
             let is_outside = !index.ult(shape(b, 0).0);
             let each = (0u32..).zip(elements(b, 1));
-            let each = each.map(|(nth, old)| b.poison_if(is_outside, index.eq(nth).select(new, old)));
+            let each =
+                each.map(|(nth, old)| b.poison_if(is_outside, index.eq(nth).select(new, old)));
             b.set_elements(0, &Vec::from_iter(each));
         }
         "SHUFFLE_VECTOR" => shuffle(b),
@@ -191,7 +207,9 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             let new = match operation {
                 "XCHG" => other,
                 "NAND" => !(old & other),
-                "MIN" | "MAX" => generic_arithmetic::binary(b, &format!("S{operation}"), old, other)?,
+                "MIN" | "MAX" => {
+                    generic_arithmetic::binary(b, &format!("S{operation}"), old, other)?
+                }
                 _ => generic_arithmetic::binary(b, operation, old, other)?,
             };
             b.store(b.get(1), new);
@@ -203,7 +221,12 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             // In which order floats are added is llc's choice.
             (!matches!(name, "VECREDUCE_FADD" | "VECREDUCE_FMUL")).then_some(())?;
             let (&first, rest) = all.split_first()?;
-            b.set(0, rest.iter().try_fold(first, |all, &next| generic_arithmetic::binary(b, operation, all, next))?);
+            b.set(
+                0,
+                rest.iter().try_fold(first, |all, &next| {
+                    generic_arithmetic::binary(b, operation, all, next)
+                })?,
+            );
         }
         _ => generic_arithmetic::lift(b, name)?,
     }

@@ -26,7 +26,12 @@ fn overflowing<'t>(op: Op, x: Value<'t>, y: Value<'t>, carry: Value<'t>) -> [Val
 }
 
 /// `value`, or poison if the instruction has `flag` and `is_broken`.
-fn promising<'t>(b: &Builder<'t>, flag: InstFlags, is_broken: Value<'t>, value: Value<'t>) -> Value<'t> {
+fn promising<'t>(
+    b: &Builder<'t>,
+    flag: InstFlags,
+    is_broken: Value<'t>,
+    value: Value<'t>,
+) -> Value<'t> {
     if b.data.flags.contains(flag) { b.poison_if(is_broken, value) } else { value }
 }
 
@@ -61,7 +66,12 @@ fn funnel<'t>(is_left: bool, high: Value<'t>, low: Value<'t>, amount: Value<'t>)
 }
 
 /// The opcodes with two arguments and a result of the same type.
-pub(super) fn binary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, y: Value<'t>) -> Option<Value<'t>> {
+pub(super) fn binary<'t>(
+    b: &Builder<'t>,
+    name: &str,
+    x: Value<'t>,
+    y: Value<'t>,
+) -> Option<Value<'t>> {
     let sign = Sign::signed_if(name.starts_with('S'));
     let extreme = || x.float_extreme(name.starts_with("FMAX"), y);
     Some(match name {
@@ -94,7 +104,9 @@ pub(super) fn binary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, y: Value<'t>
         "FMINNUM" | "FMAXNUM" | "FMINIMUMNUM" | "FMAXIMUMNUM" | "FMIN" | "FMAX" => {
             x.is_nan().select(y, y.is_nan().select(x, extreme()))
         }
-        "FMINIMUM" | "FMAXIMUM" => (x.is_nan() | y.is_nan()).select(b.float(Add, &[x, y]), extreme()),
+        "FMINIMUM" | "FMAXIMUM" => {
+            (x.is_nan() | y.is_nan()).select(b.float(Add, &[x, y]), extreme())
+        }
         _ => return None,
     })
 }
@@ -119,7 +131,9 @@ fn unary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, bits: u32) -> Option<Val
         "CTPOP" => x.unary(Op::CountOnes).zext(bits),
         "CTLZ" => x.unary(Op::LeadingZeros).zext(bits),
         "CTTZ" => x.unary(Op::TrailingZeros).zext(bits),
-        "CTLZ_ZERO_UNDEF" | "CTTZ_ZERO_UNDEF" => b.poison_if(x.eq(0), unary(b, &name[..4], x, bits)?),
+        "CTLZ_ZERO_UNDEF" | "CTTZ_ZERO_UNDEF" => {
+            b.poison_if(x.eq(0), unary(b, &name[..4], x, bits)?)
+        }
         "BSWAP" => x.unary(Op::Reverse(8)),
         "BITREVERSE" => x.unary(Op::Reverse(1)),
         "FNEG" => x.float_neg(),
@@ -132,9 +146,18 @@ fn unary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, bits: u32) -> Option<Val
         "FPTOSI_SAT" => chopped(ToSigned, bits),
         "FPTOUI_SAT" => chopped(ToUnsigned, bits),
         "FPTOSI" | "FPTOUI" => {
-            let wide = chopped(ToSigned, bits + 2);
-            let fits = wide.low(bits).resize(Sign::signed_if(name == "FPTOSI"), bits + 2).eq(wide);
-            b.poison_if(x.is_nan() | !fits, wide.low(bits))
+            let (sign, whole) = (
+                Sign::signed_if(name == "FPTOSI"),
+                b.float_as(Round, Rounding::TowardZero, x.bits(), &[x]),
+            );
+            let result = chopped(sign.pick(ToUnsigned, ToSigned), bits);
+            let back = b.float_as(
+                sign.pick(FromUnsigned, FromSigned),
+                Rounding::TowardZero,
+                x.bits(),
+                &[result],
+            );
+            b.poison_if(!b.float(Equal, &[back, whole]), result)
         }
         "FFLOOR" => rounded(Rounding::Down),
         "FCEIL" => rounded(Rounding::Up),
@@ -174,7 +197,11 @@ fn compare<'t>(b: &Builder<'t>, x: Value<'t>, y: Value<'t>) -> Value<'t> {
 }
 
 /// The results for one element. `arg` gives that element of an operand.
-fn element<'t>(b: &Builder<'t>, name: &str, arg: &dyn Fn(usize) -> Value<'t>) -> Option<Vec<Value<'t>>> {
+fn element<'t>(
+    b: &Builder<'t>,
+    name: &str,
+    arg: &dyn Fn(usize) -> Value<'t>,
+) -> Option<Vec<Value<'t>>> {
     let (count, bits) = shape(b, 0);
     let sign = Sign::signed_if(name.starts_with('S'));
     let with_overflow = |op, carry| {
@@ -184,7 +211,9 @@ fn element<'t>(b: &Builder<'t>, name: &str, arg: &dyn Fn(usize) -> Value<'t>) ->
     Some(vec![match name {
         // The targets with values have truths of 1 in a scalar, and of all ones in a vector.
         "ICMP" | "FCMP" => compare(b, arg(2), arg(3)).resize(Sign::signed_if(count > 1), bits),
-        "SCMP" | "UCMP" => arg(2).less(sign, arg(1)).zext(bits) - arg(1).less(sign, arg(2)).zext(bits),
+        "SCMP" | "UCMP" => {
+            arg(2).less(sign, arg(1)).zext(bits) - arg(1).less(sign, arg(2)).zext(bits)
+        }
         "SELECT" => arg(1).low(1).select(arg(2), arg(3)),
         "FSHL" | "FSHR" => funnel(name == "FSHL", arg(1), arg(2), arg(3)),
         "UBFX" | "SBFX" => {
@@ -209,7 +238,8 @@ fn element<'t>(b: &Builder<'t>, name: &str, arg: &dyn Fn(usize) -> Value<'t>) ->
 
 pub(super) fn lift(b: &Builder, name: &str) -> Option<()> {
     let results = b.data.explicit_defs();
-    let operand = |index| b.data.reg(index).filter(|_| index >= results).map(|_| elements(b, index));
+    let operand =
+        |index| b.data.reg(index).filter(|_| index >= results).map(|_| elements(b, index));
     let operands = Vec::from_iter((0..b.data.operands.len()).map(operand));
     let each = (0..shape(b, 0).0 as usize).map(|nth| {
         // A scalar stands for each element, as the condition of a select may.

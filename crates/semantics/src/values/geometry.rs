@@ -96,7 +96,12 @@ impl Place {
             let taken = bits.min(piece.bits - skipped);
             (offset, bits) = (offset - skipped, bits - taken);
             let above = piece.above + piece.bits - skipped - taken;
-            (taken > 0).then_some(Piece { offset: piece.offset + skipped, bits: taken, above, ..*piece })
+            (taken > 0).then_some(Piece {
+                offset: piece.offset + skipped,
+                bits: taken,
+                above,
+                ..*piece
+            })
         });
         Place(pieces.collect())
     }
@@ -116,7 +121,8 @@ impl Place {
 
     /// The bits of the machine's registers that lie above its pieces.
     pub(crate) fn above(&self) -> Place {
-        let above = |it: &Piece| Piece { offset: it.offset + it.bits, bits: it.above, above: 0, ..*it };
+        let above =
+            |it: &Piece| Piece { offset: it.offset + it.bits, bits: it.above, above: 0, ..*it };
         Place(self.0.iter().filter(|piece| piece.above > 0).map(above).collect())
     }
 }
@@ -153,7 +159,8 @@ impl Geometry {
 
     /// Where `reg` lies, if it is made of cells.
     pub fn physical(&self, reg: PhysReg) -> Option<Place> {
-        let locate = || self.in_cell(reg).map(|it| Place(smallvec![it])).or_else(|| self.tuple(reg));
+        let locate =
+            || self.in_cell(reg).map(|it| Place(smallvec![it])).or_else(|| self.tuple(reg));
         self.places.borrow_mut().entry(reg).or_insert_with(locate).clone()
     }
 
@@ -173,10 +180,13 @@ impl Geometry {
     /// stand in the order of their names.
     fn tuple(&self, reg: PhysReg) -> Option<Place> {
         let table = self.table;
-        let parts = table.sub_registers(reg).filter_map(|(index, it)| Some((index, self.in_cell(it)?)));
+        let parts =
+            table.sub_registers(reg).filter_map(|(index, it)| Some((index, self.in_cell(it)?)));
         let mut parts = Vec::from_iter(parts);
         let all = parts.clone();
-        parts.retain(|(_, part)| !all.iter().any(|(_, it)| it.storage == part.storage && it.bits > part.bits));
+        parts.retain(|(_, part)| {
+            !all.iter().any(|(_, it)| it.storage == part.storage && it.bits > part.bits)
+        });
         let offset = |index| table.sub_index_offset(index).filter(|&it| it < u16::MAX.into());
         let has_offsets = parts.iter().filter(|it| offset(it.0).unwrap_or(0) == 0).count() == 1;
         parts.sort_by_key(|it| (offset(it.0).filter(|_| has_offsets), table.sub_index_name(it.0)));
@@ -184,7 +194,12 @@ impl Geometry {
     }
 
     /// The part `index` of `vreg`, which is laid out as `sample` is.
-    pub(super) fn like(&self, vreg: VReg, sample: PhysReg, index: Option<SubIndex>) -> Option<Place> {
+    pub(super) fn like(
+        &self,
+        vreg: VReg,
+        sample: PhysReg,
+        index: Option<SubIndex>,
+    ) -> Option<Place> {
         let whole = self.physical(sample)?;
         let shape = Shape::data(whole.bits());
         let Some(index) = index else { return Some(Place::whole(vreg, shape.bits)) };

@@ -41,10 +41,18 @@ pub struct Lifter<'a> {
 
 impl<'a> Lifter<'a> {
     /// `None` if no instruction of `machine` has values.
-    pub fn new(machine: Machine<'a>, geometry: &'a Geometry, function: &'a Function) -> Option<Self> {
+    pub fn new(
+        machine: Machine<'a>,
+        geometry: &'a Geometry,
+        function: &'a Function,
+    ) -> Option<Self> {
         let has_call_frames = || {
             let opcode = |inst| machine.subtarget.opcode(&function[inst]);
-            function.layout().all_insts().filter_map(opcode).any(|it| it.is(Properties::CALL_FRAME_SETUP))
+            function
+                .layout()
+                .all_insts()
+                .filter_map(opcode)
+                .any(|it| it.is(Properties::CALL_FRAME_SETUP))
         };
         let frame = match function.frame_state(machine.waves().is_some()) {
             FrameState::Unstated if has_call_frames() => FrameState::Abstract,
@@ -116,7 +124,9 @@ impl<'a> Lifter<'a> {
         };
         let Reg::Virt(vreg) = operand.reg else {
             let whole = self.machine.subtarget.physical(operand.reg)?;
-            return self.geometry.physical(index.map_or(Some(whole), |it| table.sub_register(whole, it))?);
+            return self
+                .geometry
+                .physical(index.map_or(Some(whole), |it| table.sub_register(whole, it))?);
         };
         match self.function[vreg].class.and_then(|name| table.class(name.as_str())) {
             // Where a bank has the name of a class, a type tells that the bank is meant.
@@ -132,7 +142,8 @@ impl<'a> Lifter<'a> {
 
     fn has_bank(&self, vreg: VReg) -> bool {
         let data = &self.function[vreg];
-        data.ty.is_some() && data.class.is_some_and(|it| self.machine.table.bank(it.as_str()).is_some())
+        data.ty.is_some()
+            && data.class.is_some_and(|it| self.machine.table.bank(it.as_str()).is_some())
     }
 
     /// How many elements `ty` has, and how wide each is.
@@ -154,7 +165,9 @@ impl<'a> Lifter<'a> {
     pub(crate) fn labelled(&self, name: IrName) -> Option<Inst> {
         let labels = |inst: Inst| {
             self.function[inst].annotations.iter().filter_map(move |it| match it.value {
-                OperandKind::McSymbol(name, _) if it.key == "pre-instr-symbol" => Some((name, inst)),
+                OperandKind::McSymbol(name, _) if it.key == "pre-instr-symbol" => {
+                    Some((name, inst))
+                }
                 _ => None,
             })
         };

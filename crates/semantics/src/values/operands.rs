@@ -90,7 +90,9 @@ impl<'t> Builder<'t> {
         for field in place.fields() {
             let (mut taken, mut filled) = (Vec::new(), 0);
             while filled < field.bits {
-                let Some(part): Option<Value> = rest.take().or_else(|| parts.next()) else { return };
+                let Some(part): Option<Value> = rest.take().or_else(|| parts.next()) else {
+                    return;
+                };
                 let bits = part.bits().min(field.bits - filled);
                 rest = (bits < part.bits()).then(|| part.extract(bits, part.bits() - bits));
                 taken.push(part.low(bits));
@@ -105,7 +107,8 @@ impl<'t> Builder<'t> {
 
     /// Makes `place` zero, or else undefined.
     pub(crate) fn wipe(&self, place: &Place, to_zero: bool) {
-        let part = |it: Field| if to_zero { self.number(it.bits, 0) } else { self.undefined(it.bits) };
+        let part =
+            |it: Field| if to_zero { self.number(it.bits, 0) } else { self.undefined(it.bits) };
         self.write(place, &Vec::from_iter(place.fields().map(part)));
     }
 
@@ -150,7 +153,9 @@ impl<'t> Builder<'t> {
         let keeps_rest = self.data.reg(index).is_some_and(|it| it.reads());
         match above {
             Some(Above::Cleared) => self.wipe(&place.above(), true),
-            Some(Above::Undefined | Above::Unknown) if !keeps_rest => self.wipe(&place.above(), false),
+            Some(Above::Undefined | Above::Unknown) if !keeps_rest => {
+                self.wipe(&place.above(), false)
+            }
             _ => {}
         }
     }
@@ -207,7 +212,9 @@ impl<'t> Builder<'t> {
     fn is_written(&self, index: usize) -> bool {
         let machine = &self.lifter.machine;
         let physical = |index| machine.subtarget.physical(self.data.reg(index)?.reg);
-        let overlaps = |other| physical(index).zip(physical(other)).is_some_and(|(a, b)| machine.table.overlap(a, b));
+        let overlaps = |other| {
+            physical(index).zip(physical(other)).is_some_and(|(a, b)| machine.table.overlap(a, b))
+        };
         self.written.borrow().iter().any(|&other| other == index || overlaps(other))
     }
 
@@ -225,7 +232,8 @@ impl<'t> Builder<'t> {
                 opcode.implicit_defs().any(|it| it == reg)
                     && !machine.roles().stack_pointer.contains(machine.table, reg)
             };
-            let is_result = !operand.is_implicit() || machine.subtarget.physical(operand.reg).is_some_and(is_listed);
+            let is_result = !operand.is_implicit()
+                || machine.subtarget.physical(operand.reg).is_some_and(is_listed);
             if is_result && !self.is_written(write.operand) {
                 self.lifter.place(operand).inspect(|_| self.set_elements(write.operand, &[]));
             }

@@ -10,7 +10,9 @@ fn part(b: &Builder, whole: usize, index: usize) -> Place {
     let place = || {
         let inner = match b.data.operands.get(index)?.kind {
             OperandKind::SubRegIndex(name) => table.sub_index(name.as_str())?,
-            OperandKind::Imm(number) => table.sub_indices().find(|it| it.index() as i64 == number)?,
+            OperandKind::Imm(number) => {
+                table.sub_indices().find(|it| it.index() as i64 == number)?
+            }
             _ => return None,
         };
         let operand: &RegOperand = b.data.reg(whole)?;
@@ -36,7 +38,9 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
     let is_physical = |index| b.data.reg(index).is_some_and(|it| it.reg.as_phys().is_some());
     match b.name() {
         "COPY" | "COPY_TO_REGCLASS" => b.copy(0, 1),
-        "IMPLICIT_DEF" | "INIT_UNDEF" | "G_IMPLICIT_DEF" if is_physical(0) => b.wipe(&b.place(0), false),
+        "IMPLICIT_DEF" | "INIT_UNDEF" | "G_IMPLICIT_DEF" if is_physical(0) => {
+            b.wipe(&b.place(0), false)
+        }
         "IMPLICIT_DEF" | "INIT_UNDEF" | "G_IMPLICIT_DEF" => b.set_elements(0, &[]),
         "KILL" if b.data.reg(0).is_some_and(|it| it.is_def()) && !is_physical(0) => b.copy(0, 1),
         "KILL" | "PHI" | "G_PHI" | "BUNDLE" => (0..b.data.operands.len()).for_each(|it| b.keep(it)),
@@ -57,8 +61,16 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             b.set_elements(0, &[]);
             (1..b.data.operands.len()).step_by(2).for_each(|from| insert(b, from, from + 1));
         }
-        "CFI_INSTRUCTION" | "EH_LABEL" | "GC_LABEL" | "ANNOTATION_LABEL" | "LIFETIME_START"
-        | "LIFETIME_END" | "PSEUDO_PROBE" | "FAKE_USE" | "MEMBARRIER" | "JUMP_TABLE_DEBUG_INFO" => {}
+        "CFI_INSTRUCTION"
+        | "EH_LABEL"
+        | "GC_LABEL"
+        | "ANNOTATION_LABEL"
+        | "LIFETIME_START"
+        | "LIFETIME_END"
+        | "PSEUDO_PROBE"
+        | "FAKE_USE"
+        | "MEMBARRIER"
+        | "JUMP_TABLE_DEBUG_INFO" => {}
         "ARITH_FENCE" => b.copy(0, 1),
         "LOAD_STACK_GUARD" => {
             let guard = super::Label::Global(mirlathe_ir::IrName::new("__stack_chk_guard"));
@@ -69,7 +81,8 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             let text = b.data.operands.first().map(|it| &it.kind);
             let is_idle = |line: &str| {
                 let alignment = line.trim().strip_prefix(".p2align ");
-                matches!(line.trim(), "" | "nop") || alignment.is_some_and(|it| it.parse::<u8>().is_ok())
+                matches!(line.trim(), "" | "nop")
+                    || alignment.is_some_and(|it| it.parse::<u8>().is_ok())
             };
             let is_empty = matches!(text, Some(OperandKind::External(text, _)) if text.decoded().lines().all(is_idle));
             is_empty.then_some(())?;

@@ -39,7 +39,9 @@ impl Terms {
             Op::Concat if numbers[0] == Some(0) => Some(self.make(Op::ZExt, bits, &[b])),
             Op::Concat => {
                 let lower = self.node(b);
-                let (Op::Extract(high), Op::Extract(low)) = (inner.op, lower.op) else { return None };
+                let (Op::Extract(high), Op::Extract(low)) = (inner.op, lower.op) else {
+                    return None;
+                };
                 (inner.args == lower.args && low + lower.bits == high)
                     .then(|| self.make(lower.op, bits, lower.args()))
             }

@@ -293,7 +293,8 @@ impl<'t> Value<'t> {
         let (size, infinity) = (self.float_abs(), self.infinity());
         let is_small = (self & infinity).eq(0);
         let is_small = if self.bits() == 80 { (self >> 64 & 0x7fff).eq(0) } else { is_small };
-        let kinds = [size.eq(infinity), !is_small & size.ult(infinity), is_small & size.ne(0), size.eq(0)];
+        let kinds =
+            [size.eq(infinity), !is_small & size.ult(infinity), is_small & size.ne(0), size.eq(0)];
         std::array::from_fn(|class| match class {
             0 => self.is_signalling(),
             1 => self.is_nan() & !self.is_signalling(),

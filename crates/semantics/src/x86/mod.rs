@@ -3,9 +3,9 @@
 mod address;
 mod encoding;
 mod families;
-pub(crate) mod values;
 mod memory;
 pub mod spills;
+pub(crate) mod values;
 
 use std::ops::Range;
 

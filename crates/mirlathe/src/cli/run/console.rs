@@ -38,7 +38,16 @@ impl<'m> Console<'m> {
     pub(super) fn new(module: &'m Module, is_json: bool) -> Console<'m> {
         let (out, error) = (BufWriter::new(io::stdout()), BufWriter::new(io::stderr()));
         let kept = is_json.then(Default::default);
-        Console { module, out, error, last: Stream::Out, kept, is_truncated: false, has_trace: false, failure: None }
+        Console {
+            module,
+            out,
+            error,
+            last: Stream::Out,
+            kept,
+            is_truncated: false,
+            has_trace: false,
+            failure: None,
+        }
     }
 
     pub(super) fn is_json(&self) -> bool {
@@ -51,7 +60,11 @@ impl<'m> Console<'m> {
             Stream::Error => [&mut self.error, &mut self.out],
         };
         // On a terminal, the two streams keep their order.
-        let flushed = if std::mem::replace(&mut self.last, stream) == stream { Ok(()) } else { other.flush() };
+        let flushed = if std::mem::replace(&mut self.last, stream) == stream {
+            Ok(())
+        } else {
+            other.flush()
+        };
         self.failure = self.failure.take().or(flushed.and(own.write_all(bytes)).err());
     }
 
@@ -88,18 +101,32 @@ impl Host for Console<'_> {
         let (function, source) = (&self.module.functions[step.function], self.module.source());
         let span = function.inst_span(step.inst);
         let line = span.map(|span| source.position(span).line);
-        let text = span.map_or_else(|| function.show_inst(&function[step.inst]), |span| source.slice(span).to_owned());
+        let text = span.map_or_else(
+            || function.show_inst(&function[step.inst]),
+            |span| source.slice(span).to_owned(),
+        );
         let text = text.split(" :: ").next().unwrap_or_default().trim();
-        let writes = step.writes.iter().map(|(written, value)| (name(function, step, written), value.to_string()));
+        let writes = step
+            .writes
+            .iter()
+            .map(|(written, value)| (name(function, step, written), value.to_string()));
         if self.is_json() {
-            let writes = Vec::from_iter(writes.map(|(place, value)| json!({ "place": place, "value": value })));
+            let writes = Vec::from_iter(
+                writes.map(|(place, value)| json!({ "place": place, "value": value })),
+            );
             let entry = json!({ "function": function.name(), "line": line, "depth": step.depth, "instruction": text, "writes": writes });
-            let lead = if std::mem::replace(&mut self.has_trace, true) { "," } else { "{\n  \"trace\": [" };
+            let lead = if std::mem::replace(&mut self.has_trace, true) {
+                ","
+            } else {
+                "{\n  \"trace\": ["
+            };
             return self.print(Stream::Out, format!("{lead}\n    {entry}").as_bytes());
         }
-        let writes = Vec::from_iter(writes.map(|(place, value)| format!("{place} = {value}"))).join(", ");
+        let writes =
+            Vec::from_iter(writes.map(|(place, value)| format!("{place} = {value}"))).join(", ");
         let place = format!("{}:{}:", function.name(), line.unwrap_or(0));
-        let line = format!("{place:<16} {text:<56}{}{writes}", if writes.is_empty() { "" } else { " ; " });
+        let line =
+            format!("{place:<16} {text:<56}{}{writes}", if writes.is_empty() { "" } else { " ; " });
         self.print(Stream::Error, format!("{}\n", line.trim_end()).as_bytes());
     }
 }

@@ -69,7 +69,10 @@ fn pair<T: From<String>>(text: &str) -> Result<(String, T)> {
 
 fn vector_bits(text: &str) -> Result<u32> {
     let bits: u32 = text.parse()?;
-    ensure!(bits.is_multiple_of(128) && (128..=2048).contains(&bits), "it is no multiple of 128 up to 2048");
+    ensure!(
+        bits.is_multiple_of(128) && (128..=2048).contains(&bits),
+        "it is no multiple of 128 up to 2048"
+    );
     Ok(bits)
 }
 
@@ -84,13 +87,16 @@ struct Buffer {
 impl Args {
     /// Each value with the key that `--save` knows it by.
     fn values(&self) -> impl Iterator<Item = (String, &str)> {
-        let arguments = self.arguments.iter().enumerate().map(|(nth, value)| (nth.to_string(), &**value));
+        let arguments =
+            self.arguments.iter().enumerate().map(|(nth, value)| (nth.to_string(), &**value));
         arguments.chain(self.registers.iter().map(|(name, value)| (name.clone(), &**value)))
     }
 
     pub(super) fn claim(&self, claims: &mut Claims) -> Result<(), Clash> {
         claims.input(&self.input);
-        self.values().filter_map(|(_, value)| value.strip_prefix('@')).for_each(|file| claims.input(file));
+        self.values()
+            .filter_map(|(_, value)| value.strip_prefix('@'))
+            .for_each(|file| claims.input(file));
         self.target.claim(claims);
         if self.json {
             claims.prints();
@@ -100,9 +106,13 @@ impl Args {
 
     fn entry(&self, program: &Program) -> Result<usize> {
         match &self.function {
-            Some(name) => program.function(name).with_context(|| format!("there is no function `{name}`")),
-            None => (program.function("main").or((program.module.functions.len() == 1).then_some(0)))
-                .context("there is no function `main`; name another with --function"),
+            Some(name) => {
+                program.function(name).with_context(|| format!("there is no function `{name}`"))
+            }
+            None => {
+                (program.function("main").or((program.module.functions.len() == 1).then_some(0)))
+                    .context("there is no function `main`; name another with --function")
+            }
         }
     }
 }
@@ -112,12 +122,18 @@ fn command_line(run: &mut Interpreter, parameters: usize) -> Result<Vec<Argument
     let name = run.add_buffer(b"main\0", "the program's name".into())?;
     let words = run.add_pointers(&[name, 0], "`argv`".into())?;
     let environment = run.add_pointers(&[0], "the environment".into())?;
-    let all = [Argument::Number("1".into()), Argument::Pointer(words), Argument::Pointer(environment)];
+    let all =
+        [Argument::Number("1".into()), Argument::Pointer(words), Argument::Pointer(environment)];
     Ok(all.into_iter().take(parameters).collect())
 }
 
 /// Sets the arguments and the registers.
-fn prepare(args: &Args, program: &Program, run: &mut Interpreter, entry: usize) -> Result<Vec<Buffer>> {
+fn prepare(
+    args: &Args,
+    program: &Program,
+    run: &mut Interpreter,
+    entry: usize,
+) -> Result<Vec<Buffer>> {
     let (mut buffers, mut values) = (Vec::new(), Vec::new());
     for (key, value) in args.values() {
         values.push(match value.strip_prefix('@') {
@@ -140,20 +156,28 @@ fn prepare(args: &Args, program: &Program, run: &mut Interpreter, entry: usize) 
     for ((name, _), value) in args.registers.iter().zip(in_registers) {
         run.pass_in_register(name, value)?;
     }
-    if let Some((key, _)) = args.saves.iter().find(|(key, _)| buffers.iter().all(|it| it.key != *key)) {
+    if let Some((key, _)) =
+        args.saves.iter().find(|(key, _)| buffers.iter().all(|it| it.key != *key))
+    {
         bail!("--save {key}: no buffer is passed there; pass one as @FILE");
     }
     Ok(buffers)
 }
 
 /// Runs to the end, and gives the contents of each file to save.
-fn finish(args: &Args, run: &mut Interpreter, entry: usize, buffers: &[Buffer]) -> Result<(End, Vec<Vec<u8>>), Box<Stop>> {
+fn finish(
+    args: &Args,
+    run: &mut Interpreter,
+    entry: usize,
+    buffers: &[Buffer],
+) -> Result<(End, Vec<Vec<u8>>), Box<Stop>> {
     let end = match run.run_program(entry)? {
         Ending::Returned(place) => End::Returned(run.results(entry, place)?),
         Ending::Exited(status) => End::Exited(status),
     };
     let saved = args.saves.iter().filter_map(|(key, _)| buffers.iter().rfind(|it| it.key == *key));
-    let saved = saved.map(|it| Ok(run.output(it.address, it.bytes, &format!("buffer {}", it.key))?.to_vec()));
+    let saved = saved
+        .map(|it| Ok(run.output(it.address, it.bytes, &format!("buffer {}", it.key))?.to_vec()));
     Ok((end, saved.collect::<Result<_, Box<Stop>>>()?))
 }
 
@@ -174,7 +198,11 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         };
     }
     let entry = args.entry(&program)?;
-    let limits = Limits { steps: args.max_steps, memory: args.max_memory << 20, depth: args.max_depth as usize };
+    let limits = Limits {
+        steps: args.max_steps,
+        memory: args.max_memory << 20,
+        depth: args.max_depth as usize,
+    };
     let observe = match (args.trace, args.counts) {
         (true, _) => Observe::Trace,
         (_, true) => Observe::Counts,
@@ -182,8 +210,14 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     };
     let mut run = Interpreter::new(&program, &mut console, limits, observe)?;
     let buffers = prepare(args, &program, &mut run, entry)?;
-    let (end, saved) = finish(args, &mut run, entry, &buffers).unwrap_or_else(|stop| (End::Stopped(*stop), Vec::new()));
-    let outcome = Outcome { entry: Some(entry), end, steps: run.steps(), counts: args.counts.then(|| run.counts()) };
+    let (end, saved) = finish(args, &mut run, entry, &buffers)
+        .unwrap_or_else(|stop| (End::Stopped(*stop), Vec::new()));
+    let outcome = Outcome {
+        entry: Some(entry),
+        end,
+        steps: run.steps(),
+        counts: args.counts.then(|| run.counts()),
+    };
     drop(run);
     let status = outcome.report(console)?;
     for ((_, file), bytes) in args.saves.iter().zip(saved) {

@@ -53,7 +53,11 @@ fn stop_message<'m>(module: &'m Module, stop: &Stop) -> Message<'m> {
     let mut message = Message::new(severity, &stop.message);
     let name = |place: &Location| module.functions[place.function].name();
     if let Some(place) = stop.stack.first() {
-        message = message.at(module.source(), Some(span(module, *place)), format!("in `{}`", name(place)));
+        message = message.at(
+            module.source(),
+            Some(span(module, *place)),
+            format!("in `{}`", name(place)),
+        );
     }
     for place in stop.stack.iter().skip(1).take(MOST_CALLERS) {
         let (file, line) = (module.source().name(), line(module, *place));
@@ -74,10 +78,15 @@ fn count_table(module: &Module, counts: &[BlockCount]) -> String {
         let function = &module.functions[it.function];
         format!("{} %bb.{}", function.name(), function[it.block].number)
     };
-    let row = |[a, b, c, d]: [String; 4], name: String| format!("{a:>12} {b:>13} {c:>10} {d:>10}  {name}");
+    let row = |[a, b, c, d]: [String; 4], name: String| {
+        format!("{a:>12} {b:>13} {c:>10} {d:>10}  {name}")
+    };
     let numbers = |it: &BlockCount| [it.entries, it.instructions, it.spills, it.reloads];
-    let total = std::array::from_fn(|nth| counts.iter().map(|it| numbers(it)[nth]).sum::<u64>().to_string());
-    let head = row(["entries", "instructions", "spills", "reloads"].map(String::from), "block".into());
+    let total = std::array::from_fn(|nth| {
+        counts.iter().map(|it| numbers(it)[nth]).sum::<u64>().to_string()
+    });
+    let head =
+        row(["entries", "instructions", "spills", "reloads"].map(String::from), "block".into());
     let rows = counts.iter().map(|it| row(numbers(it).map(|it| it.to_string()), name(it)));
     Vec::from_iter([head].into_iter().chain(rows).chain([row(total, "total".into())])).join("\n")
 }
@@ -97,7 +106,9 @@ impl Outcome {
             }
             End::Exited(status) => ("exited", "status", json!(status)),
             End::Stopped(Stop { cause, message, stack }) => {
-                let stack = stack.iter().map(|&it| json!({ "function": name(it.function), "line": line(module, it) }));
+                let stack = stack
+                    .iter()
+                    .map(|&it| json!({ "function": name(it.function), "line": line(module, it) }));
                 let stop = json!({ "kind": cause.name(), "message": message, "stack": Vec::from_iter(stack) });
                 (if cause.is_finding() { "finding" } else { "undecided" }, "stop", stop)
             }
@@ -120,8 +131,17 @@ impl Outcome {
         let name = self.entry.map_or("", |entry| module.functions[entry].name());
         match &self.end {
             End::Returned(values) => {
-                let value = |(ty, it): &(String, Contents)| format!(" {ty}{} {}", if ty.starts_with('$') { " =" } else { "" }, shown(ty, it));
-                report::line(&format!("{name} returned{}", Vec::from_iter(values.iter().map(value)).join(",")));
+                let value = |(ty, it): &(String, Contents)| {
+                    format!(
+                        " {ty}{} {}",
+                        if ty.starts_with('$') { " =" } else { "" },
+                        shown(ty, it)
+                    )
+                };
+                report::line(&format!(
+                    "{name} returned{}",
+                    Vec::from_iter(values.iter().map(value)).join(",")
+                ));
             }
             End::Exited(status) => report::line(&format!("{name} exited with status {status}")),
             End::Stopped(stop) => stop_message(module, stop).emit(),
@@ -130,7 +150,9 @@ impl Outcome {
 
     pub(super) fn report(&self, console: Console) -> Result<Status> {
         let (module, is_json) = (console.module, console.is_json());
-        console.close(if is_json { self.json(module) } else { Value::Null }).context("cannot write the output")?;
+        console
+            .close(if is_json { self.json(module) } else { Value::Null })
+            .context("cannot write the output")?;
         if !is_json {
             self.emit(module);
         }

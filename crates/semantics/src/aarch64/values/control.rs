@@ -19,7 +19,8 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         "RET" => b.return_to(|| b.get(0)),
         "RET_ReallyLR" => b.return_to(|| b.named("lr")),
         // The immediate would make room for arguments.
-        "TCRETURNdi" | "TCRETURNri" | "TCRETURNriALL" | "TCRETURNrinotx16" | "TCRETURNrix16x17" | "TCRETURNrix17" => {
+        "TCRETURNdi" | "TCRETURNri" | "TCRETURNriALL" | "TCRETURNrinotx16" | "TCRETURNrix16x17"
+        | "TCRETURNrix17" => {
             b.require(b.imm(1) == 0);
             b.leave(Exit::TailCall, b.get(0));
         }
@@ -33,8 +34,12 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             b.set(0, b.get(2) + b.load(b.get(2) + (b.get(3) << 2), 32).sext(64));
         }
         "ADR" | "ADRP" => b.set(0, relocated(b, 1)),
-        "MOVaddr" | "MOVaddrJT" | "MOVaddrCP" | "MOVaddrBA" | "MOVaddrEXT" => b.set(0, relocated(b, 1) + relocated(b, 2)),
-        "LOADgot" if b.target_flags(1).contains("tls") => b.set(0, symbol(1) - b.address(Label::ThreadPointer)),
+        "MOVaddr" | "MOVaddrJT" | "MOVaddrCP" | "MOVaddrBA" | "MOVaddrEXT" => {
+            b.set(0, relocated(b, 1) + relocated(b, 2))
+        }
+        "LOADgot" if b.target_flags(1).contains("tls") => {
+            b.set(0, symbol(1) - b.address(Label::ThreadPointer))
+        }
         "LOADgot" => b.set(0, b.load(b.symbol(b.data.operands.get(1), true), 64)),
         "MOVbaseTLS" => b.set(0, b.address(Label::ThreadPointer)),
         "MRS" => {
@@ -44,12 +49,15 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             b.set(0, b.address(Label::ThreadPointer));
         }
         "TLSDESC_CALLSEQ" => b.set_named("x0", symbol(0) - b.address(Label::ThreadPointer)),
+        "G_VASTART" => super::variadic::start(b),
         "BRK" | "UDF" => b.trap(),
         // `NOP`, `YIELD` and the marks of branch targets.
         "HINT" => b.require(matches!(b.imm(0), 0 | 1 | 32 | 34 | 36 | 38)),
-        "NOP" | "DMB" | "DSB" | "ISB" | "CLREX" | "PRFMui" | "PRFUMi" | "PRFMroW" | "PRFMroX" | "EMITBKEY" => {}
+        "NOP" | "DMB" | "DSB" | "ISB" | "CLREX" | "PRFMui" | "PRFUMi" | "PRFMroW" | "PRFMroX"
+        | "EMITBKEY" => {}
         // These are hints, which do nothing on a processor that does not authenticate pointers.
-        "PACIASP" | "PACIBSP" | "AUTIASP" | "AUTIBSP" | "XPACLRI" | "PAUTH_PROLOGUE" | "PAUTH_EPILOGUE" => b.keep_named("lr"),
+        "PACIASP" | "PACIBSP" | "AUTIASP" | "AUTIBSP" | "XPACLRI" | "PAUTH_PROLOGUE"
+        | "PAUTH_EPILOGUE" => b.keep_named("lr"),
         _ => return None,
     }
     Some(())

@@ -7,17 +7,32 @@ use crate::values::{Builder, Op, Rounding, Value};
 
 /// The sign that the first letter of `name` stands for, and the rest.
 pub(super) fn split_sign(name: &str) -> Option<(Sign, &str)> {
-    name.strip_prefix('S').map(|rest| (Signed, rest)).or(name.strip_prefix('U').map(|rest| (Unsigned, rest)))
+    name.strip_prefix('S')
+        .map(|rest| (Signed, rest))
+        .or(name.strip_prefix('U').map(|rest| (Unsigned, rest)))
 }
 
 fn rounding(letter: &str) -> Option<Rounding> {
     use Rounding::*;
-    let table = [("A", NearestAway), ("M", Down), ("P", Up), ("Z", TowardZero), ("N", NearestEven), ("I", NearestEven), ("X", NearestEven)];
+    let table = [
+        ("A", NearestAway),
+        ("M", Down),
+        ("P", Up),
+        ("Z", TowardZero),
+        ("N", NearestEven),
+        ("I", NearestEven),
+        ("X", NearestEven),
+    ];
     by_letter(&table, letter)
 }
 
 /// The conversions, to a result of `bits`.
-pub(super) fn convert<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, bits: u32) -> Option<Value<'t>> {
+pub(super) fn convert<'t>(
+    b: &Builder<'t>,
+    name: &str,
+    x: Value<'t>,
+    bits: u32,
+) -> Option<Value<'t>> {
     let (kind, rounding) = match name {
         "FCVT" => (Convert, Rounding::NearestEven),
         "SCVTF" => (FromSigned, Rounding::NearestEven),
@@ -31,9 +46,24 @@ pub(super) fn convert<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, bits: u32) 
 }
 
 /// The same with `fraction` bits behind the point of the integer. A quad holds all steps exactly.
-pub(super) fn convert_fixed<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, bits: u32, fraction: u32) -> Option<Value<'t>> {
-    let (first, exponent, last) = if name.ends_with("CVTF") { (name, 16383 - fraction, "FCVT") } else { ("FCVT", 16383 + fraction, name) };
-    convert(b, last, b.float(Mul, &[convert(b, first, x, 128)?, b.number(128, i128::from(exponent) << 112)]), bits)
+pub(super) fn convert_fixed<'t>(
+    b: &Builder<'t>,
+    name: &str,
+    x: Value<'t>,
+    bits: u32,
+    fraction: u32,
+) -> Option<Value<'t>> {
+    let (first, exponent, last) = if name.ends_with("CVTF") {
+        (name, 16383 - fraction, "FCVT")
+    } else {
+        ("FCVT", 16383 + fraction, name)
+    };
+    convert(
+        b,
+        last,
+        b.float(Mul, &[convert(b, first, x, 128)?, b.number(128, i128::from(exponent) << 112)]),
+        bits,
+    )
 }
 
 pub(super) fn unary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>) -> Option<Value<'t>> {
@@ -54,9 +84,13 @@ pub(super) fn unary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>) -> Option<Val
         "FABS" => x.float_abs(),
         "FNEG" => x.float_neg(),
         // A single has over twice the digits of a half, so rounding twice does no harm.
-        "FSQRT" if bits == 16 => convert(b, "FCVT", b.float(Sqrt, &[convert(b, "FCVT", x, 32)?]), 16)?,
+        "FSQRT" if bits == 16 => {
+            convert(b, "FCVT", b.float(Sqrt, &[convert(b, "FCVT", x, 32)?]), 16)?
+        }
         "FSQRT" => b.float(Sqrt, &[x]),
-        _ if let Some(mode) = name.strip_prefix("FRINT") => b.float_as(Round, rounding(mode)?, bits, &[x]),
+        _ if let Some(mode) = name.strip_prefix("FRINT") => {
+            b.float_as(Round, rounding(mode)?, bits, &[x])
+        }
         _ if let Some((sign, width @ ("XTB" | "XTH" | "XTW"))) = split_sign(name) => {
             x.low(by_letter(&[("XTB", 8), ("XTH", 16), ("XTW", 32)], width)?).resize(sign, bits)
         }
@@ -65,7 +99,10 @@ pub(super) fn unary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>) -> Option<Val
 }
 
 fn float_binary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, y: Value<'t>) -> Option<Value<'t>> {
-    let extreme = || (x.is_nan() | y.is_nan()).select(b.float(Add, &[x, y]), x.float_extreme(name.starts_with("FMAX"), y));
+    let extreme = || {
+        (x.is_nan() | y.is_nan())
+            .select(b.float(Add, &[x, y]), x.float_extreme(name.starts_with("FMAX"), y))
+    };
     Some(match name {
         "FADD" => b.float(Add, &[x, y]),
         "FSUB" => b.float(Sub, &[x, y]),
@@ -75,14 +112,21 @@ fn float_binary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, y: Value<'t>) -> 
         "FABD" => b.float(Sub, &[x, y]).float_abs(),
         "FMAX" | "FMIN" => extreme(),
         "FMAXNM" | "FMINNM" => {
-            let is_missing = |it: Value<'t>, other: Value<'t>| it.is_nan() & !it.is_signalling() & !other.is_nan();
+            let is_missing = |it: Value<'t>, other: Value<'t>| {
+                it.is_nan() & !it.is_signalling() & !other.is_nan()
+            };
             is_missing(x, y).select(y, is_missing(y, x).select(x, extreme()))
         }
         _ => return None,
     })
 }
 
-pub(super) fn binary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, y: Value<'t>) -> Option<Value<'t>> {
+pub(super) fn binary<'t>(
+    b: &Builder<'t>,
+    name: &str,
+    x: Value<'t>,
+    y: Value<'t>,
+) -> Option<Value<'t>> {
     let bits = x.bits();
     Some(match name {
         "ADD" => x + y,
@@ -98,7 +142,9 @@ pub(super) fn binary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, y: Value<'t>
         "LSL" => x << y,
         "LSR" => x >> y,
         "ASR" => x.ashr(y),
-        "SUBR" | "LSLR" | "LSRR" | "ASRR" | "SDIVR" | "UDIVR" | "FSUBR" | "FDIVR" => binary(b, &name[..name.len() - 1], y, x)?,
+        "SUBR" | "LSLR" | "LSRR" | "ASRR" | "SDIVR" | "UDIVR" | "FSUBR" | "FDIVR" => {
+            binary(b, &name[..name.len() - 1], y, x)?
+        }
         _ if name.starts_with('F') => float_binary(b, name, x, y)?,
         _ => {
             let (sign, name) = split_sign(name)?;
@@ -114,7 +160,9 @@ pub(super) fn binary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, y: Value<'t>
                 "HADD" => (wide_x + wide_y).extract(1, bits),
                 "RHADD" => (wide_x + wide_y + 1).extract(1, bits),
                 "HSUB" => (wide_x - wide_y).extract(1, bits),
-                "SHL" => y.bit(7).select(x.shift_right(sign, (-y.low(8)).zext(bits)), x << y.low(8).zext(bits)),
+                "SHL" => y
+                    .bit(7)
+                    .select(x.shift_right(sign, (-y.low(8)).zext(bits)), x << y.low(8).zext(bits)),
                 _ => return None,
             }
         }
@@ -122,7 +170,13 @@ pub(super) fn binary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, y: Value<'t>
 }
 
 /// The operations with three inputs, of which `to` is also where the result goes.
-pub(super) fn ternary<'t>(b: &Builder<'t>, name: &str, to: Value<'t>, x: Value<'t>, y: Value<'t>) -> Option<Value<'t>> {
+pub(super) fn ternary<'t>(
+    b: &Builder<'t>,
+    name: &str,
+    to: Value<'t>,
+    x: Value<'t>,
+    y: Value<'t>,
+) -> Option<Value<'t>> {
     Some(match name {
         "MLA" => to + x * y,
         "MLS" => to - x * y,
@@ -144,7 +198,13 @@ pub(super) fn ternary<'t>(b: &Builder<'t>, name: &str, to: Value<'t>, x: Value<'
 }
 
 /// The shifts by an immediate. Some add to or insert into `to`.
-pub(super) fn shift<'t>(b: &Builder<'t>, name: &str, to: Value<'t>, x: Value<'t>, index: usize) -> Option<Value<'t>> {
+pub(super) fn shift<'t>(
+    b: &Builder<'t>,
+    name: &str,
+    to: Value<'t>,
+    x: Value<'t>,
+    index: usize,
+) -> Option<Value<'t>> {
     let (bits, is_left) = (x.bits(), matches!(name, "SHL" | "LSL" | "SLI"));
     let amount = b.field(index, if is_left { 0..bits } else { 1..bits + 1 });
     Some(match name {
@@ -157,7 +217,15 @@ pub(super) fn shift<'t>(b: &Builder<'t>, name: &str, to: Value<'t>, x: Value<'t>
         _ => {
             let (sign, name) = split_sign(name)?;
             let (plain, half) = (x.shift_right(sign, amount), x.bit(amount - 1).zext(bits));
-            by_letter(&[("SHR", plain), ("RSHR", plain + half), ("SRA", to + plain), ("RSRA", to + plain + half)], name)?
+            by_letter(
+                &[
+                    ("SHR", plain),
+                    ("RSHR", plain + half),
+                    ("SRA", to + plain),
+                    ("RSRA", to + plain + half),
+                ],
+                name,
+            )?
         }
     })
 }
@@ -181,9 +249,16 @@ pub(super) fn long<'t>(name: &str, to: Value<'t>, x: Value<'t>, y: Value<'t>) ->
 }
 
 /// The operations on wide inputs with a result of half the width. `y` is the second input, if any.
-pub(super) fn narrow<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, y: &dyn Fn() -> Value<'t>, last: usize) -> Option<Value<'t>> {
+pub(super) fn narrow<'t>(
+    b: &Builder<'t>,
+    name: &str,
+    x: Value<'t>,
+    y: &dyn Fn() -> Value<'t>,
+    last: usize,
+) -> Option<Value<'t>> {
     let (wide, bits) = (x.bits(), x.bits() / 2);
-    let shifted = |name| shift(b, name, x, x, last).inspect(|_| b.require(b.imm(last) <= bits.into()));
+    let shifted =
+        |name| shift(b, name, x, x, last).inspect(|_| b.require(b.imm(last) <= bits.into()));
     Some(match name {
         "XTN" => x.low(bits),
         "SQXTN" => x.saturate(Signed, bits),
@@ -202,12 +277,25 @@ pub(super) fn narrow<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, y: &dyn Fn()
 /// `to` plus the products of the quarters of `x` and `y`.
 pub(super) fn dot<'t>(name: &str, to: Value<'t>, x: Value<'t>, y: Value<'t>) -> Option<Value<'t>> {
     let name = by_letter(&[("SDOT", "SMLAL"), ("UDOT", "UMLAL")], name)?;
-    x.split(x.bits() / 4).into_iter().zip(y.split(y.bits() / 4)).try_fold(to, |sum, (x, y)| long(name, sum, x, y))
+    x.split(x.bits() / 4)
+        .into_iter()
+        .zip(y.split(y.bits() / 4))
+        .try_fold(to, |sum, (x, y)| long(name, sum, x, y))
 }
 
 /// One bit.
-pub(super) fn compare<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, y: Value<'t>) -> Option<Value<'t>> {
-    let relations = |name| by_letter(&[("EQ", 1), ("GT", 2), ("GE", 3), ("LT", 4), ("LE", 5), ("UO", 8), ("NE", 14)], name);
+pub(super) fn compare<'t>(
+    b: &Builder<'t>,
+    name: &str,
+    x: Value<'t>,
+    y: Value<'t>,
+) -> Option<Value<'t>> {
+    let relations = |name| {
+        by_letter(
+            &[("EQ", 1), ("GT", 2), ("GE", 3), ("LT", 4), ("LE", 5), ("UO", 8), ("NE", 14)],
+            name,
+        )
+    };
     if let Some(name) = name.strip_prefix("FCM") {
         return Some(b.float_compare(relations(name)?, x, y));
     }
@@ -234,7 +322,12 @@ pub(super) fn compare<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, y: Value<'t
 pub(super) fn reduce<'t>(b: &Builder<'t>, name: &str, all: &[Value<'t>]) -> Option<Value<'t>> {
     match all {
         [] | [_] => all.first().copied(),
-        _ => binary(b, name, reduce(b, name, &all[..all.len() / 2])?, reduce(b, name, &all[all.len() / 2..])?),
+        _ => binary(
+            b,
+            name,
+            reduce(b, name, &all[..all.len() / 2])?,
+            reduce(b, name, &all[all.len() / 2..])?,
+        ),
     }
 }
 

@@ -1,6 +1,8 @@
 //! Scalar floating point.
 
-use super::elements::{binary, compare, convert, convert_fixed, float_immediate, shift, ternary, unary};
+use super::elements::{
+    binary, compare, convert, convert_fixed, float_immediate, shift, ternary, unary,
+};
 use super::{by_letter, holds, set_flags, set_flags_if, size, split_form, split_last};
 use crate::values::{Builder, Value};
 
@@ -11,7 +13,8 @@ fn compared<'t>(b: &Builder<'t>, x: Value<'t>, y: Value<'t>) -> [Value<'t>; 4] {
 /// The conversions to and from a general register, as `FCVTZSUWDr` and `SCVTFSXDri` are.
 fn convert_general<'t>(b: &Builder<'t>, name: &str, bits: u32) -> Option<Value<'t>> {
     let (name, register) = split_last(name)?;
-    let ((name, scaling), integer) = (split_last(name)?, by_letter(&[("W", 32), ("X", 64)], register)?);
+    let ((name, scaling), integer) =
+        (split_last(name)?, by_letter(&[("W", 32), ("X", 64)], register)?);
     let (from, to) = if name.ends_with("CVTF") { (integer, bits) } else { (bits, integer) };
     match scaling {
         "U" => convert(b, name, b.int(1, from), to),
@@ -47,7 +50,9 @@ fn of_neon<'t>(b: &Builder<'t>, name: &str, form: &str) -> Option<Value<'t>> {
             false => shift(b, name, to, x, last),
         };
     }
-    let (name, bits) = [("16", 16), ("32", 32), ("64", 64)].into_iter().find_map(|it| Some((name.strip_suffix(it.0)?, it.1)))?;
+    let (name, bits) = [("16", 16), ("32", 32), ("64", 64)]
+        .into_iter()
+        .find_map(|it| Some((name.strip_suffix(it.0)?, it.1)))?;
     let (x, y) = (b.int(1, bits), b.int(2, bits));
     if name == "FABD" { binary(b, name, x, y) } else { Some(compare(b, name, x, y)?.sext(bits)) }
 }
@@ -64,7 +69,13 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         _ => {
             let (name, letter) = split_last(name)?;
             let bits = size(letter).filter(|&bits| bits > 8)?;
-            let flags = || compared(b, b.int(0, bits), if form == "ri" { b.number(bits, 0) } else { b.int(1, bits) });
+            let flags = || {
+                compared(
+                    b,
+                    b.int(0, bits),
+                    if form == "ri" { b.number(bits, 0) } else { b.int(1, bits) },
+                )
+            };
             match (name, form) {
                 ("FCMP" | "FCMPE", "rr" | "ri") => set_flags(b, flags()),
                 ("FCCMP" | "FCCMPE", "rr") => set_flags_if(b, flags()),

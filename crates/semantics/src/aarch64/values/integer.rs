@@ -26,11 +26,14 @@ fn second<'t>(b: &Builder<'t>, form: &str, bits: u32, is_logical: bool) -> Optio
         "rs" => {
             let (x, shift) = (b.int(2, bits), b.field(3, 0..if is_logical { 256 } else { 192 }));
             b.require(shift % 64 < bits);
-            [x << (shift % 64), x >> (shift % 64), x.ashr(shift % 64), x.rotate_right(shift % 64)][shift as usize / 64]
+            [x << (shift % 64), x >> (shift % 64), x.ashr(shift % 64), x.rotate_right(shift % 64)]
+                [shift as usize / 64]
         }
         "rx" | "rx64" => {
             let extension = b.field(3, 0..64);
-            b.require(extension % 8 <= 4 && (bits == 32 || (form == "rx64") == (extension >> 3 & 3 == 3)));
+            b.require(
+                extension % 8 <= 4 && (bits == 32 || (form == "rx64") == (extension >> 3 & 3 == 3)),
+            );
             let narrow = b.int(2, bits.min(8 << (extension >> 3 & 3)));
             narrow.resize(Sign::signed_if(extension >= 32), bits) << (extension % 8)
         }
@@ -39,15 +42,22 @@ fn second<'t>(b: &Builder<'t>, form: &str, bits: u32, is_logical: bool) -> Optio
 }
 
 /// The sum or the difference, and its flags.
-fn sum<'t>(subtracts: bool, x: Value<'t>, y: Value<'t>, carry: Value<'t>) -> (Value<'t>, [Value<'t>; 4]) {
-    let [result, out, overflow] = if subtracts { x.sub_borrowing(y, !carry) } else { x.add_carrying(y, carry) };
+fn sum<'t>(
+    subtracts: bool,
+    x: Value<'t>,
+    y: Value<'t>,
+    carry: Value<'t>,
+) -> (Value<'t>, [Value<'t>; 4]) {
+    let [result, out, overflow] =
+        if subtracts { x.sub_borrowing(y, !carry) } else { x.add_carrying(y, carry) };
     (result, [result.top(), result.eq(0), out ^ u32::from(subtracts), overflow])
 }
 
 fn arithmetic<'t>(b: &Builder<'t>, name: &str, form: &str, bits: u32) -> Option<Value<'t>> {
     let (name, sets_flags) = name.strip_suffix('S').map_or((name, false), |name| (name, true));
     let (x, y) = (b.int(1, bits), second(b, form, bits, !matches!(name, "ADD" | "SUB"))?);
-    let logical = |result: Value<'t>| (result, [result.top(), result.eq(0), b.truth(false), b.truth(false)]);
+    let logical =
+        |result: Value<'t>| (result, [result.top(), result.eq(0), b.truth(false), b.truth(false)]);
     let (result, flags) = match name {
         "ADD" | "SUB" => sum(name == "SUB", x, y, b.truth(name == "SUB")),
         "ADC" | "SBC" => sum(name == "SBC", x, y, b.flag("nzcv", 1)),
@@ -66,8 +76,13 @@ fn arithmetic<'t>(b: &Builder<'t>, name: &str, form: &str, bits: u32) -> Option<
 /// `UBFM`, `SBFM` and `BFM`. Only the last keeps the other bits of its result.
 fn move_field<'t>(b: &Builder<'t>, name: &str, bits: u32) -> Value<'t> {
     let from = 1 + usize::from(name == "BFM");
-    let (x, rotation, top) = (b.int(from, bits), b.field(from + 1, 0..bits), b.field(from + 2, 0..bits));
-    let (field, low) = if top >= rotation { (x.extract(rotation, top - rotation + 1), 0) } else { (x.low(top + 1), bits - rotation) };
+    let (x, rotation, top) =
+        (b.int(from, bits), b.field(from + 1, 0..bits), b.field(from + 2, 0..bits));
+    let (field, low) = if top >= rotation {
+        (x.extract(rotation, top - rotation + 1), 0)
+    } else {
+        (x.low(top + 1), bits - rotation)
+    };
     match name {
         "BFM" => b.int(1, bits).insert(low, field),
         _ => field.resize(Sign::signed_if(name == "SBFM"), bits) << low,
@@ -78,13 +93,21 @@ fn move_field<'t>(b: &Builder<'t>, name: &str, bits: u32) -> Value<'t> {
 fn halfword<'t>(b: &Builder<'t>, index: usize, bits: u32) -> (Value<'t>, u32) {
     let low = b.field(index + 1, 0..bits - 15);
     b.require(low.is_multiple_of(16));
-    (if b.data.imm(index).is_some() { b.int(index, 16) } else { relocated(b, index).extract(low, 16) }, low)
+    (
+        if b.data.imm(index).is_some() {
+            b.int(index, 16)
+        } else {
+            relocated(b, index).extract(low, 16)
+        },
+        low,
+    )
 }
 
 fn of_width<'t>(b: &Builder<'t>, name: &str, form: &str, bits: u32) -> Option<Value<'t>> {
     let arg = |index| b.int(index, bits);
     let amount = || arg(2) & (bits - 1);
-    let reversed_within = |group| b.join(arg(1).split(group).into_iter().map(|it| it.unary(Op::Reverse(8))));
+    let reversed_within =
+        |group| b.join(arg(1).split(group).into_iter().map(|it| it.unary(Op::Reverse(8))));
     Some(match (name, form) {
         ("MOVZ" | "MOVN", "i") => {
             let (half, low) = halfword(b, 1, bits);
@@ -125,7 +148,8 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             let (name, letter) = split_last(name)?;
             let bits = by_letter(&[("W", 32), ("X", 64)], letter)?;
             if matches!((name, form), ("CCMP" | "CCMN", "r" | "i")) {
-                let y = if form == "i" { b.number(bits, b.field(1, 0..32)) } else { b.int(1, bits) };
+                let y =
+                    if form == "i" { b.number(bits, b.field(1, 0..32)) } else { b.int(1, bits) };
                 set_flags_if(b, sum(name == "CCMP", b.int(0, bits), y, b.truth(name == "CCMP")).1);
                 return Some(());
             }

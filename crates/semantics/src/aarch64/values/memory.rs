@@ -20,7 +20,8 @@ fn access(letters: &str) -> Option<(u32, Sign)> {
 }
 
 fn plain(b: &Builder, name: &str, form: &str) -> Option<()> {
-    const KINDS: [&str; 10] = ["LDAPUR", "STLUR", "LDUR", "STUR", "LDNP", "STNP", "LDR", "STR", "LDP", "STP"];
+    const KINDS: [&str; 10] =
+        ["LDAPUR", "STLUR", "LDUR", "STUR", "LDNP", "STNP", "LDR", "STR", "LDP", "STP"];
     let (kind, letters) = KINDS.iter().find_map(|&kind| Some((kind, name.strip_prefix(kind)?)))?;
     let ((bits, sign), count) = (access(letters)?, 1 + usize::from(kind.ends_with('P')));
     let first = usize::from(matches!(form, "pre" | "post"));
@@ -51,25 +52,34 @@ fn atomic<'t>(b: &Builder<'t>, name: &str) -> Option<()> {
     let (name, letter) = split_last(name)?;
     let bits = by_letter(&[("B", 8), ("H", 16), ("W", 32), ("X", 64)], letter)?;
     let total = if name.ends_with("XP") || name.starts_with("CASP") { 2 * bits } else { bits };
-    let address = b.aligned(b.int(b.instruction.opcode.operands().len().saturating_sub(1), 64), total / 8);
+    let address =
+        b.aligned(b.int(b.instruction.opcode.operands().len().saturating_sub(1), 64), total / 8);
     let give = |value: Value<'t>| b.set(0, value.zext(b.bits(0)));
     match name {
         "LDAR" | "LDAPR" | "LDXR" | "LDAXR" => give(b.load(address, bits)),
-        "LDXP" | "LDAXP" => b.load(address, total).split(bits).into_iter().enumerate().for_each(|(index, it)| b.set(index, it)),
+        "LDXP" | "LDAXP" => b
+            .load(address, total)
+            .split(bits)
+            .into_iter()
+            .enumerate()
+            .for_each(|(index, it)| b.set(index, it)),
         "STLR" => b.store(address, b.int(0, bits)),
         "STXR" | "STLXR" | "STXP" | "STLXP" => {
             b.store(address, b.join((1..=(total / bits) as usize).map(|index| b.int(index, bits))));
             give(b.number(32, 0));
         }
         _ => {
-            let operation = ["AL", "A", "L", ""].iter().find_map(|ordering| name.strip_suffix(ordering))?;
+            let operation =
+                ["AL", "A", "L", ""].iter().find_map(|ordering| name.strip_suffix(ordering))?;
             let (old, x) = (b.load(address, total), b.int(1, total));
             let new = match operation {
                 "CAS" | "CASP" => old.eq(x).select(b.int(2, total), old),
                 "SWP" => x,
                 "LDCLR" => old & !x,
                 "LDSET" => old | x,
-                "LDADD" | "LDEOR" | "LDSMAX" | "LDSMIN" | "LDUMAX" | "LDUMIN" => super::elements::binary(b, &operation[2..], old, x)?,
+                "LDADD" | "LDEOR" | "LDSMAX" | "LDSMIN" | "LDUMAX" | "LDUMIN" => {
+                    super::elements::binary(b, &operation[2..], old, x)?
+                }
                 _ => return None,
             };
             b.store(address, new);
@@ -81,7 +91,9 @@ fn atomic<'t>(b: &Builder<'t>, name: &str) -> Option<()> {
 
 pub(super) fn lift(b: &Builder) -> Option<()> {
     match split_form(b.name()) {
-        (name, "") if let Some(bits @ ("8" | "16" | "32" | "64")) = name.strip_prefix("CMP_SWAP_") => {
+        (name, "")
+            if let Some(bits @ ("8" | "16" | "32" | "64")) = name.strip_prefix("CMP_SWAP_") =>
+        {
             let bits = bits.parse().ok()?;
             let (address, old) = (b.aligned(b.get(2), bits / 8), b.load(b.get(2), bits));
             b.store_if(old.eq(b.int(3, bits)), address, b.int(4, bits));

@@ -11,11 +11,14 @@ mod predicates;
 mod sve;
 mod sve_memory;
 mod sve_moves;
+mod variadic;
 
 use crate::values::{Builder, Convention, Label, Nans, Rules, Shape, Value};
 
 pub(crate) static RULES: Rules = Rules {
-    apply_to: |subtarget| subtarget.pointer_bits() == Some(64) && !subtarget.triple().contains("_be"),
+    apply_to: |subtarget| {
+        subtarget.pointer_bits() == Some(64) && !subtarget.triple().contains("_be")
+    },
     cells: |_, vector_bits| {
         vec![
             ("gpr64all", Shape::data(64)),
@@ -39,9 +42,19 @@ pub(crate) static RULES: Rules = Rules {
         aligns_pairs: true,
         extends_words: false,
         float_count: None,
+        va_list_bytes: 32,
         nans: Nans::SignallingFirst,
     },
-    entries: &[control::lift, memory::lift, integer::lift, float::lift, neon_moves::lift, neon::lift, sve_memory::lift, sve::lift],
+    entries: &[
+        control::lift,
+        memory::lift,
+        integer::lift,
+        float::lift,
+        neon_moves::lift,
+        neon::lift,
+        sve_memory::lift,
+        sve::lift,
+    ],
 };
 
 /// What `letter` stands for in `table`.
@@ -75,7 +88,9 @@ fn relocated<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
             "page" => part = !0xfff,
             "pageoff" => part = 0xfff,
             "hi12" => part = 0xff_f000,
-            "g0" | "g1" | "g2" | "g3" => part = 0xffff << (16 * (flag.as_bytes()[flag.len() - 1] - b'0')),
+            "g0" | "g1" | "g2" | "g3" => {
+                part = 0xffff << (16 * (flag.as_bytes()[flag.len() - 1] - b'0'))
+            }
             _ => b.reject(),
         }
     }
@@ -90,7 +105,8 @@ fn set_flags<'t>(b: &Builder<'t>, [negative, zero, carry, overflow]: [Value<'t>;
 
 /// Whether the condition in operand `index` holds.
 fn holds<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
-    let (condition, [v, c, z, n]) = (b.field(index, 0..16), [0, 1, 2, 3].map(|bit| b.flag("nzcv", bit)));
+    let (condition, [v, c, z, n]) =
+        (b.field(index, 0..16), [0, 1, 2, 3].map(|bit| b.flag("nzcv", bit)));
     match [z, c, n, v, c & !z, !(n ^ v), !(n ^ v) & !z].get(condition as usize / 2) {
         Some(&plain) => plain ^ (condition % 2),
         None => b.truth(true),
@@ -100,5 +116,8 @@ fn holds<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
 /// Sets the flags to `compared` if the condition in operand 3 holds, and else to operand 2.
 fn set_flags_if<'t>(b: &Builder<'t>, compared: [Value<'t>; 4]) {
     let otherwise = b.field(2, 0..16);
-    set_flags(b, std::array::from_fn(|nth| holds(b, 3).select(compared[nth], otherwise >> (3 - nth) & 1)));
+    set_flags(
+        b,
+        std::array::from_fn(|nth| holds(b, 3).select(compared[nth], otherwise >> (3 - nth) & 1)),
+    );
 }

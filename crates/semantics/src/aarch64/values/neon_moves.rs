@@ -27,18 +27,29 @@ fn shifted_byte<'t>(b: &Builder<'t>, index: usize, bits: u32) -> Value<'t> {
 fn immediates(b: &Builder) -> Option<()> {
     let inverted = -i32::from(b.name().starts_with("MVNI"));
     match b.name() {
-        "MOVID" | "MOVIv2d_ns" => splat(b, b.join(b.number(8, b.field(1, 0..256)).split(1).into_iter().map(|it| it.sext(8)))),
+        "MOVID" | "MOVIv2d_ns" => splat(
+            b,
+            b.join(b.number(8, b.field(1, 0..256)).split(1).into_iter().map(|it| it.sext(8))),
+        ),
         "MOVIv8b_ns" | "MOVIv16b_ns" => splat(b, b.number(8, b.field(1, 0..256))),
         // It shifts ones in. The amount has a mark of that above it.
         "MOVIv2s_msl" | "MOVIv4s_msl" | "MVNIv2s_msl" | "MVNIv4s_msl" => {
             b.require(matches!(b.imm(2), 264 | 272));
-            splat(b, !(!b.number(32, b.field(1, 0..256)) << (b.field(2, 256..273) - 256)) ^ inverted);
+            splat(
+                b,
+                !(!b.number(32, b.field(1, 0..256)) << (b.field(2, 256..273) - 256)) ^ inverted,
+            );
         }
         name => match parse(name)? {
-            ("MOVI" | "MVNI", Shape { bits, .. }, "") => splat(b, shifted_byte(b, 1, bits) ^ inverted),
+            ("MOVI" | "MVNI", Shape { bits, .. }, "") => {
+                splat(b, shifted_byte(b, 1, bits) ^ inverted)
+            }
             ("FMOV", Shape { bits, .. }, "_ns") => splat(b, float_immediate(b, 1, bits)),
             (name @ ("ORR" | "BIC"), Shape { count, bits: bits @ (16 | 32) }, "") => {
-                let each = b.elements(1, count, bits).into_iter().map(|x| super::elements::binary(b, name, x, shifted_byte(b, 2, bits)));
+                let each = b
+                    .elements(1, count, bits)
+                    .into_iter()
+                    .map(|x| super::elements::binary(b, name, x, shifted_byte(b, 2, bits)));
                 b.set_elements(0, &each.collect::<Option<Vec<_>>>()?);
             }
             _ => return None,
@@ -49,12 +60,18 @@ fn immediates(b: &Builder) -> Option<()> {
 
 /// The width that `text` begins with, and the rest.
 fn split_bits(text: &str) -> Option<(u32, &str)> {
-    [("8", 8), ("16", 16), ("32", 32), ("64", 64)].into_iter().find_map(|it| Some((it.1, text.strip_prefix(it.0)?)))
+    [("8", 8), ("16", 16), ("32", 32), ("64", 64)]
+        .into_iter()
+        .find_map(|it| Some((it.1, text.strip_prefix(it.0)?)))
 }
 
 fn moves(b: &Builder) -> Option<()> {
     let (name, form) = split_form(b.name());
-    match (name, form.trim_start_matches('v').strip_prefix('i').and_then(split_bits), parse(b.name())) {
+    match (
+        name,
+        form.trim_start_matches('v').strip_prefix('i').and_then(split_bits),
+        parse(b.name()),
+    ) {
         ("DUP", Some((bits, "")), _) => b.set(0, lane(b, 1, bits)),
         ("DUP", _, Some((_, shape, "gpr"))) => splat(b, b.int(1, shape.bits)),
         ("DUP", _, Some((_, shape, "lane"))) => splat(b, lane(b, 1, shape.bits)),
@@ -74,7 +91,12 @@ fn moves(b: &Builder) -> Option<()> {
             let (first, bytes) = (1 + usize::from(name == "TBX"), 16 * by_letter(&COUNTS, tables)?);
             let (table, old) = (b.elements(first, bytes, 8), b.elements(1, count, 8));
             let each = b.elements(first + 1, count, 8).into_iter().zip(old);
-            b.set_elements(0, &Vec::from_iter(each.map(|(index, old)| b.look_up(&table, index, if first == 2 { old } else { old.like(0) }))));
+            b.set_elements(
+                0,
+                &Vec::from_iter(each.map(|(index, old)| {
+                    b.look_up(&table, index, if first == 2 { old } else { old.like(0) })
+                })),
+            );
         }
         _ => return None,
     }
@@ -83,10 +105,17 @@ fn moves(b: &Builder) -> Option<()> {
 
 /// `LD2Twov8b`, `ST1i32`, `LD1Rv4s_POST` and the like.
 fn structures(b: &Builder) -> Option<()> {
-    let (name, has_increment) = b.name().strip_suffix("_POST").map_or((b.name(), false), |name| (name, true));
-    let (loads, (fields, rest)) = (name.starts_with("LD"), name.strip_prefix("LD").or(name.strip_prefix("ST"))?.split_at_checked(1)?);
+    let (name, has_increment) =
+        b.name().strip_suffix("_POST").map_or((b.name(), false), |name| (name, true));
+    let (loads, (fields, rest)) = (
+        name.starts_with("LD"),
+        name.strip_prefix("LD").or(name.strip_prefix("ST"))?.split_at_checked(1)?,
+    );
     let fields: u32 = fields.parse().ok().filter(|it| (1..=4).contains(it))?;
-    let (list, base) = (usize::from(has_increment), b.instruction.opcode.operands().len().checked_sub(1 + usize::from(has_increment))?);
+    let (list, base) = (
+        usize::from(has_increment),
+        b.instruction.opcode.operands().len().checked_sub(1 + usize::from(has_increment))?,
+    );
     let address = b.get(base);
     let bytes = if let Some((bits, "")) = rest.strip_prefix('i').and_then(split_bits) {
         let low = b.field(base.checked_sub(1)?, 0..128 / bits) * bits;
@@ -94,9 +123,15 @@ fn structures(b: &Builder) -> Option<()> {
         match loads {
             true => {
                 let loaded = b.load_elements(address, fields * bits, bits);
-                b.set_elements(list, &Vec::from_iter(registers.zip(loaded).map(|(it, new)| it.insert(low, new))));
+                b.set_elements(
+                    list,
+                    &Vec::from_iter(registers.zip(loaded).map(|(it, new)| it.insert(low, new))),
+                );
             }
-            false => b.store_elements(address, &Vec::from_iter(registers.map(|it| it.extract(low, bits)))),
+            false => b.store_elements(
+                address,
+                &Vec::from_iter(registers.map(|it| it.extract(low, bits))),
+            ),
         }
         fields * bits / 8
     } else {
@@ -113,7 +148,10 @@ fn structures(b: &Builder) -> Option<()> {
         };
         if loads {
             let loaded = b.load_elements(address, total * bits, bits);
-            b.set_elements(list, &Vec::from_iter((0..registers * count).map(|nth| loaded[spot(nth)])));
+            b.set_elements(
+                list,
+                &Vec::from_iter((0..registers * count).map(|nth| loaded[spot(nth)])),
+            );
         } else {
             let mut all = Vec::from_iter((0..).zip(b.elements(list, total, bits)));
             all.sort_by_key(|it| spot(it.0));
@@ -122,7 +160,8 @@ fn structures(b: &Builder) -> Option<()> {
         total * bits / 8
     };
     if has_increment {
-        let is_fixed = b.data.reg(base + 1).and_then(|it| it.reg.as_phys()).is_some_and(|it| it == "xzr");
+        let is_fixed =
+            b.data.reg(base + 1).and_then(|it| it.reg.as_phys()).is_some_and(|it| it == "xzr");
         b.set(0, if is_fixed { address + bytes } else { address + b.get(base + 1) });
     }
     Some(())

@@ -35,7 +35,10 @@ fn count(sve: &Sve) -> Option<()> {
         ("ADDVL", "XXI") => b.get(1) + b.number(64, b.imm(2)) * bytes,
         ("ADDPL", "XXI") => b.get(1) + b.number(64, b.imm(2)) * (bytes / 8),
         ("CNTP" | "INCP" | "DECP", "XPP" | "XP") => {
-            let pairs = sve.predicate(0).into_iter().zip(sve.predicate(sve.predicates.len().saturating_sub(1)));
+            let pairs = sve
+                .predicate(0)
+                .into_iter()
+                .zip(sve.predicate(sve.predicates.len().saturating_sub(1)));
             let count = pairs.map(|(x, y)| (x & y).zext(64)).reduce(|sum, it| sum + it)?;
             match sve.name {
                 "CNTP" => count,
@@ -49,7 +52,12 @@ fn count(sve: &Sve) -> Option<()> {
             let step = i64::from(pattern(b, sve.last - 1, bytes / size) * b.field(sve.last, 1..17));
             let step = by_letter(&[("CNT", step), ("INC", step), ("DEC", -step)], name)?;
             if sve.form == "ZPiI" {
-                b.set_elements(0, &Vec::from_iter(b.elements(1, bytes / size, 8 * size).into_iter().map(|it| it + step)));
+                b.set_elements(
+                    0,
+                    &Vec::from_iter(
+                        b.elements(1, bytes / size, 8 * size).into_iter().map(|it| it + step),
+                    ),
+                );
                 return Some(());
             }
             if name == "CNT" { b.number(64, step) } else { b.get(1) + step }
@@ -74,7 +82,11 @@ fn while_counting<'t>(sve: &Sve<'_, 't>, condition: &str) -> Option<Vec<Value<'t
 /// `WHILEWR` and `WHILERW`: the elements that two accesses can take without meeting.
 fn while_apart<'t>(sve: &Sve<'_, 't>) -> Vec<Value<'t>> {
     let (x, y) = (sve.b.get(1), sve.b.get(2));
-    let bytes = if sve.name == "WHILERW" { x.distance(Sign::Unsigned, y) } else { x.ult(y).select(y - x, 0) };
+    let bytes = if sve.name == "WHILERW" {
+        x.distance(Sign::Unsigned, y)
+    } else {
+        x.ult(y).select(y - x, 0)
+    };
     let distance = bytes >> (sve.bits / 8).ilog2();
     (0..sve.count() as u32).map(|nth| distance.eq(0) | distance.like(nth).ult(distance)).collect()
 }
@@ -101,7 +113,9 @@ pub(super) fn lift<'t>(sve: &Sve<'_, 't>) -> Option<()> {
     // The result with a bit for each element, and the elements by which it sets the flags.
     let (result, governed): (Vec<Value<'t>>, Option<Vec<Value<'t>>>) = match (name, sve.form) {
         ("PTRUE" | "PTRUES", "") => {
-            let result = Vec::from_iter((0..count as u32).map(|nth| b.truth(nth < pattern(b, 1, count as u32))));
+            let result = Vec::from_iter(
+                (0..count as u32).map(|nth| b.truth(nth < pattern(b, 1, count as u32))),
+            );
             (result.clone(), (name == "PTRUES").then_some(result))
         }
         ("PFALSE", "") => (vec![b.truth(false); count], None),
@@ -110,12 +124,26 @@ pub(super) fn lift<'t>(sve: &Sve<'_, 't>) -> Option<()> {
             return Some(());
         }
         ("WHILEWR" | "WHILERW", "PXX") => (while_apart(sve), Some(vec![b.truth(true); count])),
-        (_, "PXX" | "PWW") => (while_counting(sve, name.strip_prefix("WHILE")?)?, Some(vec![b.truth(true); count])),
-        (_, "PPzZZ" | "PPzZI" | "PPzZ0") => (compared(sve)?, name.starts_with("CMP").then(|| sve.predicate(0))),
-        ("SEL", "PPPP") => (bits(1).into_iter().zip(bits(2)).zip(bits(3)).map(|((is_on, x), y)| is_on.select(x, y)).collect(), None),
+        (_, "PXX" | "PWW") => {
+            (while_counting(sve, name.strip_prefix("WHILE")?)?, Some(vec![b.truth(true); count]))
+        }
+        (_, "PPzZZ" | "PPzZI" | "PPzZ0") => {
+            (compared(sve)?, name.starts_with("CMP").then(|| sve.predicate(0)))
+        }
+        ("SEL", "PPPP") => (
+            bits(1)
+                .into_iter()
+                .zip(bits(2))
+                .zip(bits(3))
+                .map(|((is_on, x), y)| is_on.select(x, y))
+                .collect(),
+            None,
+        ),
         (_, "PPzPP") => {
             let each = bits(1).into_iter().zip(bits(2)).zip(bits(3));
-            let each = each.map(|((is_on, x), y)| Some(is_on & binary(b, name.strip_suffix('S').unwrap_or(name), x, y)?));
+            let each = each.map(|((is_on, x), y)| {
+                Some(is_on & binary(b, name.strip_suffix('S').unwrap_or(name), x, y)?)
+            });
             (each.collect::<Option<_>>()?, name.ends_with('S').then(|| bits(1)))
         }
         ("BRKA" | "BRKB" | "BRKAS" | "BRKBS", "PPzP") => {
@@ -127,7 +155,9 @@ pub(super) fn lift<'t>(sve: &Sve<'_, 't>) -> Option<()> {
             });
             (each.collect(), name.ends_with('S').then(|| bits(1)))
         }
-        ("PUNPKLO" | "PUNPKHI", "PP") => (bits(1).chunks(bits(1).len() / 2).nth((name == "PUNPKHI").into())?.to_vec(), None),
+        ("PUNPKLO" | "PUNPKHI", "PP") => {
+            (bits(1).chunks(bits(1).len() / 2).nth((name == "PUNPKHI").into())?.to_vec(), None)
+        }
         ("REV", "PP") => (whole(1).into_iter().rev().collect(), None),
         (_, "PPP") => (permute(name, &whole(1), &whole(2))?, None),
         _ => return self::count(sve),

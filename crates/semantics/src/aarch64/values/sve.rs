@@ -1,6 +1,8 @@
 //! SVE's arithmetic, whose names are a mnemonic, a form and an element size, as `ADD_ZPmZ_S` is.
 
-use super::elements::{binary, convert, dot, long, narrow, reduce, shift, split_sign, ternary, unary};
+use super::elements::{
+    binary, convert, dot, long, narrow, reduce, shift, split_sign, ternary, unary,
+};
 use super::{by_letter, predicates, size, split_last, sve_moves};
 use crate::values::{Builder, FloatKind, Rounding, Sign, Value, mask};
 
@@ -24,7 +26,10 @@ pub(super) type Elements<'t> = Option<Vec<Value<'t>>>;
 
 /// Whether each element of `bits` is active in the predicate in operand `index`.
 pub(super) fn active<'t>(b: &Builder<'t>, index: usize, bits: u32) -> Vec<Value<'t>> {
-    b.elements(index, b.lifter.geometry.vector_bits / bits, bits / 8).into_iter().map(|it| it.low(1)).collect()
+    b.elements(index, b.lifter.geometry.vector_bits / bits, bits / 8)
+        .into_iter()
+        .map(|it| it.low(1))
+        .collect()
 }
 
 impl<'t> Sve<'_, 't> {
@@ -35,7 +40,11 @@ impl<'t> Sve<'_, 't> {
 
     /// The elements of the `nth` vector among the inputs.
     pub(super) fn vector(&self, nth: usize) -> Vec<Value<'t>> {
-        self.b.elements(self.vectors.get(nth).copied().unwrap_or(usize::MAX), self.count() as u32, self.bits)
+        self.b.elements(
+            self.vectors.get(nth).copied().unwrap_or(usize::MAX),
+            self.count() as u32,
+            self.bits,
+        )
     }
 
     pub(super) fn predicate(&self, nth: usize) -> Vec<Value<'t>> {
@@ -52,7 +61,11 @@ impl<'t> Sve<'_, 't> {
             _ if self.form.contains('z') => vec![self.b.number(self.bits, 0); all.len()],
             _ => self.vector(0),
         };
-        all.into_iter().zip(old).zip(self.predicate(0)).map(|((new, old), is_on)| is_on.select(new, old)).collect()
+        all.into_iter()
+            .zip(old)
+            .zip(self.predicate(0))
+            .map(|((new, old), is_on)| is_on.select(new, old))
+            .collect()
     }
 
     /// A byte with the shift behind it, in the last two operands.
@@ -86,20 +99,25 @@ impl<'t> Sve<'_, 't> {
         let inputs = Vec::from_iter((0..self.vectors.len()).map(|nth| self.vector(nth)));
         // The first vector of a unary operation only fills the inactive elements.
         let is_unary = self.form == "ZPmZ" && self.vectors.first() == Some(&1);
-        let each = |nth: usize| match (self.form, &Vec::from_iter(inputs.iter().map(|it| it[nth]))[..]) {
-            (_, &[_, x]) if is_unary => unary(b, name, x),
-            ("ZI" | "ZPmI" | "ZPZI", &[x]) if let Some(y) = self.immediate() => binary(b, name, x, y),
-            ("ZZI" | "ZPmI" | "ZPZI", &[x]) => shift(b, name, x, x, self.last),
-            ("ZZI" | "ZZZI", &[to, x]) => shift(b, name, to, x, self.last),
-            // Unlike NEON's, these take all of each element for the amount.
-            _ if name.ends_with("SHL") => None,
-            ("ZZZ" | "ZPmZ" | "ZPZZ", &[x, y]) => binary(b, name, x, y),
-            ("ZZZZ", &[x, y, selector]) if name == "BSL" => ternary(b, name, selector, x, y),
-            ("ZZZZ", &[x, y, selector]) if name == "NBSL" => ternary(b, "BSL", selector, x, y).map(|it| !it),
-            ("ZZZ", &[to, x, y]) if name.ends_with("DOT") => dot(name, to, x, y),
-            ("ZZZ" | "ZZZZ" | "ZPmZZ" | "ZPZZZ", &[to, x, y]) => ternary(b, name, to, x, y),
-            _ => None,
-        };
+        let each =
+            |nth: usize| match (self.form, &Vec::from_iter(inputs.iter().map(|it| it[nth]))[..]) {
+                (_, &[_, x]) if is_unary => unary(b, name, x),
+                ("ZI" | "ZPmI" | "ZPZI", &[x]) if let Some(y) = self.immediate() => {
+                    binary(b, name, x, y)
+                }
+                ("ZZI" | "ZPmI" | "ZPZI", &[x]) => shift(b, name, x, x, self.last),
+                ("ZZI" | "ZZZI", &[to, x]) => shift(b, name, to, x, self.last),
+                // Unlike NEON's, these take all of each element for the amount.
+                _ if name.ends_with("SHL") => None,
+                ("ZZZ" | "ZPmZ" | "ZPZZ", &[x, y]) => binary(b, name, x, y),
+                ("ZZZZ", &[x, y, selector]) if name == "BSL" => ternary(b, name, selector, x, y),
+                ("ZZZZ", &[x, y, selector]) if name == "NBSL" => {
+                    ternary(b, "BSL", selector, x, y).map(|it| !it)
+                }
+                ("ZZZ", &[to, x, y]) if name.ends_with("DOT") => dot(name, to, x, y),
+                ("ZZZ" | "ZZZZ" | "ZPmZZ" | "ZPZZZ", &[to, x, y]) => ternary(b, name, to, x, y),
+                _ => None,
+            };
         Some(self.merged((0..self.count()).map(each).collect::<Option<_>>()?))
     }
 
@@ -107,9 +125,12 @@ impl<'t> Sve<'_, 't> {
     fn on_halves(&self) -> Elements<'t> {
         let (b, bits, last) = (self.b, self.bits, self.vectors.len().checked_sub(1)?);
         let (name, letter) = split_last(self.name)?;
-        let is_top = by_letter(&[("B", false), ("T", true)], letter).filter(|_| self.predicates.is_empty())?;
+        let is_top = by_letter(&[("B", false), ("T", true)], letter)
+            .filter(|_| self.predicates.is_empty())?;
         if name.ends_with('N') && bits < 64 {
-            let wide = |nth: usize| b.elements(self.vectors[nth.min(last)], self.count() as u32 / 2, 2 * bits);
+            let wide = |nth: usize| {
+                b.elements(self.vectors[nth.min(last)], self.count() as u32 / 2, 2 * bits)
+            };
             let (old, x, y) = (wide(0), wide(is_top.into()), wide(last));
             let each = |nth: usize| {
                 let new = narrow(b, name, x[nth], &|| y[nth], self.last)?;
@@ -120,7 +141,9 @@ impl<'t> Sve<'_, 't> {
         let half = |it: Value<'t>| it.extract(u32::from(is_top) * bits / 2, bits / 2);
         let (to, x, y) = (self.vector(0), self.vector(last.saturating_sub(1)), self.vector(last));
         let each = |nth: usize| match (name, self.form) {
-            ("SSHLL" | "USHLL", "ZZI") => Some(half(y[nth]).resize(split_sign(name)?.0, bits) << b.field(self.last, 0..bits / 2)),
+            ("SSHLL" | "USHLL", "ZZI") => Some(
+                half(y[nth]).resize(split_sign(name)?.0, bits) << b.field(self.last, 0..bits / 2),
+            ),
             (_, "ZZZ") => long(name, to[nth], half(x[nth]), half(y[nth])),
             _ => None,
         };
@@ -130,9 +153,12 @@ impl<'t> Sve<'_, 't> {
     /// The result goes to the low end of a vector, whose rest becomes zero.
     fn reduction(&self) -> Elements<'t> {
         let (b, bits, zero) = (self.b, self.bits, self.b.number(self.bits, 0));
-        let pairs = self.vector(self.vectors.len().checked_sub(1)?).into_iter().zip(self.predicate(0));
+        let pairs =
+            self.vector(self.vectors.len().checked_sub(1)?).into_iter().zip(self.predicate(0));
         let result = if self.name == "FADDA" {
-            pairs.fold(self.vector(0)[0], |sum, (x, is_on)| is_on.select(b.float(FloatKind::Add, &[sum, x]), sum))
+            pairs.fold(self.vector(0)[0], |sum, (x, is_on)| {
+                is_on.select(b.float(FloatKind::Add, &[sum, x]), sum)
+            })
         } else {
             let name = self.name.strip_suffix('V')?;
             let neutral = match name {
@@ -148,7 +174,9 @@ impl<'t> Sve<'_, 't> {
             let mut all = Vec::from_iter(pairs.map(|(x, is_on)| is_on.select(x, neutral)));
             all.resize(all.len().next_power_of_two(), neutral);
             match split_sign(name) {
-                Some((sign, "ADD")) => reduce(b, "ADD", &Vec::from_iter(all.iter().map(|it| it.resize(sign, 64))))?,
+                Some((sign, "ADD")) => {
+                    reduce(b, "ADD", &Vec::from_iter(all.iter().map(|it| it.resize(sign, 64))))?
+                }
                 _ => reduce(b, name, &all)?,
             }
         };
@@ -159,13 +187,17 @@ impl<'t> Sve<'_, 't> {
     /// Each element holds the narrower of the two types at its low end.
     fn conversion(&self, from: u32, to: u32) -> Elements<'t> {
         let sign = Sign::signed_if(self.name == "FCVTZS");
-        let each = self.vector(1).into_iter().map(|x| Some(convert(self.b, self.name, x.low(from), to)?.resize(sign, self.bits)));
+        let each = self
+            .vector(1)
+            .into_iter()
+            .map(|x| Some(convert(self.b, self.name, x.low(from), to)?.resize(sign, self.bits)));
         Some(self.merged(each.collect::<Option<_>>()?))
     }
 }
 
 pub(super) fn lift(b: &Builder) -> Option<()> {
-    let (whole, is_pseudo) = b.name().strip_suffix("_UNDEF").map_or((b.name(), false), |name| (name, true));
+    let (whole, is_pseudo) =
+        b.name().strip_suffix("_UNDEF").map_or((b.name(), false), |name| (name, true));
     let (name, form, letters, extra) = match Vec::from_iter(whole.split('_'))[..] {
         [name, letter @ ("B" | "H" | "S" | "D")] => (name, "", letter, ""),
         [name, form] => (name, form, "D", ""),
@@ -178,14 +210,32 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         Some((from, to)) => (size(from)?, size(to)?),
         None => size(letters).map_or((8, 8), |bits| (bits, bits)),
     };
-    (size(letters).is_some() || letters.contains("to") || name == "PTEST" || letters == "CONSTRUCTIVE").then_some(())?;
+    (size(letters).is_some()
+        || letters.contains("to")
+        || name == "PTEST"
+        || letters == "CONSTRUCTIVE")
+        .then_some(())?;
     let (opcode, table) = (b.instruction.opcode, b.lifter.machine.table);
     let inputs = |prefix| {
-        let is_of_kind = |&index: &usize| opcode.operand(index).and_then(|it| it.class).is_some_and(|it| table.class_name(it).starts_with(prefix));
+        let is_of_kind = |&index: &usize| {
+            opcode
+                .operand(index)
+                .and_then(|it| it.class)
+                .is_some_and(|it| table.class_name(it).starts_with(prefix))
+        };
         Vec::from_iter((opcode.def_count()..opcode.operands().len()).filter(is_of_kind))
     };
     let last = opcode.operands().len().checked_sub(1)?;
-    let sve = &Sve { b, name, form, bits: from.max(to), is_pseudo, vectors: inputs("zpr"), predicates: inputs("ppr"), last };
+    let sve = &Sve {
+        b,
+        name,
+        form,
+        bits: from.max(to),
+        is_pseudo,
+        vectors: inputs("zpr"),
+        predicates: inputs("ppr"),
+        last,
+    };
     b.first_of(&[
         &|| predicates::lift(sve),
         &|| sve_moves::lift(sve, extra),

@@ -17,14 +17,19 @@ fn format(letter: &str) -> Option<u32> {
 
 fn integer(letters: &str) -> Option<(u32, Sign)> {
     let sign = Sign::signed_if(!letters.ends_with('U'));
-    [("W", 32), ("L", 64)].into_iter().find(|it| it.0 == letters.trim_end_matches('U')).map(|it| (it.1, sign))
+    [("W", 32), ("L", 64)]
+        .into_iter()
+        .find(|it| it.0 == letters.trim_end_matches('U'))
+        .map(|it| (it.1, sign))
 }
 
 fn convert<'t>(b: &Builder<'t>, to: &str, from: &str) -> Option<Value<'t>> {
     let op = |kind, bits, from| b.float_as(kind, rounding(b, 2), bits, &[b.int(1, from)]);
     Some(match (format(to), format(from)) {
         (Some(to), Some(from)) => op(Convert, to, from),
-        (Some(to), None) => integer(from).map(|(from, sign)| op(sign.pick(FromUnsigned, FromSigned), to, from))?,
+        (Some(to), None) => {
+            integer(from).map(|(from, sign)| op(sign.pick(FromUnsigned, FromSigned), to, from))?
+        }
         (None, from) => {
             let (from, (bits, sign)) = (from?, integer(to)?);
             let result = op(sign.pick(ToUnsigned, ToSigned), bits, from);
@@ -36,7 +41,9 @@ fn convert<'t>(b: &Builder<'t>, to: &str, from: &str) -> Option<Value<'t>> {
 
 fn compute<'t>(b: &Builder<'t>, name: &str, bits: u32) -> Option<Value<'t>> {
     let arg = |index| b.int(index, bits);
-    let op = |kind: FloatKind, args: &[Value<'t>]| b.float_as(kind, rounding(b, args.len() + 1), bits, args);
+    let op = |kind: FloatKind, args: &[Value<'t>]| {
+        b.float_as(kind, rounding(b, args.len() + 1), bits, args)
+    };
     Some(match name {
         "FADD" => op(Add, &[arg(1), arg(2)]),
         "FSUB" => op(Sub, &[arg(1), arg(2)]),
@@ -63,7 +70,12 @@ fn compute<'t>(b: &Builder<'t>, name: &str, bits: u32) -> Option<Value<'t>> {
             classes.rotate_left(2);
             b.join(classes).zext(64)
         }
-        "PseudoFROUND" => b.float_as(Round, rounding(b, 3), bits, &[arg(1)]),
+        // It goes through an integer, unless the number is at least its second input.
+        "PseudoFROUND" => {
+            let whole = b.float_as(ToSigned, rounding(b, 3), bits, &[arg(1)]);
+            let rounded = b.float_as(FromSigned, rounding(b, 3), bits, &[whole]).copy_sign(arg(1));
+            b.float(Less, &[arg(1).float_abs(), arg(2)]).select(rounded, arg(1))
+        }
         _ => return None,
     })
 }

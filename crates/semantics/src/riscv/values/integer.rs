@@ -56,7 +56,9 @@ pub(super) fn binary<'t>(name: &str, x: Value<'t>, y: Value<'t>) -> Option<Value
         "BEXT" | "BEXTI" => x >> (y & 63) & 1,
         "CZERO_EQZ" => y.ne(0).select(x, 0),
         "CZERO_NEZ" => y.eq(0).select(x, 0),
-        _ if let Some(name) = name.strip_suffix('W') => of_any_width(name, x.low(32), y.low(32))?.sext(64),
+        _ if let Some(name) = name.strip_suffix('W') => {
+            of_any_width(name, x.low(32), y.low(32))?.sext(64)
+        }
         _ => of_any_width(name, x, y)?,
     })
 }
@@ -71,7 +73,9 @@ fn unary<'t>(name: &str, x: Value<'t>) -> Option<Value<'t>> {
         "SEXT_H" => x.low(16).sext(64),
         "ZEXT_H_RV64" => x.low(16).zext(64),
         "REV8_RV64" => x.unary(Op::Reverse(8)),
-        "ORC_B" => x.split(8).into_iter().map(|it| it.ne(0).sext(8)).reduce(|low, high| high.above(low))?,
+        "ORC_B" => {
+            x.split(8).into_iter().map(|it| it.ne(0).sext(8)).reduce(|low, high| high.above(low))?
+        }
         _ => return None,
     })
 }

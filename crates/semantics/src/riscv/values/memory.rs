@@ -58,7 +58,10 @@ fn atomic(b: &Builder) -> Option<()> {
 fn atomic_loop<'t>(b: &Builder<'t>) -> Option<()> {
     let name = b.name().strip_prefix("Pseudo")?;
     let (is_masked, name) = name.strip_prefix("Masked").map_or((false, name), |name| (true, name));
-    let (name, bits) = name.strip_suffix("32").map(|it| (it, 32)).or(name.strip_suffix("64").map(|it| (it, 64)))?;
+    let (name, bits) = name
+        .strip_suffix("32")
+        .map(|it| (it, 32))
+        .or(name.strip_suffix("64").map(|it| (it, 64)))?;
     let first = b.instruction.opcode.def_count();
     let arg = |nth: usize| b.int(first + nth, bits);
     let address = b.aligned(b.int(first, 64), bits / 8);

@@ -11,8 +11,12 @@ use mirlathe_ir::OperandKind;
 use crate::values::{Builder, Convention, Label, Nans, Rules, Shape, Value};
 
 pub(crate) static RULES: Rules = Rules {
-    apply_to: |subtarget| subtarget.triple().starts_with("riscv64-") || subtarget.triple() == "riscv64",
-    cells: |_, _| vec![("gpr", Shape::data(64)), ("fpr64", Shape::data(64)), ("frm", Shape::data(3))],
+    apply_to: |subtarget| {
+        subtarget.triple().starts_with("riscv64-") || subtarget.triple() == "riscv64"
+    },
+    cells: |_, _| {
+        vec![("gpr", Shape::data(64)), ("fpr64", Shape::data(64)), ("frm", Shape::data(3))]
+    },
     convention: Convention {
         pointer_bits: 64,
         stack_pointer: "x2",
@@ -28,6 +32,7 @@ pub(crate) static RULES: Rules = Rules {
         aligns_pairs: false,
         extends_words: true,
         float_count: None,
+        va_list_bytes: 8,
         nans: Nans::Canonical,
     },
     entries: &[integer::lift, memory::lift, control::lift, float::lift, compressed::lift],
@@ -44,7 +49,9 @@ fn relocated<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
     match operand.and_then(|it| it.target_flags).map_or("", |it| it.as_str()) {
         "riscv-hi" | "riscv-lo" | "riscv-pcrel-hi" => b.symbol(operand, false),
         "riscv-got-hi" => b.symbol(operand, true),
-        "riscv-tprel-hi" | "riscv-tprel-lo" => b.symbol(operand, false) - b.address(Label::ThreadPointer),
+        "riscv-tprel-hi" | "riscv-tprel-lo" => {
+            b.symbol(operand, false) - b.address(Label::ThreadPointer)
+        }
         _ => b.rejected(64),
     }
 }

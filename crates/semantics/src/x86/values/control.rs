@@ -23,7 +23,11 @@ fn pop<'t>(b: &Builder<'t>) -> Value<'t> {
 /// `REP MOVS` and `REP STOS`. The direction flag is clear, as the calling convention demands.
 fn repeat(b: &Builder, name: &str) -> Option<()> {
     let (name, letter) = name.split_at_checked(4)?;
-    let (bits, value) = [("B", "al"), ("W", "ax"), ("D", "eax"), ("Q", "rax")].iter().zip(0..).find(|it| it.0.0 == letter).map(|(it, nth)| (8u32 << nth, it.1))?;
+    let (bits, value) = [("B", "al"), ("W", "ax"), ("D", "eax"), ("Q", "rax")]
+        .iter()
+        .zip(0..)
+        .find(|it| it.0.0 == letter)
+        .map(|(it, nth)| (8u32 << nth, it.1))?;
     let (to, from, count) = (b.named("rdi"), b.named("rsi"), b.named("rcx"));
     let bytes = count * (bits / 8);
     match name {
@@ -41,8 +45,10 @@ fn repeat(b: &Builder, name: &str) -> Option<()> {
 
 /// Stores the registers for floats, unless the caller says that it passed none.
 fn save_float_arguments(b: &Builder) {
-    let (address, has_floats) = (linear_address(b, 1), b.int(0, 8).ne(0));
-    for (nth, (index, _)) in (0u32..).zip(b.data.regs().filter(|(index, it)| *index > 5 && !it.is_implicit())) {
+    let (address, has_floats) = (linear_address(b, 1) + b.imm(6), b.int(0, 8).ne(0));
+    for (nth, (index, _)) in
+        (0u32..).zip(b.data.regs().filter(|(index, it)| *index > 5 && !it.is_implicit()))
+    {
         b.store_if(has_floats, address + 16 * nth, b.int(index, 128));
     }
 }
@@ -83,12 +89,16 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             b.return_to(|| pop(b));
         }
         // The last immediate is what pushes of arguments add to the frame.
-        "ADJCALLSTACKDOWN64" => _ = b.move_stack_pointer(i64::from(b.field(2, 0..1 << 30)) - b.call_frame_bytes()),
+        "ADJCALLSTACKDOWN64" => {
+            _ = b.move_stack_pointer(i64::from(b.field(2, 0..1 << 30)) - b.call_frame_bytes())
+        }
         "ADJCALLSTACKUP64" => {
             b.require(b.imm(1) == 0);
             b.move_stack_pointer(b.call_frame_bytes());
         }
-        "PUSH64r" | "PUSH64rmr" | "PUSH64rmm" => b.store(b.move_stack_pointer(-8), Operands::new(b).input(0, 64)),
+        "PUSH64r" | "PUSH64rmr" | "PUSH64rmm" => {
+            b.store(b.move_stack_pointer(-8), Operands::new(b).input(0, 64))
+        }
         "PUSH64i8" => b.store(b.move_stack_pointer(-8), displacement(b, 0).low(8).sext(64)),
         "PUSH64i32" => b.store(b.move_stack_pointer(-8), displacement(b, 0).low(32).sext(64)),
         "POP64r" | "POP64rmr" => b.set(0, pop(b)),
@@ -100,25 +110,35 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         "TLS_addr64" => b.set_named("rax", b.symbol(b.data.operands.get(3), false)),
         "TLS_base_addr64" => b.set_named("rax", b.address(Label::ThreadPointer)),
         "TRAP" | "INT3" | "UBSAN_UD1" => b.trap(),
-        "NOOP" | "ENDBR64" | "PAUSE" | "MFENCE" | "LFENCE" | "SFENCE" | "PREFETCHT0" | "PREFETCHT1"
-        | "PREFETCHT2" | "PREFETCHNTA" | "PREFETCHW" => {}
+        "NOOP" | "ENDBR64" | "PAUSE" | "MFENCE" | "LFENCE" | "SFENCE" | "PREFETCHT0"
+        | "PREFETCHT1" | "PREFETCHT2" | "PREFETCHNTA" | "PREFETCHW" => {}
         "OR32mi8Locked" => super::integer::arithmetic(&Operands::new(b), "OR", 32, "mi8")?,
-        "LEA16r" | "LEA32r" | "LEA64r" | "LEA64_32r" => b.set(0, effective_address(b, 1).low(b.bits(0))),
+        "LEA16r" | "LEA32r" | "LEA64r" | "LEA64_32r" => {
+            b.set(0, effective_address(b, 1).low(b.bits(0)))
+        }
         "MOV32r0" => b.set(0, b.number(32, 0)),
         "MOV32r1" => b.set(0, b.number(32, 1)),
         "MOV32r_1" => b.set(0, b.number(32, -1)),
         "MOV32ri64" => b.set(0, displacement(b, 1).low(32).zext(64)),
         "MOV32ImmSExti8" | "MOV64ImmSExti8" => b.set(0, b.int(1, 8).sext(b.bits(0))),
-        "SETCCr" | "SETCCm" => Operands::new(b).put(flags::holds(b, Operands::new(b).control()).zext(8)),
+        "SETCCr" | "SETCCm" => {
+            Operands::new(b).put(flags::holds(b, Operands::new(b).control()).zext(8))
+        }
         "SETB_C32r" | "SETB_C64r" => {
             let zero = b.number(b.bits(0), 0);
             let results = zero.sub_borrowing(zero, flags::get(b, CARRY));
             b.set(0, results[0]);
             flags::set(b, &flags::of(results));
         }
-        "CMOV_GR8" | "CMOV_GR16" | "CMOV_GR32" | "CMOV_FR32" | "CMOV_FR64" | "CMOV_VR128" | "CMOV_VR256" => {
+        "CMOV_GR8" | "CMOV_GR16" | "CMOV_GR32" | "CMOV_FR32" | "CMOV_FR64" | "CMOV_VR128"
+        | "CMOV_VR256" => {
             let [otherwise, then] = [1, 2].map(|index| b.read(&b.place(index), false));
-            b.set_elements(0, &Vec::from_iter(then.into_iter().zip(otherwise).map(|(x, y)| condition(3).select(x, y))));
+            b.set_elements(
+                0,
+                &Vec::from_iter(
+                    then.into_iter().zip(otherwise).map(|(x, y)| condition(3).select(x, y)),
+                ),
+            );
         }
         "CBW" => widen("ax", "al"),
         "CWDE" => widen("eax", "ax"),
@@ -133,7 +153,9 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         name => repeat(b, name.strip_prefix("REP_")?.strip_suffix("_64")?)?,
     }
     // These name among their results the register that they only read.
-    if let Some(kept) = [("CWD", "ax"), ("CDQ", "eax"), ("CQO", "rax")].iter().find(|it| it.0 == b.name()) {
+    if let Some(kept) =
+        [("CWD", "ax"), ("CDQ", "eax"), ("CQO", "rax")].iter().find(|it| it.0 == b.name())
+    {
         b.keep_named(kept.1);
     }
     Some(())

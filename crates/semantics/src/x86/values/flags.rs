@@ -22,7 +22,13 @@ pub(super) fn set<'t>(b: &Builder<'t>, flags: &[(u32, Value<'t>)]) {
 /// All flags after arithmetic.
 pub(super) fn of<'t>([result, carry, overflow]: [Value<'t>; 3]) -> Flags<'t> {
     let parity = !result.low(8).unary(Op::CountOnes).low(1);
-    vec![(CARRY, carry), (OVERFLOW, overflow), (PARITY, parity), (ZERO, result.eq(0)), (SIGN, result.top())]
+    vec![
+        (CARRY, carry),
+        (OVERFLOW, overflow),
+        (PARITY, parity),
+        (ZERO, result.eq(0)),
+        (SIGN, result.top()),
+    ]
 }
 
 /// All flags after a logical operation.

@@ -21,7 +21,9 @@ fn put_scalar<'t>(v: &Vector<'_, 't>, value: Value<'t>) {
 
 fn convert<'t>(v: &Vector<'_, 't>, name: &str) -> Option<()> {
     let b = &v.b;
-    let (rounding, name) = name.strip_prefix('T').map_or((Rounding::NearestEven, name), |name| (Rounding::TowardZero, name));
+    let (rounding, name) = name
+        .strip_prefix('T')
+        .map_or((Rounding::NearestEven, name), |name| (Rounding::TowardZero, name));
     let (from, to) = name.split_once('2')?;
     let width = |name| match name {
         "SS" | "PS" | "SI" | "DQ" => Some(32),
@@ -38,14 +40,23 @@ fn convert<'t>(v: &Vector<'_, 't>, name: &str) -> Option<()> {
     match from.starts_with('S') {
         true if is_integer(to) => b.put(each(b.input(b.last(), from_bits))),
         true => put_scalar(v, each(b.input(b.last(), from_bits))),
-        false => b.put_padded(&Vec::from_iter(b.vector(0, v.total / from_bits.max(bits), from_bits).into_iter().map(each))),
+        false => b.put_padded(&Vec::from_iter(
+            b.vector(0, v.total / from_bits.max(bits), from_bits).into_iter().map(each),
+        )),
     }
     Some(())
 }
 
 /// `FMADD213` and the like, for element `nth`. The digits tell the order of the inputs.
-fn fused<'t>(b: &Builder<'t>, name: &str, nth: usize, arg: &dyn Fn(usize) -> Value<'t>) -> Option<Value<'t>> {
-    let (name, order) = [("132", [0, 2, 1]), ("213", [1, 0, 2]), ("231", [1, 2, 0])].into_iter().find_map(|it| Some((name.strip_suffix(it.0)?, it.1)))?;
+fn fused<'t>(
+    b: &Builder<'t>,
+    name: &str,
+    nth: usize,
+    arg: &dyn Fn(usize) -> Value<'t>,
+) -> Option<Value<'t>> {
+    let (name, order) = [("132", [0, 2, 1]), ("213", [1, 0, 2]), ("231", [1, 2, 0])]
+        .into_iter()
+        .find_map(|it| Some((name.strip_suffix(it.0)?, it.1)))?;
     let (negates_product, subtracts) = match name {
         "FMADD" | "FMSUB" => (false, name == "FMSUB"),
         "FNMADD" | "FNMSUB" => (true, name == "FNMSUB"),
@@ -53,12 +64,18 @@ fn fused<'t>(b: &Builder<'t>, name: &str, nth: usize, arg: &dyn Fn(usize) -> Val
         _ => return None,
     };
     let [x, y, z] = order.map(arg);
-    let negated = |it: Value<'t>, negates| if negates { it.is_nan().select(it, it.float_neg()) } else { it };
+    let negated =
+        |it: Value<'t>, negates| if negates { it.is_nan().select(it, it.float_neg()) } else { it };
     Some(b.float(MulAdd, &[negated(x, negates_product), y, negated(z, subtracts)]))
 }
 
 /// The result for element `nth`, of which `arg` gives each input.
-fn element<'t>(v: &Vector<'_, 't>, name: &str, nth: usize, arg: &dyn Fn(usize) -> Value<'t>) -> Option<Value<'t>> {
+fn element<'t>(
+    v: &Vector<'_, 't>,
+    name: &str,
+    nth: usize,
+    arg: &dyn Fn(usize) -> Value<'t>,
+) -> Option<Value<'t>> {
     let b = &v.b;
     let binary = |kind| b.float(kind, &[arg(0), arg(1)]);
     Some(match name {
@@ -76,7 +93,9 @@ fn element<'t>(v: &Vector<'_, 't>, name: &str, nth: usize, arg: &dyn Fn(usize) -
         }
         "ROUND" => {
             use Rounding::*;
-            let rounding = *[NearestEven, Down, Up, TowardZero].get(b.control() as usize & 7).unwrap_or(&NearestEven);
+            let rounding = *[NearestEven, Down, Up, TowardZero]
+                .get(b.control() as usize & 7)
+                .unwrap_or(&NearestEven);
             let x = arg(b.last().saturating_sub(1));
             b.float_as(Round, rounding, x.bits(), &[x])
         }
@@ -90,15 +109,20 @@ pub(super) fn lift(v: &Vector, name: &str) -> Option<()> {
     }
     let b = &v.b;
     let (name, shape) = name.split_at_checked(name.len().checked_sub(2)?)?;
-    let bits = [("SS", 32), ("SD", 64), ("PS", 32), ("PD", 64)].into_iter().find(|it| it.0 == shape)?.1;
+    let bits =
+        [("SS", 32), ("SD", 64), ("PS", 32), ("PD", 64)].into_iter().find(|it| it.0 == shape)?.1;
     match name {
         "UCOMI" | "COMI" => {
             let holds = |relations| b.float_compare(relations, b.input(0, bits), b.input(1, bits));
             flags::set(b, &flags::of_logic(b, b.number(8, 1)));
             flags::set(b, &[(ZERO, holds(9)), (PARITY, holds(8)), (CARRY, holds(12))]);
         }
-        "HADD" | "HSUB" => b.put_vector(&v.horizontal(bits, |x, y| b.float(if name == "HADD" { Add } else { Sub }, &[x, y]))),
-        _ if shape.starts_with('S') => put_scalar(v, element(v, name, 0, &|input| b.input(input, bits))?),
+        "HADD" | "HSUB" => b.put_vector(
+            &v.horizontal(bits, |x, y| b.float(if name == "HADD" { Add } else { Sub }, &[x, y])),
+        ),
+        _ if shape.starts_with('S') => {
+            put_scalar(v, element(v, name, 0, &|input| b.input(input, bits))?)
+        }
         _ => {
             let each = |nth| element(v, name, nth, &|input| v.all(input, bits)[nth]);
             b.put_vector(&(0..(v.total / bits) as usize).map(each).collect::<Option<Vec<_>>>()?);

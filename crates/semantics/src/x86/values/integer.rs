@@ -57,7 +57,8 @@ fn shift(b: &Operands, name: &str, bits: u32, form: &str) -> Option<()> {
     };
     let (x, count) = (b.input(0, bits), (count & (bits.max(32) - 1)).zext(bits));
     let rest = x.like(bits) - count;
-    let (out_left, out_right) = ((x << (count - 1)).top(), |sign| x.shift_right(sign, count - 1).low(1));
+    let (out_left, out_right) =
+        ((x << (count - 1)).top(), |sign| x.shift_right(sign, count - 1).low(1));
     // Of a count past the width, the manuals leave the carry open, and for two inputs the result too.
     let (result, carry) = match name {
         "SHL" => (x << count, count.ult(bits).select(out_left, b.undefined(1))),
@@ -69,12 +70,14 @@ fn shift(b: &Operands, name: &str, bits: u32, form: &str) -> Option<()> {
         "ROR" => (x.rotate_right(count & (bits - 1)), x.rotate_right(count & (bits - 1)).top()),
         _ => return None,
     };
-    let is_open = if name.ends_with('D') && bits == 16 { x.like(16).ult(count) } else { b.truth(false) };
+    let is_open =
+        if name.ends_with('D') && bits == 16 { x.like(16).ult(count) } else { b.truth(false) };
     let [result, carry] = [result, carry].map(|it| is_open.select(b.undefined(it.bits()), it));
     let overflow = count.eq(1).select(result.top() ^ x.top(), b.undefined(1));
     let mut new = flags::of([result, carry, overflow]);
     new.truncate(if name.starts_with("RO") { 2 } else { new.len() });
-    new.iter_mut().for_each(|(flag, value)| *value = count.eq(0).select(flags::get(b, *flag), *value));
+    new.iter_mut()
+        .for_each(|(flag, value)| *value = count.eq(0).select(flags::get(b, *flag), *value));
     flags::set(b, &new);
     b.put(result);
     Some(())
@@ -82,21 +85,25 @@ fn shift(b: &Operands, name: &str, bits: u32, form: &str) -> Option<()> {
 
 fn multiply(b: &Operands, sign: Sign, bits: u32, form: &str) {
     let ([low_name, high_name], is_whole) = (accumulator(bits), b.count() == 1);
-    let (x, y) = (if is_whole { b.named(low_name) } else { b.input(0, bits) }, source(b, bits, form));
+    let (x, y) =
+        (if is_whole { b.named(low_name) } else { b.input(0, bits) }, source(b, bits, form));
     let (low, high) = (x * y, x.mul_high(sign, y));
     let overflows = high.ne(sign.pick(low.like(0), low.ashr(bits - 1)));
     flags::set_only(b, &[(CARRY, overflows), (OVERFLOW, overflows)]);
     match bits {
         _ if !is_whole => b.put(low),
         8 => b.set_named("ax", high.above(low)),
-        _ => [(low_name, low), (high_name, high)].into_iter().for_each(|(name, value)| b.set_named(name, value)),
+        _ => [(low_name, low), (high_name, high)]
+            .into_iter()
+            .for_each(|(name, value)| b.set_named(name, value)),
     }
 }
 
 fn divide(b: &Operands, sign: Sign, bits: u32) {
     let [low, high] = accumulator(bits);
     let (x, y) = (b.named(high).above(b.named(low)), b.input(0, bits).resize(sign, 2 * bits));
-    let (quotient, rest) = (x.binary(sign.pick(Op::UDiv, Op::SDiv), y), x.binary(sign.pick(Op::URem, Op::SRem), y));
+    let (quotient, rest) =
+        (x.binary(sign.pick(Op::UDiv, Op::SDiv), y), x.binary(sign.pick(Op::URem, Op::SRem), y));
     b.trap_if(y.eq(0) | quotient.low(bits).resize(sign, 2 * bits).ne(quotient), Trap::Division);
     b.set_named(low, quotient.low(bits));
     b.set_named(high, rest.low(bits));
@@ -106,8 +113,12 @@ fn divide(b: &Operands, sign: Sign, bits: u32) {
 fn test_bit(b: &Operands, name: &str, bits: u32) -> Option<()> {
     let index = b.input(1, bits);
     // With a register for the index, the bit may lie anywhere round the address.
-    let far = (b.is_memory(0) && b.is_register(1)).then(|| b.memory_address() + index.sext(64).ashr(bits.ilog2()) * (bits / 8));
-    let (x, bit) = (far.map_or_else(|| b.input(0, bits), |at| b.load(at, bits)), index.like(1) << (index & (bits - 1)));
+    let far = (b.is_memory(0) && b.is_register(1))
+        .then(|| b.memory_address() + index.sext(64).ashr(bits.ilog2()) * (bits / 8));
+    let (x, bit) = (
+        far.map_or_else(|| b.input(0, bits), |at| b.load(at, bits)),
+        index.like(1) << (index & (bits - 1)),
+    );
     let result = match name {
         "BT" => None,
         "BTS" => Some(x | bit),
@@ -124,7 +135,10 @@ fn test_bit(b: &Operands, name: &str, bits: u32) -> Option<()> {
 fn clear_above_if<'t>(b: &Builder<'t>, is_written: Value<'t>, place: &crate::values::Place) {
     if place.bits() == 32 {
         let old = b.read(&place.above(), false);
-        b.write(&place.above(), &Vec::from_iter(old.into_iter().map(|it| (!is_written).select(it, 0))));
+        b.write(
+            &place.above(),
+            &Vec::from_iter(old.into_iter().map(|it| (!is_written).select(it, 0))),
+        );
     }
 }
 
@@ -132,7 +146,11 @@ fn clear_above_if<'t>(b: &Builder<'t>, is_written: Value<'t>, place: &crate::val
 fn scatter<'t>(is_deposit: bool, x: Value<'t>, selector: Value<'t>) -> Value<'t> {
     (0..x.bits()).fold(x.like(0), |all, bit| {
         let rank = (selector & mask(bit)).unary(Op::CountOnes);
-        all | if is_deposit { (x >> rank << bit) & selector & (1u128 << bit) } else { ((x & selector) >> bit & 1) << rank }
+        all | if is_deposit {
+            (x >> rank << bit) & selector & (1u128 << bit)
+        } else {
+            ((x & selector) >> bit & 1) << rank
+        }
     })
 }
 
@@ -140,7 +158,10 @@ fn scatter<'t>(is_deposit: bool, x: Value<'t>, selector: Value<'t>) -> Value<'t>
 fn manipulate_bits<'t>(b: &Operands<'_, 't>, name: &str, bits: u32) -> Option<Value<'t>> {
     let (x, y, no) = (b.input(0, bits), b.input(b.last(), bits), b.truth(false));
     let logical = |result: Value<'t>, carry| {
-        flags::set_only(b, &[(CARRY, carry), (OVERFLOW, no), (ZERO, result.eq(0)), (SIGN, result.top())]);
+        flags::set_only(
+            b,
+            &[(CARRY, carry), (OVERFLOW, no), (ZERO, result.eq(0)), (SIGN, result.top())],
+        );
         result
     };
     let below = |count: Value<'t>| !(x.like(-1) << count.zext(bits));
@@ -166,7 +187,8 @@ fn manipulate_bits<'t>(b: &Operands<'_, 't>, name: &str, bits: u32) -> Option<Va
             x.unary(Op::CountOnes)
         }
         "LZCNT" | "TZCNT" => {
-            let result = x.unary(if name == "LZCNT" { Op::LeadingZeros } else { Op::TrailingZeros });
+            let result =
+                x.unary(if name == "LZCNT" { Op::LeadingZeros } else { Op::TrailingZeros });
             flags::set_only(b, &[(CARRY, x.eq(0)), (ZERO, result.eq(0))]);
             result
         }
@@ -208,7 +230,8 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
     let (name, suffix) = name.split_once('_').unwrap_or((name, ""));
     matches!(suffix, "" | "REV" | "NOREX" | "DB" | "TC").then_some(())?;
     let (name, rest) = name.split_at(name.find(|it: char| it.is_ascii_digit())?);
-    let (width, form) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit()).unwrap_or(rest.len()));
+    let (width, form) =
+        rest.split_at(rest.find(|it: char| !it.is_ascii_digit()).unwrap_or(rest.len()));
     let bits: u32 = width.parse().ok().filter(|bits| matches!(bits, 8 | 16 | 32 | 64))?;
     let b = &Operands::new(b);
     if form.is_empty() || name == "XCHG" && matches!(form, "rr" | "rm") {
@@ -218,7 +241,9 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
     match name {
         "MOV" => b.put(source(b, bits, form)),
         "MOVBE" if form != "rr" => b.put(b.input(b.last(), bits).unary(Op::Reverse(8))),
-        "MOVZX" | "MOVSX" => b.put(b.input(0, form.get(2..)?.parse().ok()?).resize(Sign::signed_if(name == "MOVSX"), bits)),
+        "MOVZX" | "MOVSX" => b.put(
+            b.input(0, form.get(2..)?.parse().ok()?).resize(Sign::signed_if(name == "MOVSX"), bits),
+        ),
         "BSWAP" => b.put(b.input(0, bits).unary(Op::Reverse(8))),
         "NOT" => b.put(!b.input(0, bits)),
         "CMOV" => b.put(flags::holds(b, b.control()).select(b.input(1, bits), b.input(0, bits))),
@@ -234,14 +259,19 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         // For zero, all processors leave the result as it was, and LLVM counts on that.
         "BSF" | "BSR" => {
             let x = b.input(1, bits);
-            let index = if name == "BSF" { x.unary(Op::TrailingZeros) } else { x.unary(Op::LeadingZeros) ^ (bits - 1) };
+            let index = if name == "BSF" {
+                x.unary(Op::TrailingZeros)
+            } else {
+                x.unary(Op::LeadingZeros) ^ (bits - 1)
+            };
             b.put(x.eq(0).select(b.input(0, bits), index));
             clear_above_if(b, x.ne(0), &b.place(0));
             flags::set_only(b, &[(ZERO, x.eq(0))]);
         }
         "BT" | "BTS" | "BTR" | "BTC" => test_bit(b, name, bits)?,
         "SHL" | "SHR" | "SAR" | "ROL" | "ROR" | "SHLD" | "SHRD" => shift(b, name, bits, form)?,
-        _ => arithmetic(b, name, bits, form).or_else(|| manipulate_bits(b, name, bits).map(|it| b.put(it)))?,
+        _ => arithmetic(b, name, bits, form)
+            .or_else(|| manipulate_bits(b, name, bits).map(|it| b.put(it)))?,
     }
     Some(())
 }

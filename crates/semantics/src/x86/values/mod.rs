@@ -12,7 +12,13 @@ use crate::values::{Convention, Nans, Rules, Shape};
 
 pub(crate) static RULES: Rules = Rules {
     apply_to: |subtarget| subtarget.pointer_bits() == Some(64),
-    cells: |_, _| vec![("gr64", Shape::data(64)), ("vr512", Shape::data(512)), ("eflags", Shape::flags("C.P...ZS...O"))],
+    cells: |_, _| {
+        vec![
+            ("gr64", Shape::data(64)),
+            ("vr512", Shape::data(512)),
+            ("eflags", Shape::flags("C.P...ZS...O")),
+        ]
+    },
     convention: Convention {
         pointer_bits: 64,
         stack_pointer: "rsp",
@@ -28,6 +34,7 @@ pub(crate) static RULES: Rules = Rules {
         aligns_pairs: false,
         extends_words: false,
         float_count: Some("al"),
+        va_list_bytes: 24,
         nans: Nans::First,
     },
     entries: &[control::lift, integer::lift, vector::lift],

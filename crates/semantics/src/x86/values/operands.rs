@@ -35,9 +35,11 @@ pub(super) fn displacement<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
 
 /// The sum of base, scaled index and displacement, from operand `base` on.
 pub(super) fn effective_address<'t>(b: &Builder<'t>, base: usize) -> Value<'t> {
-    let is_relative = b.data.reg(base).and_then(|it| it.reg.as_phys()).is_some_and(|it| it == "rip");
+    let is_relative =
+        b.data.reg(base).and_then(|it| it.reg.as_phys()).is_some_and(|it| it == "rip");
     b.require(!is_relative || b.data.imm(base + 3).is_none());
-    let part = |index| (!(b.is_absent(index) || index == base && is_relative)).then(|| b.get(index));
+    let part =
+        |index| (!(b.is_absent(index) || index == base && is_relative)).then(|| b.get(index));
     let bits = part(base).or(part(base + 2)).map_or(64, Value::bits);
     let [start, index] = [part(base), part(base + 2)].map(|it| it.unwrap_or(b.number(bits, 0)));
     (start + index * b.imm(base + 1) + displacement(b, base + 3).low(32).sext(bits)).zext(64)
@@ -57,8 +59,14 @@ impl<'a, 't> Operands<'a, 't> {
     pub(super) fn new(builder: &'a Builder<'t>) -> Self {
         let opcode = builder.instruction.opcode;
         let memory = address::find(builder.data, opcode).map(|operands| operands.start);
-        let is_first = |&index: &usize| memory.is_none_or(|base| !(base + 1..base + address::OPERANDS).contains(&index));
-        Operands { builder, inputs: (opcode.def_count()..opcode.operands().len()).filter(is_first).collect(), memory }
+        let is_first = |&index: &usize| {
+            memory.is_none_or(|base| !(base + 1..base + address::OPERANDS).contains(&index))
+        };
+        Operands {
+            builder,
+            inputs: (opcode.def_count()..opcode.operands().len()).filter(is_first).collect(),
+            memory,
+        }
     }
 
     /// How many inputs there are.
@@ -84,14 +92,20 @@ impl<'a, 't> Operands<'a, 't> {
     }
 
     pub(super) fn memory_address(&self) -> Value<'t> {
-        let alignment = self.instruction.footprint.access.as_ref().map_or(1, |access| access.alignment);
-        self.memory.map_or_else(|| self.rejected(64), |base| self.aligned(linear_address(self, base), alignment))
+        self.memory.map_or_else(|| self.rejected(64), |base| linear_address(self, base))
+    }
+
+    /// The same for an access of `bits`. Only one of a whole vector can need alignment.
+    fn checked_address(&self, bits: u32) -> Value<'t> {
+        let alignment =
+            self.instruction.footprint.access.as_ref().map_or(1, |access| access.alignment);
+        self.aligned(self.memory_address(), if bits < 128 { 1 } else { alignment })
     }
 
     /// The low `bits` of an input.
     pub(super) fn input(&self, input: usize, bits: u32) -> Value<'t> {
         match self.operand(input) {
-            _ if self.is_memory(input) => self.load(self.memory_address(), bits),
+            _ if self.is_memory(input) => self.load(self.checked_address(bits), bits),
             index if self.is_register(input) => self.int(index, bits),
             index => displacement(self, index).sext(bits),
         }
@@ -100,7 +114,7 @@ impl<'a, 't> Operands<'a, 't> {
     /// The low `count` elements of an input.
     pub(super) fn vector(&self, input: usize, count: u32, bits: u32) -> Vec<Value<'t>> {
         match self.is_memory(input) {
-            true => self.load_elements(self.memory_address(), count * bits, bits),
+            true => self.load_elements(self.checked_address(count * bits), count * bits, bits),
             false => self.elements(self.operand(input), count, bits),
         }
     }
@@ -117,7 +131,10 @@ impl<'a, 't> Operands<'a, 't> {
 
     pub(super) fn put_vector(&self, elements: &[Value<'t>]) {
         match self.instruction.opcode.def_count() {
-            0 => self.store_elements(self.memory_address(), elements),
+            0 => self.store_elements(
+                self.checked_address(elements.iter().map(|it| it.bits()).sum()),
+                elements,
+            ),
             _ => self.set_elements(0, elements),
         }
     }

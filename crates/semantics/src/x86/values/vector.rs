@@ -36,20 +36,34 @@ impl<'t> Vector<'_, 't> {
     }
 
     /// Applies `each` to the same elements of the first two inputs.
-    pub(super) fn zip(&self, bits: u32, each: impl Fn(Value<'t>, Value<'t>) -> Option<Value<'t>>) -> Option<Vec<Value<'t>>> {
+    pub(super) fn zip(
+        &self,
+        bits: u32,
+        each: impl Fn(Value<'t>, Value<'t>) -> Option<Value<'t>>,
+    ) -> Option<Vec<Value<'t>>> {
         self.all(0, bits).into_iter().zip(self.all(1, bits)).map(|(x, y)| each(x, y)).collect()
     }
 
     /// Applies `each` to the same 128 bits of the first two inputs.
-    pub(super) fn halves(&self, bits: u32, each: impl Fn(&[Value<'t>], &[Value<'t>]) -> Vec<Value<'t>>) -> Vec<Value<'t>> {
+    pub(super) fn halves(
+        &self,
+        bits: u32,
+        each: impl Fn(&[Value<'t>], &[Value<'t>]) -> Vec<Value<'t>>,
+    ) -> Vec<Value<'t>> {
         let second = usize::from(self.b.is_register(1) || self.b.is_memory(1));
         let (x, y, count) = (self.all(0, bits), self.all(second, bits), (128 / bits) as usize);
         x.chunks(count).zip(y.chunks(count)).flat_map(|(x, y)| each(x, y)).collect()
     }
 
     /// Combines neighbours, first of the one input and then of the other.
-    pub(super) fn horizontal(&self, bits: u32, each: impl Fn(Value<'t>, Value<'t>) -> Value<'t>) -> Vec<Value<'t>> {
-        self.halves(bits, |x, y| x.chunks(2).chain(y.chunks(2)).map(|pair| each(pair[0], pair[1])).collect())
+    pub(super) fn horizontal(
+        &self,
+        bits: u32,
+        each: impl Fn(Value<'t>, Value<'t>) -> Value<'t>,
+    ) -> Vec<Value<'t>> {
+        self.halves(bits, |x, y| {
+            x.chunks(2).chain(y.chunks(2)).map(|pair| each(pair[0], pair[1])).collect()
+        })
     }
 }
 
@@ -90,14 +104,21 @@ fn lanewise<'t>(name: &str, x: Value<'t>, y: Value<'t>) -> Option<Value<'t>> {
 
 fn integer<'t>(v: &Vector<'_, 't>, name: &str) -> Option<Vec<Value<'t>>> {
     let b = &v.b;
-    let pack = |bits: u32, sign| v.halves(bits, |x, y| x.iter().chain(y).map(|it| it.saturate(sign, bits / 2)).collect());
+    let pack = |bits: u32, sign| {
+        v.halves(bits, |x, y| x.iter().chain(y).map(|it| it.saturate(sign, bits / 2)).collect())
+    };
     let (stem, bits) = match name {
         "PAND" | "ANDPS" | "ANDPD" => return v.zip(64, |x, y| Some(x & y)),
         "PANDN" | "ANDNPS" | "ANDNPD" => return v.zip(64, |x, y| Some(!x & y)),
         "POR" | "ORPS" | "ORPD" => return v.zip(64, |x, y| Some(x | y)),
         "PXOR" | "XORPS" | "XORPD" => return v.zip(64, |x, y| Some(x ^ y)),
         "PSADBW" => {
-            let distances = |x: Value<'t>, y: Value<'t>| x.split(8).into_iter().zip(y.split(8)).map(|(x, y)| x.distance(Unsigned, y).zext(64));
+            let distances = |x: Value<'t>, y: Value<'t>| {
+                x.split(8)
+                    .into_iter()
+                    .zip(y.split(8))
+                    .map(|(x, y)| x.distance(Unsigned, y).zext(64))
+            };
             return v.zip(64, |x, y| distances(x, y).reduce(|sum, it| sum + it));
         }
         "PACKSSWB" => return Some(pack(16, Signed)),
@@ -111,7 +132,11 @@ fn integer<'t>(v: &Vector<'_, 't>, name: &str) -> Option<Vec<Value<'t>>> {
         "PHADD" => v.horizontal(bits, |x, y| x + y),
         "PHSUB" => v.horizontal(bits, |x, y| x - y),
         "PSLL" | "PSRL" | "PSRA" => {
-            let count = if b.is_register(1) || b.is_memory(1) { b.vector(1, 2, 64)[0] } else { b.number(64, b.control()) };
+            let count = if b.is_register(1) || b.is_memory(1) {
+                b.vector(1, 2, 64)[0]
+            } else {
+                b.number(64, b.control())
+            };
             let (count, stem) = (count.min(Unsigned, bits).low(bits), format!("{stem}V"));
             v.all(0, bits).into_iter().map(|x| lanewise(&stem, x, count)).collect::<Option<_>>()?
         }
@@ -130,15 +155,19 @@ fn moves(v: &Vector, name: &str) -> Option<()> {
     let signs = |bits| b.set(0, b.join(v.all(0, bits).into_iter().map(Value::top)).zext(b.bits(0)));
     let splat = |bits| b.put_vector(&vec![b.input(0, bits); (v.total / bits) as usize]);
     match name {
-        "MOVAPS" | "MOVAPD" | "MOVUPS" | "MOVUPD" | "MOVDQA" | "MOVDQU" | "MOVNTPS" | "MOVNTPD" | "MOVNTDQ" | "MOVNTDQA" | "LDDQU" => {
+        "MOVAPS" | "MOVAPD" | "MOVUPS" | "MOVUPD" | "MOVDQA" | "MOVDQU" | "MOVNTPS" | "MOVNTPD"
+        | "MOVNTDQ" | "MOVNTDQA" | "LDDQU" => {
             b.put_vector(&v.all(last, 64));
         }
         "MOVSS" | "MOVSD" if b.is_register(0) && b.count() == 2 => {
             let bits = if name == "MOVSS" { 32 } else { 64 };
             b.put(b.input(0, 128).insert(0, b.input(1, bits)));
         }
-        "MOVSS" | "MOVDI2PDI" | "MOVDI2SS" | "MOVSS2DI" | "MOVPDI2DI" => b.put_padded(&[b.input(last, 32)]),
-        "MOVSD" | "MOV64toPQI" | "MOV64toSD" | "MOVSDto64" | "MOVPQIto64" | "MOVQI2PQI" | "MOVPQI2QI" | "MOVZPQILo2PQI" => {
+        "MOVSS" | "MOVDI2PDI" | "MOVDI2SS" | "MOVSS2DI" | "MOVPDI2DI" => {
+            b.put_padded(&[b.input(last, 32)])
+        }
+        "MOVSD" | "MOV64toPQI" | "MOV64toSD" | "MOVSDto64" | "MOVPQIto64" | "MOVQI2PQI"
+        | "MOVPQI2QI" | "MOVZPQILo2PQI" => {
             b.put_padded(&[b.input(last, 64)]);
         }
         "MOVLPS" | "MOVLPD" if stores => b.put(b.input(1, 64)),
@@ -154,17 +183,31 @@ fn moves(v: &Vector, name: &str) -> Option<()> {
         "MOVMSKPS" => signs(32),
         "MOVMSKPD" => signs(64),
         "PTEST" | "TESTPS" | "TESTPD" => {
-            let (bits, tested) = if name == "TESTPS" { (32, 1 << 31) } else { (64, if name == "PTEST" { u128::MAX } else { 1 << 63 }) };
-            let is_none = |invert: i32| v.zip(bits, |x, y| Some((x ^ invert) & y & tested))?.into_iter().reduce(|x, y| x | y);
+            let (bits, tested) = if name == "TESTPS" {
+                (32, 1 << 31)
+            } else {
+                (64, if name == "PTEST" { u128::MAX } else { 1 << 63 })
+            };
+            let is_none = |invert: i32| {
+                v.zip(bits, |x, y| Some((x ^ invert) & y & tested))?
+                    .into_iter()
+                    .reduce(|x, y| x | y)
+            };
             flags::set(b, &flags::of_logic(b, b.number(8, 1)));
             flags::set(b, &[(ZERO, is_none(0)?.eq(0)), (CARRY, is_none(-1)?.eq(0))]);
         }
         "MASKMOVPS" | "MASKMOVPD" | "PMASKMOVD" | "PMASKMOVQ" => {
             let bits = if matches!(name, "MASKMOVPS" | "PMASKMOVD") { 32 } else { 64 };
-            let lanes = (0u32..).zip(v.all(stores.into(), bits)).map(|(nth, it)| (it.top(), b.memory_address() + nth * bits / 8));
+            let lanes = (0u32..)
+                .zip(v.all(stores.into(), bits))
+                .map(|(nth, it)| (it.top(), b.memory_address() + nth * bits / 8));
             match stores {
-                true => lanes.zip(v.all(2, bits)).for_each(|((when, at), value)| b.store_if(when, at, value)),
-                false => b.put_vector(&Vec::from_iter(lanes.map(|(when, at)| b.load_if(when, at, bits)))),
+                true => lanes
+                    .zip(v.all(2, bits))
+                    .for_each(|((when, at), value)| b.store_if(when, at, value)),
+                false => {
+                    b.put_vector(&Vec::from_iter(lanes.map(|(when, at)| b.load_if(when, at, bits))))
+                }
             }
         }
         _ => match split_element(name)? {
