@@ -297,7 +297,7 @@ impl<'p> Interpreter<'p> {
         let is_c = signature.is_none_or(|it| {
             matches!(&*it.convention, "ccc" | "fastcc" | "coldcc" | "aarch64_vector_pcs")
         });
-        if !arguments.is_empty() && !(is_c && self.program.has_plain_convention()) {
+        if !(arguments.is_empty() || is_c && self.program.has_plain_convention()) {
             return Err(UsageError(format!(
                 "the calling convention of `{name}` is not known; set its registers instead"
             )));
