@@ -69,7 +69,7 @@ impl Prover<'_> {
 
     /// Whether `op` writes the function's own frame, which nobody reads once it has returned.
     fn writes_local(&self, op: OpId) -> bool {
-        let pointers = self.aliases.pointers(self.programs, Side::Before);
+        let pointers = self.aliases.pointers(self.programs, self.programs.ops[op].site.side);
         let mut roots = self.programs.memory(op).iter().map(|access| pointers.resolve(access).0);
         base_object(&self.programs.ops[op]).is_some()
             || roots.any(|it| {

@@ -47,7 +47,7 @@ impl Listing {
             if text.starts_with(b" \"") {
                 let mut words = std::iter::from_fn(|| take_word(&mut text));
                 let program = words.next().unwrap_or_default();
-                listing.commands.push(Command { program, args: words.collect() });
+                listing.commands.push(Command { program, args: as_if_run(words.collect()) });
                 take_line(&mut text);
                 continue;
             }
@@ -62,6 +62,20 @@ impl Listing {
         }
         listing
     }
+}
+
+/// The driver's command line, where the compiler is to record it, has the `-###` that we put first.
+fn as_if_run(mut args: Vec<OsString>) -> Vec<OsString> {
+    const OURS: &[u8] = b" -###";
+    for at in 1..args.len() {
+        let line = args[at].as_bytes();
+        if (args[at - 1] == "-record-command-line" || args[at - 1] == "-dwarf-debug-flags")
+            && let Some(start) = line.windows(OURS.len()).position(|word| word == OURS)
+        {
+            args[at] = OsString::from_vec([&line[..start], &line[start + OURS.len()..]].concat());
+        }
+    }
+    args
 }
 
 fn take_line<'a>(text: &mut &'a [u8]) -> &'a [u8] {

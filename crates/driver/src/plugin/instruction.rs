@@ -210,13 +210,16 @@ impl<'a> Writer<'a> {
     }
 
     fn access(&self, access: &MemOperand, index: usize, own: (usize, &[MemOperand])) -> String {
-        match self.memory.find(access, index, own).filter(|_| self.sending == Sending::Changes) {
+        let text = || {
+            let mut holder = InstData::new("_", []);
+            holder.memory.push(access.clone());
+            self.after.show_inst(&holder).replacen("_ ::", "memory", 1)
+        };
+        // LLVM prints a struct without a name as its address.
+        let goes_by_place = || self.sending == Sending::Changes || text().contains("%\"type 0x");
+        match self.memory.find(access, index, own).filter(|_| goes_by_place()) {
             Some((inst, index)) => format!("memory-of {inst} {index}"),
-            None => {
-                let mut holder = InstData::new("_", []);
-                holder.memory.push(access.clone());
-                self.after.show_inst(&holder).replacen("_ ::", "memory", 1)
-            }
+            None => text(),
         }
     }
 }

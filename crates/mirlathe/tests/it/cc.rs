@@ -179,7 +179,8 @@ fn with_no_pass_the_object_is_clangs() {
     for args in [
         "--target=x86_64-linux-gnu -O2 -g -fsanitize=address,undefined a.cpp",
         "--target=x86_64-linux-gnu -O2 -mretpoline -fbasic-block-sections=all -fsanitize=kcfi a.cpp",
-        "--target=x86_64-pc-windows-msvc -O2 a.cpp",
+        "--target=x86_64-pc-windows-msvc -O2 -mno-incremental-linker-compatible a.cpp",
+        "--target=x86_64-linux-gnu -O2 -g -grecord-command-line -frecord-command-line a.c",
         "--target=i686-linux-gnu -O2 -fPIC -mllvm -enable-ipra a.c",
         "--target=aarch64-linux-android21 -O2 -fno-emulated-tls a.c",
         "--target=arm64-apple-macos12 -Oz -g a.c",
@@ -187,16 +188,12 @@ fn with_no_pass_the_object_is_clangs() {
         "--target=riscv64-linux-gnu -O2 -mcmodel=large -fno-pic a.c",
         "--target=hexagon-unknown-linux-musl -O2 -g a.c",
     ] {
-        assert!(project.clang(&format!("{args} -c -o direct.o")).success(), "{args}");
+        let direct = project.clang(&format!("{args} -c -o -"));
+        assert!(direct.success(), "{args}");
         for mode in ["--passes=none", "--passes=none --round-trip", "--audit"] {
-            project
-                .cc_job(&format!("{mode} --require-passes {args} -c -o ours.o"))
-                .check()
-                .unwrap();
-            let [ours, direct] =
-                ["ours.o", "direct.o"].map(|name| fs::read(project.0.path().join(name)).unwrap());
-            // COFF has the time in its first bytes.
-            assert!(ours[8..] == direct[8..], "{mode} {args}");
+            let ours =
+                project.cc_job(&format!("{mode} --require-passes {args} -c -o -")).check().unwrap();
+            assert!(ours.stdout == direct.stdout, "{mode} {args}");
         }
     }
 }
