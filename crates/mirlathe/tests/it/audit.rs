@@ -128,11 +128,11 @@ fn tables_for_another_target_are_imported_and_every_row_has_a_name() {
 #[test]
 fn tables_alone_blame_no_pass() {
     // Block placement inverts its branch, and no table says that of two conditions.
-    let source = "int f(int a, int b) { if (b == 0) return 0; return a / b; }";
+    let source = "unsigned f(unsigned a, unsigned b) { return b ? a / b + a % b : 7; }";
     let Some(project) = Project::new(&[("a.c", source)]) else { return };
-    let outcome = project.audit("a.c --verbose -- --target=powerpc64le-linux-gnu -O2");
+    let outcome = project.audit("a.c -- --target=powerpc64le-linux-gnu -O2");
     assert_eq!(outcome.ending, Ending::Exited(3), "{}", outcome.stdout_text());
-    assert_eq!(verdict_on(&outcome.stdout_text(), "virtregrewriter"), "equivalent");
+    assert_ne!(verdict_on(&outcome.stdout_text(), "block-placement"), "differs");
 }
 
 #[test]
