@@ -2,7 +2,7 @@
 
 use mirlathe_ir::{Block, Branch, Flow, Function, GenericFlow, InstData, Operand, Reg, RegFlags};
 
-use crate::arch::only_block;
+use crate::backend::only_block;
 use crate::{Opcode, Properties, Subtarget};
 
 impl Opcode {

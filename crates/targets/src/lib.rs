@@ -9,6 +9,7 @@
 mod aarch64;
 pub mod amdgpu;
 mod arch;
+mod backend;
 mod fit;
 mod flow;
 mod hexagon;
@@ -23,7 +24,8 @@ mod table;
 mod target;
 mod x86;
 
-pub use arch::{Arch, Variant};
+pub use arch::Arch;
+pub use backend::Variant;
 pub use fit::Misfit;
 pub use reserved::Reserved;
 pub use spec::TargetSpec;

@@ -59,14 +59,8 @@ pub fn key(subtarget: &Subtarget, ir: Option<&IrFunction>, path: &str) -> Key {
         | ("mode", "fp64-fp16-input-denormals" | "fp64-fp16-output-denormals")
         | ("returnsVoid", "") => fixed("true"),
         ("maxKernArgAlign" | "dynLDSAlign", "") => fixed("1"),
-        ("isChainFunction", "") => {
-            let convention = ir.map_or("", |ir| &ir.signature().convention);
-            fixed(if matches!(convention, "amdgpu_cs_chain" | "amdgpu_cs_chain_preserve") {
-                "true"
-            } else {
-                "false"
-            })
-        }
+        // llc neither reads it nor writes its true value.
+        ("isChainFunction", "") => Key::Hint,
         ("isEntryFunction" | "noSignedZerosFPMath", "")
         | ("hasInitWholeWave" | "isWholeWaveFunction", "") => fixed("false"),
         ("explicitKernArgSize" | "ldsSize" | "gdsSize" | "bytesInStackArgArea", "")

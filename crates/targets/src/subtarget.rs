@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mirlathe_ir::{Function, InstData, IrFunction, Reg};
 use smallvec::SmallVec;
 
-use crate::arch::Backend;
+use crate::backend::Backend;
 use crate::processor::Processor;
 use crate::reserved::Exceptions;
 use crate::{Arch, Opcode, PhysReg, Table};

@@ -131,10 +131,8 @@ impl Decoder<'_> {
         let BlockFields { number: _, name: _, attributes, successors: _, live_ins: _ } =
             self.function[block].fields();
         let marked = attributes.iter().filter_map(|&attribute| match attribute {
-            // These only name it or pad it, and the edges into a pad set the unwinder's registers.
-            BlockAttribute::IrBlock(_) | BlockAttribute::Align(_) | BlockAttribute::LandingPad => {
-                None
-            }
+            // These only name it or pad it.
+            BlockAttribute::IrBlock(_) | BlockAttribute::Align(_) => None,
             BlockAttribute::CallFrameSize(0) => None,
             BlockAttribute::IrAddressTaken(name) => Some(format!("the label {}", name.decoded())),
             other => Some(format!("{other:?}")),

@@ -18,8 +18,8 @@ mod reach;
 mod registers;
 mod upper_bits;
 
-use mirlathe_ir::{FrameState, Inst};
-use mirlathe_semantics::Machine;
+use mirlathe_ir::{FrameState, Inst, Reg};
+use mirlathe_semantics::{Control, Machine};
 use mirlathe_targets::PhysReg;
 
 use self::decoder::{Decoded, Decoder, Shared};
@@ -30,7 +30,37 @@ use crate::code::Code;
 use crate::geometry::Geometry;
 use crate::identity::Identities;
 use crate::program::{Cell, Place, Program, Programs};
+use crate::subject::Subject;
 use crate::verdict::{Doubt, Side};
+
+/// The registers that the second side, whose frame is in `state`, must itself preserve. A target with
+/// waves saves the scalar ones long before it lays out the frame.
+fn callee_saved(
+    subjects: [Subject; 2],
+    machine: &Machine,
+    code: &Code,
+    state: FrameState,
+) -> Decoded<Vec<PhysReg>> {
+    let function = subjects[Side::After].function;
+    let early = machine
+        .waves()
+        .filter(|_| state == FrameState::Abstract && function.has_callee_saved_info());
+    let returns = code.iter().any(|(_, it)| {
+        !matches!(it.footprint.control, Control::Continues | Control::Halts)
+            && it.data.blocks().next().is_none()
+    });
+    if !returns || state == FrameState::Abstract && early.is_none() {
+        return Ok(Vec::new());
+    }
+    let all = subjects[Side::Before].subtarget.callee_saved();
+    let all =
+        all.ok_or_else(|| Doubt::new("the function's callee-saved registers are not known"))?;
+    let is_vector = |reg| {
+        early
+            .is_some_and(|it| it.is_per_lane(function, Reg::phys(machine.table.register_name(reg))))
+    };
+    Ok(all.iter().copied().filter(|&reg| !is_vector(reg)).collect())
+}
 
 pub(crate) fn both<'a>(
     identities: &'a Identities<'a>,
@@ -86,11 +116,13 @@ pub(crate) fn both<'a>(
         let halves: Vec<_> = reserved.extract_if(.., |(_, place)| place.overlaps(active)).collect();
         reserved.extend(halves.first().map(|&(reg, _)| (reg, active.clone())));
     }
-    let saved = subjects[Side::Before].subtarget.callee_saved();
-    let saved = saved.or((sides[Side::After].frame == FrameState::Abstract).then_some(&[]));
-    let saved =
-        saved.ok_or_else(|| Doubt::new("the function's callee-saved registers are not known"))?;
-    let preserved = saved.iter().copied().filter(is_written).map(with_place).collect();
+    let preserved = callee_saved(
+        subjects,
+        &machines[Side::After],
+        &code[Side::After],
+        sides[Side::After].frame,
+    )?;
+    let preserved = preserved.into_iter().filter(is_written).map(with_place).collect();
     let has_loose_slots = frames.iter().any(|frame| frame.has_loose_slots);
     let loose_slots = || Doubt::new("a spill slot is used in a way that is not followed");
     Ok(Programs {

@@ -121,7 +121,7 @@ impl Runner<'_> {
         let reserved = Side::BOTH.map(|side| self.reserved_values(side));
         self.require_reserved(reserved, sites);
         let [before, after] = programs.sides.each_ref().map(|side| side.frame);
-        for (reg, place) in programs.preserved.iter().filter(|_| after != FrameState::Abstract) {
+        for (reg, place) in &programs.preserved {
             let mut values = Side::BOTH.map(|side| self.read_place(side, place));
             let entry = self.at_entry(place);
             let is_free = [before, after] == [FrameState::Unstated; 2]

@@ -56,3 +56,26 @@ fn a_value_is_reused_behind_a_divergent_loop_only_if_all_its_lanes_were_computed
     let edits = [("B32_e32 3", "B32_e32 2", "differs"), (shift, &*narrowed, "differs")];
     check(GPU, "", &function("V_LSHLREV_B32_e32 3, %0"), &function("COPY %1"), &edits);
 }
+
+#[test]
+fn scalars_are_preserved_once_their_saves_are_there() {
+    let file = |restore: &str| {
+        let text = format!(
+            "name: f\nframeInfo: {{ isCalleeSavedInfoValid: true }}\nbody: |\n  bb.0:
+    $vgpr40 = SI_SPILL_S32_TO_VGPR $sgpr30, 0, $vgpr40
+    $sgpr30 = S_MOV_B32 1
+    {restore}
+    SI_RETURN"
+        );
+        mirlathe_ir::Module::parse("", text).unwrap()
+    };
+    let before = file("$sgpr30 = SI_RESTORE_S32_FROM_VGPR $vgpr40, 0");
+    for (restore, expected) in [
+        ("$sgpr4 = SI_RESTORE_S32_FROM_VGPR $vgpr40, 0\n    $sgpr30 = COPY $sgpr4", "equivalent"),
+        ("$sgpr30 = SI_RESTORE_S32_FROM_VGPR $vgpr40, 1", "differs"),
+        ("", "differs"),
+    ] {
+        let found = crate::verdict(&Default::default(), GPU, &before, &file(restore));
+        assert_eq!(found.word(), expected, "{restore}");
+    }
+}

@@ -4,7 +4,7 @@ pub(crate) mod restart;
 
 use mirlathe_ir::InstData;
 
-use crate::arch::{Backend, with_flipped, with_opposite};
+use crate::backend::{Backend, with_flipped, with_opposite};
 use crate::processor::Processor;
 use crate::reserved::Exceptions;
 use crate::{PhysReg, Reserved, Table, Variant};

@@ -4,7 +4,7 @@ pub(crate) mod restart;
 
 use mirlathe_ir::{Function, InfoValue, InstData, IrFunction, Operand, Reg, RegOperand};
 
-use crate::arch::{Backend, with_opposite};
+use crate::backend::{Backend, with_opposite};
 use crate::processor::Processor;
 use crate::reserved::Exceptions;
 use crate::{PhysReg, Reserved, Subtarget, Table, Variant};

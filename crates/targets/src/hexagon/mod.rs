@@ -4,7 +4,7 @@ pub(crate) mod restart;
 
 use mirlathe_ir::{InstData, Operand, Reg, RegFlags};
 
-use crate::arch::{Backend, with_opposite};
+use crate::backend::{Backend, with_opposite};
 use crate::processor::Processor;
 use crate::{Subtarget, Variant};
 

@@ -5,7 +5,7 @@ pub(crate) mod restart;
 use mirlathe_ir::InstData;
 
 use crate::Variant;
-use crate::arch::{Backend, with_flipped};
+use crate::backend::{Backend, with_flipped};
 use crate::processor::Processor;
 
 pub(crate) struct X86;
