@@ -20,7 +20,7 @@ mod upper_bits;
 
 use mirlathe_ir::{FrameState, Inst, Reg};
 use mirlathe_semantics::{Control, Machine};
-use mirlathe_targets::PhysReg;
+use mirlathe_targets::{PhysReg, Reserved};
 
 use self::decoder::{Decoded, Decoder, Shared};
 use self::frame::Frame;
@@ -59,7 +59,13 @@ fn callee_saved(
         early
             .is_some_and(|it| it.is_per_lane(function, Reg::phys(machine.table.register_name(reg))))
     };
-    Ok(all.iter().copied().filter(|&reg| !is_vector(reg)).collect())
+    Ok(all
+        .iter()
+        .copied()
+        .filter(|&reg| {
+            !is_vector(reg) && (early.is_none() || machine.subtarget.reserved(reg) != Reserved::Yes)
+        })
+        .collect())
 }
 
 pub(crate) fn both<'a>(

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use mirlathe_semantics::Lanes;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fault::{Cause, Fault, Use};
@@ -13,7 +14,7 @@ use super::search::Prover;
 use crate::alias::Relation;
 use crate::guard::Guard;
 use crate::product::{Content, Node};
-use crate::program::{Kind, OpId};
+use crate::program::{Kind, OpId, Output};
 use crate::run::{Claim, Obligation, Role};
 use crate::shape::Arg;
 use crate::terms::{Atom, AtomId, Piece};
@@ -188,20 +189,32 @@ impl<'p, 'a> Localizer<'p, 'a> {
                 (Via::Edge(node), _) => {
                     (lead.trail, lead.suspect) = (self.trail(node, Some(from.trail)), None)
                 }
+                (Via::Input(inputs), Some(applied))
+                    if self.may_not_reach(from.goal, goal, applied[0], inputs[0]) =>
+                {
+                    let reason = "a part of an input may differ, on which the part of the result that is used may not depend";
+                    self.doubt(reason, &self.prover.user(applied))?;
+                    continue;
+                }
                 (Via::Input(inputs), Some(applied)) => {
                     lead.user = self.prover.user_of_input(applied, inputs)
                 }
                 (Via::Lanes, Some(applied)) if let Goal::Same(pieces, _) = goal => {
                     lead.user =
                         Use { role: Some((Role::ActiveLanes, None)), ..self.prover.user(applied) };
-                    let is_compare = self
-                        .prover
-                        .op_of(applied[0])
-                        .is_some_and(|op| self.prover.programs.ops[op].is_compare());
-                    if !is_compare {
+                    // A mask that it makes may be needed only for the lanes that are still active.
+                    let makes_mask = self.prover.op_of(applied[0]).is_some_and(|op| {
+                        let operation = &self.prover.programs.ops[op];
+                        !operation.kind.is_effect()
+                            && matches!(operation.lanes, Some(Lanes::Apart | Lanes::Compares))
+                    });
+                    if !makes_mask {
                         return self.blame_value(&lead, pieces);
                     }
-                    self.doubt("a compare has moved to where other lanes are active", &lead.user)?;
+                    self.doubt(
+                        "this makes a mask, and has moved to where other lanes are active",
+                        &lead.user,
+                    )?;
                     continue;
                 }
                 _ => {}
@@ -213,6 +226,27 @@ impl<'p, 'a> Localizer<'p, 'a> {
             }
         }
         Ok(None)
+    }
+
+    /// Whether `wanted` is about a part of the result of `applied`, and `failing` about a part of an input.
+    fn may_not_reach(&self, wanted: Goal, failing: Goal, applied: AtomId, input: usize) -> bool {
+        let (Goal::Same([result, _], _), Goal::Same([read, _], _)) = (wanted, failing) else {
+            return false;
+        };
+        let terms = &self.prover.trace.terms;
+        let (&Atom::Out(_, output @ Output::Nth(_)), Some(applied)) =
+            (&terms[result.atom], terms.applied(applied))
+        else {
+            return false;
+        };
+        let operation = &self.prover.programs.ops[applied.op];
+        let is_part = operation
+            .outputs
+            .iter()
+            .any(|(own, place)| *own == output && result.width < place.width());
+        let (value, is_register) =
+            (&applied.inputs[input], operation.inputs[input].memory_bits.is_none());
+        is_part && is_register && read.width < value.width() && !operation.accesses_memory
     }
 
     fn follow(&mut self, lead: &Lead) -> Found {

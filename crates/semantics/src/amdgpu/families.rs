@@ -8,7 +8,7 @@ crate::family::families! {
         S_BARRIER* S_GET_BARRIER_STATE_* S_{D,I}CACHE_* S_GL1_INV S_MEM{REAL,}TIME GET_SHADERCYCLESHILO
         S_GETREG_B32 S_SETREG_{IMM32_,}B32 S_SENDMSG* S_SLEEP* S_SETPRIO S_{INC,DEC}PERFLEVEL S_TRAP
         {SIMULATED,ENDPGM}_TRAP S_WAIT* S_MOV_B32_sideeffects S_NOP V_NOP_* S_DELAY_ALU
-        S_CLAUSE";
+        S_CLAUSE S_SETHALT";
     /// They index the register file.
     ReachesUnnamed = "*MOVREL* V_SWAPREL_* V_MOV_B32_indirect_*";
     /// They wait for, count or change the instructions round them.
