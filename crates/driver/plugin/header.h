@@ -1,4 +1,4 @@
-// A function's YAML keys, but for `registers` and `body`. Keys with their default are left out.
+// A function's YAML keys, but for `registers` and `body`.
 
 #pragma once
 
@@ -27,7 +27,9 @@ inline std::string objectName(const MachineFrameInfo &Frame, int Index) {
 
 class Header {
 public:
-  static std::string print(const MachineFunction &MF, Scope &Names) {
+  /// A reader cannot take every missing key for its default, as LLVM's tests leave out much. So
+  /// `IsBrief`, which leaves those out, is only for telling whether anything has changed.
+  static std::string print(const MachineFunction &MF, Scope &Names, bool IsBrief = false) {
     Header Keys(MF, Names);
     Keys.properties();
     Keys.frame();
@@ -37,8 +39,13 @@ public:
     std::string Text;
     raw_string_ostream OS(Text);
     yaml::Output Writer(OS, nullptr, /*WrapColumn=*/0);
+    Writer.setWriteDefaultValues(!IsBrief);
     Writer << Keys.Out;
     Text.resize(Text.rfind("...\n"));
+    // `Body` writes these two.
+    for (const StringRef Key : {"\nregisters:", "\nbody:"})
+      if (const size_t At = Text.find(Key); At != std::string::npos)
+        Text.erase(At, Text.find('\n', At + 1) - At);
     return Text;
   }
 

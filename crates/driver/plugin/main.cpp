@@ -124,7 +124,7 @@ private:
   void watch(unsigned Point, MachineFunction &MF) {
     const unsigned Number = MF.getFunctionNumber();
     Sent &Last = Functions.try_emplace(Number, MF).first->second;
-    const uint64_t Now = Fingerprint::of(MF, Header::print(MF, Last.Names));
+    const uint64_t Now = Fingerprint::of(MF, Header::print(MF, Last.Names, /*IsBrief=*/true));
     if (std::exchange(Last.Hash, Now) != Now) {
       send("changed", Point, MF, Last.Names);
       Last.Names.close();

@@ -23,6 +23,12 @@ pub(super) const CAMPAIGNS: &[(&str, &[&str])] = &[
              --flag=-g --flag=-fstack-protector-strong --flag=-D_FORTIFY_SOURCE=2 --flag=-fPIC",
         ],
     ),
+    (
+        "restart-runs",
+        &[
+            "difftest -p none --cc-flag=--no-plugin --programs lua,zlib,bzip2,csmith,sve,pressure -n 5",
+        ],
+    ),
     ("ptrue-runs", &["difftest -p ptrue-coalesce --programs sve -n 300"]),
     (
         "rdf-runs",

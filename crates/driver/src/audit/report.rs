@@ -23,6 +23,7 @@ const ANALYSES: &[&str] = &[
     "machine-trace-metrics",
     "machinedomtree",
     "machinepostdomtree",
+    "machineverifier",
     "reaching-defs-analysis",
     "slotindexes",
     "spill-code-placement",

@@ -66,6 +66,15 @@ fn the_report_begins_with_the_answer() {
 }
 
 #[test]
+fn a_frame_that_is_not_laid_out_raises_no_alarm() {
+    // The copy into a callee-saved register is sunk after allocation, before there is a prologue.
+    let source = "void g(void); void f(int *p) { if (*p) { g(); *p = 1; } }";
+    let Some(project) = Project::new(&[("a.c", source)]) else { return };
+    let outcome = project.audit("a.c -- --target=aarch64-linux-gnu -O2");
+    assert_eq!(verdict_on(&outcome.stdout_text(), "postra-machine-sink"), "equivalent");
+}
+
+#[test]
 fn a_fault_in_llvm_is_saved_with_a_command_that_shrinks_it() {
     let Some(project) = Project::new(&[("it's.c", GROWTH)]) else { return };
     for way in ["", "--no-plugin"] {

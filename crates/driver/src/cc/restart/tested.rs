@@ -1,7 +1,8 @@
 //! What is known to survive a restart of llc. All else is compiled directly.
 //!
 //! The list of what a restart loses has no end, so these are lists of what it keeps. Before adding to
-//! one, show in `crates/mirlathe/tests/it/restart.rs` that the code is clang's.
+//! one, show that the code is clang's, in `crates/mirlathe/tests/it/restart.rs`, or that it runs as
+//! clang's does, in `cargo xtask bench restart-runs`.
 
 use mirlathe_ir::{Function, Module, ir_tokens};
 use mirlathe_targets::Arch;
@@ -62,12 +63,12 @@ const LLVM_FLAGS: List = List(
 );
 
 /// The words of a function's IR, outside names, strings and numbers. Left out on purpose: inline asm,
-/// exceptions, indirect branches, and all but the plain calling conventions.
+/// exceptions, and all but the plain calling conventions.
 const KEYWORDS: List = List(
     "define private internal linkonce_odr weak weak_odr dso_local hidden protected fastcc \
      amdgpu_kernel aarch64_sve_vector_pcs void half bfloat float double x86_fp80 fp128 ptr label \
      metadata vscale x addrspace true false null undef poison zeroinitializer splat \
-     ret br switch unreachable call tail notail phi select freeze alloca load store getelementptr \
+     ret br indirectbr blockaddress switch unreachable call tail notail phi select freeze alloca load store getelementptr \
      fence cmpxchg atomicrmw add sub mul udiv sdiv urem srem shl lshr ashr and or xor fneg fadd fsub \
      fmul fdiv frem icmp fcmp trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint \
      inttoptr bitcast addrspacecast to extractelement insertelement shufflevector extractvalue \
@@ -95,6 +96,7 @@ const ATTRIBUTES: List = List(
 /// Without `llvm.`. They compute values or access memory, and leave no notes for the prologue.
 const INTRINSICS: List = List(
     "memcpy.* memmove.* memset.* lifetime.* assume expect.* experimental.noalias.scope.decl trap \
+     va_start.* va_end.* va_copy.* \
      prefetch.* abs.* smax.* smin.* umax.* umin.* scmp.* ucmp.* bswap.* bitreverse.* ctlz.* cttz.* \
      ctpop.* fshl.* fshr.* sadd.* uadd.* ssub.* usub.* smul.* umul.* fabs.* sqrt.* fma.* fmuladd.* \
      floor.* ceil.* trunc.* rint.* round.* copysign.* minnum.* maxnum.* is.fpclass.* sin.* cos.* \
