@@ -93,7 +93,7 @@ impl Written<'_> {
             Constraint::InClass(index, class) => {
                 (!self.fits(self.data.reg(index)?, class)).then_some(Violation::Class(index))
             }
-            Constraint::Fixed(_) | Constraint::Clobbers(_) => None,
+            Constraint::Fixed(_) | Constraint::ZeroIsSpecial(_) | Constraint::Clobbers(_) => None,
         }
     }
 

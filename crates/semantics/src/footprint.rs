@@ -70,7 +70,7 @@ pub enum Control {
 bitflags::bitflags! {
     /// What an instruction does besides computing results and accessing memory.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Effects: u16 {
+    pub struct Effects: u32 {
         /// It calls a function.
         const CALL = 1;
         /// It becomes a call later, which may destroy any vector register.
@@ -105,6 +105,8 @@ bitflags::bitflags! {
         const NO_CODE = 1 << 14;
         /// It can take lanes of a wave away for good.
         const KILLS_LANES = 1 << 15;
+        /// Control that comes from afar arrives at it, and so skips or faults on any code in front of it.
+        const MARKS_ENTRY = 1 << 16;
     }
 }
 
@@ -235,6 +237,8 @@ pub enum Constraint {
     Fixed(usize),
     /// An operand of inline asm is in this class.
     InClass(usize, Class),
+    /// The zero register in this operand is another encoding, and not just the value 0.
+    ZeroIsSpecial(usize),
     /// The instruction writes this register, though no operand says so.
     Clobbers(PhysReg),
 }

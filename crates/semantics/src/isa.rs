@@ -107,6 +107,11 @@ pub(crate) trait Isa: Sync {
         None
     }
 
+    /// How many bits `reg` keeps of what is copied into it, if its class has more.
+    fn kept_bits(&self, _subtarget: &Subtarget, _table: Table, _reg: PhysReg) -> Option<u32> {
+        None
+    }
+
     /// The operands of a folded access to the start of `base`.
     fn start_of(&self, base: Operand) -> Vec<Operand> {
         vec![base]

@@ -7,7 +7,7 @@ use mirlathe_targets::{
 use smallvec::SmallVec;
 
 use crate::constraints::Violation;
-use crate::footprint::{Above, Control, Effects, Lanes, Size, Synchronization};
+use crate::footprint::{Above, Constraint, Control, Effects, Lanes, Size, Synchronization};
 use crate::frame::FrameNeeds;
 use crate::instruction::{Instruction, Instructions};
 use crate::isa::{Isa, Written};
@@ -75,6 +75,11 @@ impl<'a> Machine<'a> {
         self.known.map_or(&[], |(isa, _)| isa.memory_hints())
     }
 
+    /// How many bits `reg` keeps of what is copied into it, if its class has more.
+    pub fn kept_bits(&self, reg: PhysReg) -> Option<u32> {
+        self.known?.0.kept_bits(self.subtarget, self.table, reg)
+    }
+
     /// The wider register that a write to `reg` changes all of, if that has more units.
     pub fn written_with(&self, reg: PhysReg) -> Option<PhysReg> {
         self.known?.0.written_with(self.table, reg)
@@ -136,6 +141,7 @@ impl<'a> Machine<'a> {
             }
             None => {}
         }
+        self.complete_operands(&written, &mut instruction);
         self.complete_writes(&written, isa, &mut instruction);
         complete_access(data, &mut instruction);
         Some(instruction)
@@ -149,6 +155,28 @@ impl<'a> Machine<'a> {
             all.0[inst] = self.decode(function, &function[inst]);
         }
         all
+    }
+
+    /// What follows from the roles of the registers that it names.
+    fn complete_operands(&self, written: &Written, instruction: &mut Instruction) {
+        let explicit = || written.data.regs().filter(|(_, it)| !it.is_implicit());
+        let restless = self.roles().restless;
+        let is_restless =
+            |reg| self.subtarget.physical(reg).is_some_and(|it| restless.contains(self.table, it));
+        if !restless.is_empty() && explicit().any(|(_, it)| it.is_use() && is_restless(it.reg)) {
+            instruction.may_do_anything();
+            (instruction.meaning, instruction.rewrites.canonical) = (Meaning::Uninterpreted, None);
+        }
+        // An atomic access whose result goes to the zero register may lose its ordering.
+        let footprint = &mut instruction.footprint;
+        let is_atomic = footprint
+            .access
+            .as_ref()
+            .is_some_and(|it| matches!(it.synchronization, Synchronization::Atomic { .. }));
+        let has_effects = footprint.has(Effects::UNMODELLED) && !written.data.is_inline_asm();
+        let special =
+            explicit().filter(|(_, it)| if is_atomic { it.is_def() } else { has_effects });
+        footprint.constraints.extend(special.map(|(index, _)| Constraint::ZeroIsSpecial(index)));
     }
 
     fn complete_writes(&self, written: &Written, isa: Option<&dyn Isa>, to: &mut Instruction) {

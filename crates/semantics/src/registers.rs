@@ -15,6 +15,11 @@ impl RegisterSet {
         })
     }
 
+    /// Whether it has none.
+    pub fn is_empty(self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The registers that are given by their own names.
     pub fn named(self, table: Table) -> impl Iterator<Item = PhysReg> {
         self.0.iter().filter_map(move |name| table.register(name))
@@ -36,8 +41,12 @@ pub struct Roles {
     pub fp_environment: RegisterSet,
     /// The other reserved registers that every callee leaves as they were.
     pub steady: RegisterSet,
-    /// They keep only so many bits of what is copied into them, though their class has more.
-    pub narrow: (RegisterSet, u32),
+    /// They change though no instruction names them, as a counter does.
+    pub restless: RegisterSet,
+    /// A narrow value in them is valid only with ones above it.
+    pub boxed: RegisterSet,
+    /// To use one of them changes state that other code, even the caller's, depends on.
+    pub modal: RegisterSet,
     /// A copy among them is one of all their bits, and any instruction that takes one of their
     /// class takes them all, within its constraints.
     pub interchangeable: RegisterSet,
@@ -51,7 +60,9 @@ impl Roles {
         unwinder: RegisterSet(&[]),
         fp_environment: RegisterSet(&[]),
         steady: RegisterSet(&[]),
-        narrow: (RegisterSet(&[]), 0),
+        restless: RegisterSet(&[]),
+        boxed: RegisterSet(&[]),
+        modal: RegisterSet(&[]),
         interchangeable: RegisterSet(&[]),
     };
 }

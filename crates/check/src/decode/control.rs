@@ -51,6 +51,9 @@ impl Decoder<'_> {
                 }
             }
         }
+        if function.info().has_eh_funclets {
+            return Err(Doubt::new("it is not known which registers reach an exception funclet"));
+        }
         self.note_widened();
         self.code.iter().for_each(|(_, known)| self.note_lane_holders(known));
         if function.layout().entry().is_none() {

@@ -33,7 +33,7 @@ impl Decoder<'_> {
         };
         // A callee-saved register that the prologue leaves alone is live without being listed.
         let is_pristine = || {
-            self.frame.state != FrameState::Abstract
+            (self.frame.state != FrameState::Abstract || function.has_callee_saved_info())
                 && subtarget
                     .callee_saved()
                     .is_none_or(|all| all.iter().any(|&it| is_among(Some(it))))

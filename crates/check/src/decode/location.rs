@@ -20,6 +20,8 @@ pub(super) struct Location {
     /// How many bits it keeps of a copy from another kind of register, if not all.
     pub(super) kept_bits: Option<u32>,
     pub(super) is_scalable: bool,
+    /// Whether it is known to hold any bits that are copied into it.
+    pub(super) is_ordinary: bool,
     pub(super) is_constant: bool,
     pub(super) is_zero: bool,
 }

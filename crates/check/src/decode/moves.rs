@@ -191,6 +191,14 @@ impl Decoder<'_> {
         if from != to && from.min(to) < BYTE && (source.whole == 0 || location.whole == 0) {
             return Ok(false);
         }
+        // A status or control register may drop bits of what is copied into it.
+        let is_control = |part: &Part| matches!(part.cell, Cell::Reg(reg) if !self.machine.table.in_allocatable_class(reg));
+        if source.is_ordinary
+            && !location.is_ordinary
+            && location.place.parts.iter().any(is_control)
+        {
+            return Ok(false);
+        }
         if let (Some(kept), None) = (location.kept_bits, source.kept_bits)
             && let [Source::Part(part)] = &mut sources[..]
         {

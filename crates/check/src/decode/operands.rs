@@ -96,6 +96,11 @@ impl Decoder<'_> {
             // No class tells how much of the register it takes.
             draft.note("bits", location.place.width().to_string().as_str());
         }
+        if location.is_zero
+            && known.footprint.constraints.contains(&Constraint::ZeroIsSpecial(index))
+        {
+            draft.note("zero register", index.to_string().as_str());
+        }
         if let Some(name) = operand
             .reg
             .as_phys()

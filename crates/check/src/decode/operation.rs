@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use mirlathe_ir::RegOperand;
+use mirlathe_ir::{RegOperand, Symbol};
 use mirlathe_semantics::{Effects, Meaning, Synchronization};
 
 use super::decoder::{Decoded, Decoder};
@@ -199,6 +199,21 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    /// If control arrives at `known` from afar, the last code in front of it in its block.
+    fn code_in_front(&self, known: &Known) -> Option<Symbol> {
+        let layout = self.function.layout();
+        let earlier = || layout.insts_before(self.inst).filter_map(|it| self.code.get(it));
+        let is_label = |it: &Known| it.data.opcode == "EH_LABEL";
+        let opens_pad = || {
+            is_label(known)
+                && layout.block_of(self.inst).is_some_and(|it| self.function[it].is_landing_pad())
+                && !earlier().any(is_label)
+        };
+        let emits = |it: &&Known| !it.footprint.has(Effects::NO_CODE) && !it.data.is_phi();
+        (known.footprint.has(Effects::MARKS_ENTRY) || opens_pad())
+            .then(|| Some(earlier().find(emits)?.data.opcode))?
+    }
+
     /// The code since the last instruction that read its own address, as far as its size depends on it.
     fn distance(&self) -> Decoded<String> {
         const MOST_INSTRUCTIONS: usize = 64;
@@ -231,6 +246,9 @@ impl<'a> Decoder<'a> {
         (shape.commutes, shape.folds) = (rewrites.commutes, rewrites.folds);
         if known.footprint.has(Effects::COUNTS_DISTANCE) {
             draft.note("distance", self.distance()?.as_str());
+        }
+        if let Some(code) = self.code_in_front(known) {
+            draft.note("behind", code);
         }
         let memory = self.memory_argument(&mut draft, known)?;
         for index in (0..data.operands.len()).filter(|&index| !is_implied(known, index)) {

@@ -13,9 +13,8 @@ impl Decoder<'_> {
         self.machine.waves().is_some_and(|waves| waves.is_per_lane(self.function, reg))
     }
 
-    fn kept_bits(&self, reg: PhysReg) -> Option<u32> {
-        let (narrow, bits) = self.machine.roles().narrow;
-        narrow.contains(self.machine.table, reg).then_some(bits)
+    fn is_ordinary(&self, reg: PhysReg) -> bool {
+        self.machine.roles().interchangeable.contains(self.machine.table, reg)
     }
 
     pub(super) fn class_of(&self, operand: &RegOperand) -> Option<Class> {
@@ -82,8 +81,11 @@ impl Decoder<'_> {
             place,
             room,
             whole,
-            kept_bits: sample.and_then(|reg| self.kept_bits(reg)),
+            kept_bits: sample.and_then(|reg| self.machine.kept_bits(reg)),
             is_scalable: sample.is_some_and(|reg| geometry.is_scalable(reg)),
+            is_ordinary: class
+                .and_then(|it| table.members(it).next())
+                .is_some_and(|it| self.is_ordinary(it)),
             is_constant: false,
             is_zero: false,
         })
@@ -102,8 +104,9 @@ impl Decoder<'_> {
             place,
             room,
             whole: 0,
-            kept_bits: self.kept_bits(reg),
+            kept_bits: self.machine.kept_bits(reg),
             is_scalable: geometry.is_scalable(reg),
+            is_ordinary: self.is_ordinary(reg),
             is_constant: is_zero || table.is_constant(reg),
             is_zero,
         }

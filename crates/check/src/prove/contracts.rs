@@ -38,7 +38,9 @@ fn keeps_demands(before: &Known, after: &Known) -> Refinement {
         u64::from(new.alignment) <= known,
         "this needs an alignment that its address may not have",
     )?;
-    let fits = old.size == new.size
+    let is_alike = before.data.opcode == after.data.opcode
+        || before.opcode.commutes().any(|it| it.rewrite.opcode.symbol() == after.data.opcode);
+    let fits = is_alike && old.size == new.size
         || new.size.zip(bytes_read(before)).is_some_and(|(size, read)| size.most <= read);
     require(fits, "this reads more bytes than before")
 }
@@ -88,7 +90,9 @@ impl Programs<'_> {
             Constraint::EarlyClobber(_) | Constraint::Tied { .. } | Constraint::Distinct(..) => {
                 Ok(())
             }
-            Constraint::InClass(..) | Constraint::Clobbers(_) => Ok(()),
+            Constraint::InClass(..) | Constraint::ZeroIsSpecial(_) | Constraint::Clobbers(_) => {
+                Ok(())
+            }
         })
     }
 

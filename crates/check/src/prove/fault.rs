@@ -66,9 +66,14 @@ impl Prover<'_> {
             });
             is_as_written.then_some(index)
         });
+        // A folded access may read only the part of a register that the instruction uses.
+        let width = self.trace.terms.applied(applied[0]).map(|it| it.inputs[inputs[0]].width());
+        let is_folded = |side| input(side).and_then(|it| it.memory_bits);
+        let reads_less = is_folded(Side::Before).is_none()
+            && is_folded(Side::After).is_some_and(|bits| Some(bits) < width);
         Use {
             operands,
-            may_be_idle: input(Side::Before).is_some_and(|input| input.may_be_idle),
+            may_be_idle: input(Side::Before).is_some_and(|input| input.may_be_idle) || reads_less,
             ..self.user(applied)
         }
     }

@@ -220,7 +220,10 @@ impl<'p, 'a> Localizer<'p, 'a> {
                 _ => {}
             }
             if lead.user.may_be_idle {
-                self.doubt("an implicit operand may hold another value", &lead.user)?;
+                self.doubt(
+                    "an operand may hold another value, in bits that may not matter",
+                    &lead.user,
+                )?;
             } else if self.seen.insert(goal) {
                 self.leads.push_back(lead);
             }

@@ -1,13 +1,14 @@
 //! What loads and operations that may trap need beyond their inputs: the same memory, and a right to
 //! be there.
 
+use mirlathe_semantics::Meaning;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::goal::{Flaw, Goal};
 use super::search::Prover;
 use crate::alias::Relation;
 use crate::product::Node;
-use crate::program::{Kind, OpId};
+use crate::program::{Kind, OpId, Portion};
 use crate::terms::{Applied, Atom, AtomId, EffectId};
 use crate::verdict::{Doubt, Side};
 
@@ -118,6 +119,31 @@ impl Prover<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// An operation of the second side that the processor may lack: nothing on the first side is it, or
+    /// can be rewritten into it. The proof does not come across one whose result is not used.
+    pub(super) fn unheard_of(&self) -> Option<OpId> {
+        let programs = self.programs;
+        let (mut known, mut examples) = (FxHashSet::default(), FxHashMap::default());
+        for (op, operation) in programs.ops.iter().filter(|(_, it)| it.site.side == Side::Before) {
+            known.insert(programs.shape(op).opcode);
+            examples.entry(operation.shape).or_insert(op);
+        }
+        let mut later = programs
+            .ops
+            .iter()
+            .filter(|(_, it)| it.site.side == Side::After && it.portion != Portion::Aside);
+        let found = later.find(|&(op, operation)| {
+            let is_plain = operation.sum.is_some()
+                || operation.portion == Portion::Load
+                || operation.inverted.is_some()
+                || programs.instruction(op).is_some_and(|it| it.meaning != Meaning::Uninterpreted);
+            !is_plain
+                && known.insert(programs.shape(op).opcode)
+                && examples.values().all(|&first| programs.align([first, op]).is_empty())
+        });
+        found.map(|(op, _)| op)
     }
 
     /// Whether `node` follows a join, and each way into that comes from one of `homes`.

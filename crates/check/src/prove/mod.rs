@@ -22,6 +22,7 @@ pub(crate) use self::fault::{Cause, Fault};
 use self::histogram::Histogram;
 use self::localize::Localizer;
 pub(crate) use self::search::Prover;
+use crate::program::OpId;
 use crate::run::{Claim, Obligation, Role};
 use crate::verdict::{Doubt, Side};
 
@@ -37,11 +38,20 @@ impl Prover<'_> {
                 failed.push(obligation.clone());
             }
         }
-        let Some(op) = (if failed.is_empty() { self.unguarded()? } else { None }) else {
-            return Ok(failed);
-        };
-        let reason = "this may fault or trap, and is not known to be done on the same paths before";
-        Err(Doubt::new(reason).at([self.programs.ops[op].site]))
+        let programs = self.programs;
+        let doubt = |reason, op: OpId| Err(Doubt::new(reason).at([programs.ops[op].site]));
+        if !failed.is_empty() {
+            Ok(failed)
+        } else if let Some(op) = self.unheard_of() {
+            doubt("this is new, and the processor may not have it", op)
+        } else if let Some(op) = self.unguarded()? {
+            doubt(
+                "this may fault or trap, and is not known to be done on the same paths before",
+                op,
+            )
+        } else {
+            Ok(failed)
+        }
     }
 
     /// The instructions at the first obligation that fails, if one does.

@@ -131,13 +131,19 @@ impl Prover<'_> {
                 .collect()
             }
             [Atom::Address(_, a), Atom::Address(_, b)] => {
-                let starts = |node: &crate::product::NodeData| match &node.content {
-                    Content::Segment { chunks, taken: Some((_, true)) } => {
-                        self.first_blocks(node, chunks) == [a, b].map(Some)
+                // It is the address of a loop, to which the branch that counts the rounds goes whatever
+                // block it names.
+                let closing = self.product.nodes.values().filter_map(|node| match &node.content {
+                    Content::Segment { chunks, taken: Some((op, true)) }
+                        if !self.programs.ops[*op].outputs.is_empty() =>
+                    {
+                        Some(self.first_blocks(node, chunks))
                     }
-                    _ => false,
-                };
-                vec![if self.product.nodes.values().any(starts) {
+                    _ => None,
+                });
+                let targets: Vec<_> = closing.filter(|[first, _]| *first == Some(a)).collect();
+                vec![if !targets.is_empty() && targets.iter().all(|[_, second]| *second == Some(b))
+                {
                     Way::default()
                 } else {
                     Way::unknown("the address of a block is another's")

@@ -6,7 +6,7 @@ use mirlathe_analysis::rdf::DataFlowGraph;
 use mirlathe_analysis::registers::{Lanes, is_full_width};
 use mirlathe_ir::{Function, Inst, InstData, Metadata, OperandKind, Reg, RegFlags, RegOperand};
 use mirlathe_semantics::{
-    Control, Effects, Instruction, Instructions, Machine, Meaning, Violation,
+    Constraint, Control, Effects, Instruction, Instructions, Machine, Meaning, Violation,
 };
 use mirlathe_targets::{Opcode, PhysReg, Properties, Reserved, Subtarget, Table};
 use rustc_hash::FxHashMap;
@@ -138,6 +138,11 @@ impl<'a> Legality<'a> {
         index: usize,
         new: PhysReg,
     ) -> bool {
+        if self.is_reserved(new)
+            && known.footprint.constraints.contains(&Constraint::ZeroIsSpecial(index))
+        {
+            return false;
+        }
         let mut changed = inst.clone();
         if let Some(operand) = changed.operands[index].as_reg_mut() {
             operand.reg = Reg::phys(self.table.register_name(new));

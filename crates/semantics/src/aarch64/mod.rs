@@ -133,6 +133,10 @@ fn refine_access(written: &Written, footprint: &mut Footprint) {
 /// The operands that must differ, though the tables do not say so.
 fn constrain(written: &Written, footprint: &mut Footprint) {
     let inputs = || written.opcode.def_count()..written.opcode.operands().len();
+    // As the increment it stands for the size of the access.
+    if written.is(Family::PostIndexedVector) {
+        footprint.constraints.extend(inputs().last().map(Constraint::ZeroIsSpecial));
+    }
     if written.is(Family::MemorySequence) {
         let pairs = inputs().flat_map(|a| (a + 1..inputs().end).map(move |b| (a, b)));
         footprint.constraints.extend(pairs.map(|(a, b)| Constraint::Distinct(a, b)));
@@ -173,6 +177,11 @@ impl Isa for AArch64 {
             .filter(|&(index, _)| data.reg(index).is_some_and(|it| it.subreg.is_none()));
         let reads = predicates.map(|(index, size)| (index, PartialRead::Elements(size.bytes())));
         footprint.partial_reads.extend(reads);
+        // BTI, and PACIASP and PACIBSP, which can stand for it.
+        let is_landing = name == "HINT" && matches!(data.imm(0), Some(25 | 27 | 32 | 34 | 36 | 38));
+        footprint
+            .effects
+            .set(Effects::MARKS_ENTRY, is_landing || matches!(name, "PACIASP" | "PACIBSP"));
         footprint.effects.set(Effects::BINDS_NEIGHBOURS, written.is(Family::Prefix));
         if written.is(Family::PcRelative) && data.imm(1).is_some() {
             footprint.effects |= Effects::READS_OWN_ADDRESS;
@@ -204,6 +213,8 @@ impl Isa for AArch64 {
             "COPY" if !written.subtarget.knows_cpu() => false,
             // Where only a wider move is free, llc moves the wider register.
             "COPY" if written.in_class(reg, "gpr32all") => !has("zcm-gpr64") || has("zcm-gpr32"),
+            // One of 8 or 16 bits may become a move of 32.
+            "COPY" if written.in_class(reg, "fpr16") || written.in_class(reg, "fpr8") => false,
             "COPY" => !has("zcm-fpr128") && !has("zcm-fpr64") && !has("sme"),
             _ => !written.opcode.is(Properties::PSEUDO) || written.is(Family::ClearingPseudo),
         };

@@ -23,6 +23,13 @@ pub(crate) struct Amdgpu;
 
 static ROLES: Roles = Roles {
     fp_environment: RegisterSet(&["mode"]),
+    restless: RegisterSet(&[
+        "src_scc",
+        "src_vccz",
+        "src_execz",
+        "src_pops_exiting_wave_id",
+        "lds_direct",
+    ]),
     steady: RegisterSet(&[
         "exec",
         "flat_scr",

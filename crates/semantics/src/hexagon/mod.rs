@@ -3,7 +3,7 @@
 mod families;
 
 use mirlathe_ir::{InstData, Reg};
-use mirlathe_targets::{PhysReg, Properties};
+use mirlathe_targets::{PhysReg, Properties, Subtarget, Table};
 
 use self::families::{FAMILIES, Family};
 use crate::family::Families;
@@ -21,7 +21,7 @@ static ROLES: Roles = Roles {
     unwinder: RegisterSet(&["r0", "r1"]),
     fp_environment: RegisterSet(&["usr"]),
     steady: RegisterSet(&["r29", "r30", "pc", "gp", "ugp", "framekey", "framelimit"]),
-    narrow: (RegisterSet(&["predregs"]), 8),
+    restless: RegisterSet(&["pc", "upcycle", "pktcount", "utimer"]),
     interchangeable: RegisterSet(&[
         "intregs",
         "doubleregs",
@@ -153,6 +153,10 @@ impl Isa for Hexagon {
     /// The only registers inside others are the halves of pairs.
     fn above(&self, _: &Written, _: PhysReg) -> Above {
         Above::Kept
+    }
+
+    fn kept_bits(&self, _: &Subtarget, table: Table, reg: PhysReg) -> Option<u32> {
+        RegisterSet(&["predregs"]).contains(table, reg).then_some(8)
     }
 
     fn respelled(&self, data: &InstData) -> Option<InstData> {

@@ -3,6 +3,7 @@
 mod families;
 pub(crate) mod values;
 
+use mirlathe_ir::Reg;
 use mirlathe_targets::{Properties, Subtarget};
 
 use self::families::{FAMILIES, Family};
@@ -21,6 +22,7 @@ static ROLES: Roles = Roles {
     zero: RegisterSet(&["x0"]),
     unwinder: RegisterSet(&["x10", "x11"]),
     fp_environment: RegisterSet(&["frm"]),
+    boxed: RegisterSet(&["fpr16", "fpr32", "fpr64", "fpr128"]),
     steady: RegisterSet(&["x2", "x3", "x4", "x8", "x9", "vlenb"]),
     // Which vector groups may overlap depends on the element widths of all operands.
     interchangeable: RegisterSet(&[
@@ -88,6 +90,10 @@ impl Isa for RiscV {
         let Instruction { footprint, rewrites, .. } = instruction;
         refine_access(written, footprint);
         match written.name() {
+            // To the zero register it is `lpad`.
+            "AUIPC" if written.data.reg(0).is_some_and(|it| it.reg == Reg::phys("x0")) => {
+                footprint.effects |= Effects::PINNED | Effects::MARKS_ENTRY
+            }
             "BEQ" | "BNE" => rewrites.symmetric = Some([0, 1]),
             "AUIPC" if written.data.imm(1).is_some() => {
                 footprint.effects |= Effects::READS_OWN_ADDRESS

@@ -42,7 +42,7 @@ crate::family::families! {
     /// Their last immediate is a condition on the flags.
     TestsCondition = "JCC_? SETCC[rm] CMOV{16,32,64}r[rm]{,_ND} CMOV_{FR,GR,RFP,VK,VR}*";
     /// Of the flags they read only the carry.
-    ReadsCarry = "{ADC,SBB}{8,16,32,64}* ADCX* SETB_C*";
+    ReadsCarry = "{ADC,SBB}{8,16,32,64}* SETB_C*";
     /// They leave the carry flag.
     KeepsCarry = "{INC,DEC}{8,16,32,64}[rm]* LOCK_{INC,DEC}*";
     /// They leave the zero flag.
@@ -61,6 +61,8 @@ crate::family::families! {
     UnalignedSse = "MOV{UP[SD],DQU}{rm,mr} LDDQUrm PCMP[EI]STR[IM]*";
     /// From a register they take the element that the immediate picks, and from memory the first.
     PicksElement = "{V,}INSERTPS{Z,}rri";
+    /// With its sources swapped, one is the other by the rest of the width, unless that is all of it.
+    ShiftsDouble = "SH[LR]D{16,32,64}rri8*";
     /// They came with SSE4.1.
     Blends = "BLENDP[SD]r*";
 }

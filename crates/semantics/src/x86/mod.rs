@@ -10,7 +10,7 @@ pub(crate) mod values;
 use std::ops::Range;
 
 use mirlathe_ir::{InstFlags, Operand};
-use mirlathe_targets::{Opcode, PhysReg, Properties, Subtarget};
+use mirlathe_targets::{Opcode, PhysReg, Properties, Subtarget, Table};
 use smallvec::smallvec;
 
 pub use self::address::{stack_address, start_of};
@@ -31,6 +31,7 @@ static ROLES: Roles = Roles {
     unwinder: RegisterSet(&["rax", "rdx", "eax", "edx"]),
     fp_environment: RegisterSet(&["mxcsr", "fpcw"]),
     steady: RegisterSet(&["rsp", "rip", "ssp", "rbp", "rbx", "segment_reg", "fs_base", "gs_base"]),
+    modal: RegisterSet(&["vr64"]),
     // x87 registers become a stack, tiles have shapes, and a move of a mask may truncate it.
     interchangeable: RegisterSet(&[
         "gr8", "gr16", "gr32", "gr64", "vr64", "vr128x", "vr256x", "vr512",
@@ -146,6 +147,11 @@ impl Isa for X86 {
         &ROLES
     }
 
+    fn kept_bits(&self, subtarget: &Subtarget, table: Table, reg: PhysReg) -> Option<u32> {
+        (RegisterSet(&["vk16"]).contains(table, reg) && !subtarget.has_feature("avx512bw"))
+            .then_some(16)
+    }
+
     fn start_of(&self, base: Operand) -> Vec<Operand> {
         address::start_of(base).into()
     }
@@ -167,6 +173,9 @@ impl Isa for X86 {
             footprint.effects = Effects::PINNED | Effects::MAY_TRAP;
         }
         footprint.effects.set(Effects::BINDS_NEIGHBOURS, written.is(Family::Prefix));
+        footprint
+            .effects
+            .set(Effects::MARKS_ENTRY, matches!(written.name(), "ENDBR32" | "ENDBR64"));
         footprint.effects.set(Effects::BECOMES_CALL, written.is(Family::BecomesCall));
         if written.name() == "MOVPC32r" || address::is_offset_from_itself(written.data) {
             footprint.effects |= Effects::READS_OWN_ADDRESS;
@@ -182,6 +191,11 @@ impl Isa for X86 {
         let last = written.last_imm();
         rewrites.tests_equality =
             written.is(Family::TestsCondition) && last.is_some_and(|it| it.1 & !1 == EQUAL);
+        let width = || Some(written.table().class_bits(written.opcode.operand(0)?.class?));
+        rewrites.commutes = !written.is(Family::ShiftsDouble)
+            || last
+                .zip(width())
+                .is_some_and(|((_, count), width)| (1..width.into()).contains(&count));
         rewrites.folds =
             !written.is(Family::PicksElement) || last.is_some_and(|it| it.1 & 0xc0 == 0);
         let immediate = written.opcode.operands().len().checked_sub(1).zip(flags.immediate_bits());

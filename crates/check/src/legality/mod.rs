@@ -1,6 +1,8 @@
 //! Whether the second side's instructions would do what their operands say. The proof takes that for
 //! granted. What the first side does too is no fault, as when a test leaves out a feature.
 
+mod boxing;
+
 use std::borrow::Cow;
 
 use mirlathe_ir::{FrameState, Inst, InstData, Reg, RegFlags, Symbol};
@@ -24,6 +26,12 @@ enum Breach {
     HiddenInBundle,
     /// An operand is called `internal`, and no earlier member of a bundle defines it.
     NotInternal,
+    /// It overwrites a callee-saved register that the unwinder is not told how to restore.
+    WritesUnsaved(PhysReg),
+    /// It uses a register that switches the processor to another mode.
+    Modal,
+    /// It reads a floating-point register as narrower than it was written.
+    Unboxed(Symbol),
     /// Two tied operands are different virtual registers, outside SSA form.
     OpenTie,
 }
@@ -37,6 +45,8 @@ struct Inspector<'c, 'a> {
     /// The first side's subtarget, since the allocator reserves registers of its own.
     first: &'a mirlathe_targets::Subtarget,
     is_abstract: bool,
+    /// The callee-saved registers without a row, if the frame is laid out and an exception may pass.
+    unsaved: Vec<PhysReg>,
 }
 
 impl Inspector<'_, '_> {
@@ -104,6 +114,13 @@ impl Inspector<'_, '_> {
             if operand.is_def() && !operand.is_implicit() && self.is_off_limits(reg) {
                 found(Breach::WritesReserved(reg));
             }
+            let table = self.machine.table;
+            let unsaved =
+                self.unsaved.iter().filter(|&&it| operand.is_def() && table.overlap(it, reg));
+            unsaved.for_each(|&it| found(Breach::WritesUnsaved(it)));
+            if self.machine.roles().modal.contains(table, reg) && !operand.is_implicit() {
+                found(Breach::Modal);
+            }
             let is_listed = index < instruction.opcode.operands().len() && !operand.is_implicit();
             let is_fixed = || {
                 passes && !is_listed || footprint.constraints.contains(&Constraint::Fixed(index))
@@ -144,8 +161,31 @@ impl Inspector<'_, '_> {
                 found(Breach::HiddenInBundle);
             }
         }
+        let unboxed = boxing::unboxed_reads(function, &self.machine, self.code).into_iter();
+        all.extend(unboxed.map(|inst| (Breach::Unboxed(function[inst].opcode), inst)));
         all
     }
+}
+
+fn unsaved(subject: Subject, machine: &Machine, code: &Code) -> Vec<PhysReg> {
+    let (function, table) = (subject.function, machine.table);
+    let throws = |it: &Instruction| {
+        it.footprint.has(Effects::MAY_THROW) && it.footprint.control == Control::Continues
+    };
+    if !code.iter().any(|(_, it)| throws(it))
+        || subject.source().is_some_and(|it| it.has_attribute("nounwind"))
+    {
+        return Vec::new();
+    }
+    let rows = function
+        .stack_objects()
+        .filter_map(|it| table.register(function[it].saved_register?.as_str()));
+    let rows: Vec<PhysReg> = rows.collect();
+    // The frame pointer is saved without a row.
+    let is_unsaved = |&reg: &PhysReg| {
+        !subject.subtarget.may_be_reserved(reg) && !rows.iter().any(|&it| table.overlap(it, reg))
+    };
+    subject.subtarget.callee_saved().into_iter().flatten().copied().filter(is_unsaved).collect()
 }
 
 pub(crate) fn check<'a>(
@@ -159,7 +199,17 @@ pub(crate) fn check<'a>(
             machine.frame_registers(subject.function, subject.source().as_ref()).to_vec();
         let (first, is_abstract) =
             (subjects[0].subtarget, subject.frame_state() == FrameState::Abstract);
-        Inspector { subject, machine, code: &code[side], frame_registers, first, is_abstract }
+        let unsaved =
+            if is_abstract { Vec::new() } else { unsaved(subject, &machine, &code[side]) };
+        Inspector {
+            subject,
+            machine,
+            code: &code[side],
+            frame_registers,
+            first,
+            is_abstract,
+            unsaved,
+        }
     };
     let found = inspector(Side::After).breaches();
     if found.is_empty() {
@@ -177,6 +227,16 @@ pub(crate) fn check<'a>(
                 let own = subjects[0].subtarget.physical(it.reg).filter(|_| it.is_def());
                 own.is_some_and(|own| table.overlap(own, reg) && first.is_off_limits(own))
             })
+        }
+        Breach::Modal => {
+            let mut registers = subjects[0]
+                .function
+                .vregs()
+                .filter_map(|it| table.class(subjects[0].function[it].class?.as_str()));
+            old.contains(breach)
+                || registers.any(|it| {
+                    table.members(it).any(|reg| machines[0].roles().modal.contains(table, reg))
+                })
         }
         Breach::OpenTie => {
             old.contains(breach) || subjects[0].function.has(mirlathe_ir::Property::Ssa)
@@ -199,6 +259,14 @@ pub(crate) fn check<'a>(
             "the header of the bundle leaves out a register of this".to_owned()
         }
         Breach::NotInternal => "nothing in a bundle defines this `internal` operand".to_owned(),
+        Breach::WritesUnsaved(reg) => format!(
+            "this writes ${}, which an exception would not restore",
+            table.register_name(reg)
+        ),
+        Breach::Modal => "this uses a register that changes the processor's mode".to_owned(),
+        Breach::Unboxed(_) => {
+            "a floating-point register is read as narrower than it was written".to_owned()
+        }
         Breach::OpenTie => "two tied operands are no longer one register".to_owned(),
     };
     Err(Doubt::new(reason).at([Site { side: Side::After, inst }]))
