@@ -1,10 +1,11 @@
-//! Plain questions about a function's code, answered from the tables alone.
+//! Plain questions about a function's code, answered from the tables and the footprints.
 //!
-//! They sort the mutants that were passed, and so share nothing with the checker.
+//! They sort the mutants that were passed, and so share no reasoning with the checker.
 
 use std::collections::{HashMap, HashSet};
 
 use mirlathe_ir::{Function, Inst, InstData, MemOperand, Module, Reg, RegOperand};
+use mirlathe_semantics::{Control, Instruction, Machine, Meaning};
 use mirlathe_targets::{Properties, Subtarget, Target};
 
 /// How many readers in a row may be dead themselves.
@@ -42,6 +43,7 @@ impl<'a> Code<'a> {
 
     pub(super) fn commutes(&self, inst: Inst) -> bool {
         self.is(inst, Properties::COMMUTABLE)
+            || self.decode(inst).is_some_and(|it| it.rewrites.symmetric.is_some())
             || self
                 .subtarget
                 .opcode(&self.function[inst])
@@ -55,6 +57,68 @@ impl<'a> Code<'a> {
                 .subtarget
                 .describe(&self.function[inst])
                 .is_some_and(|it| it.as_move(&self.function[inst]).is_some())
+    }
+
+    fn decode(&self, inst: Inst) -> Option<Instruction> {
+        Machine::new(&self.subtarget)?.decode(self.function, &self.function[inst])
+    }
+
+    /// Whether it is a move, a constant, a sum or the like.
+    pub(super) fn has_meaning(&self, inst: Inst) -> bool {
+        self.decode(inst).is_some_and(|it| it.meaning != Meaning::Uninterpreted)
+    }
+
+    /// Whether it combines or moves lane masks.
+    pub(super) fn is_mask_logic(&self, inst: Inst) -> bool {
+        self.decode(inst).is_some_and(|it| {
+            matches!(it.meaning, Meaning::Masks(_)) || it.rewrites.is_terminator_for_order_only
+        })
+    }
+
+    pub(super) fn has_no_value(&self, inst: Inst) -> bool {
+        self.decode(inst).is_some_and(|it| it.meaning == Meaning::Undefined)
+    }
+
+    /// Whether some definition of `reg` gives it no value.
+    pub(super) fn is_never_given_a_value(&self, reg: Reg) -> bool {
+        let mut all = self.function.layout().all_insts();
+        all.any(|it| {
+            self.function[it].reg(0).is_some_and(|def| def.reg == reg) && self.has_no_value(it)
+        })
+    }
+
+    pub(super) fn has_mask(&self, inst: Inst) -> bool {
+        self.function[inst].operands.iter().any(|it| it.is_register_mask())
+    }
+
+    /// Whether operand `index` is a register that takes no write.
+    pub(super) fn is_discarded(&self, inst: Inst, index: usize) -> bool {
+        let reg = self.function[inst]
+            .reg(index)
+            .filter(|it| it.is_def())
+            .and_then(|it| self.subtarget.physical(it.reg));
+        self.subtarget.table().zip(reg).is_some_and(|(table, reg)| table.is_constant(reg))
+    }
+
+    /// Whether its last operand defines what another does too, or a register that takes no write.
+    pub(super) fn defines_twice(&self, inst: Inst) -> bool {
+        let data = &self.function[inst];
+        let Some((index, last)) = data.regs().last() else { return false };
+        self.is_discarded(inst, index)
+            || data
+                .regs()
+                .any(|(at, it)| at != index && it.is_def() && self.overlap(it.reg, last.reg))
+    }
+
+    /// Whether it sets the mask of active lanes, and the wave then ends without running anything else.
+    pub(super) fn only_restores_before_end(&self, inst: Inst) -> bool {
+        let mut rest =
+            self.function.layout().insts_after(inst).filter(|&it| !self.is_mask_logic(it));
+        self.is_mask_logic(inst)
+            && rest
+                .next()
+                .and_then(|it| self.decode(it))
+                .is_some_and(|it| it.footprint.control == Control::Halts)
     }
 
     /// Whether its place among other effects matters, whatever memory it touches.
@@ -155,7 +219,7 @@ impl<'a> Code<'a> {
             self.is_ordered(inst) || self.is(inst, Properties::MAY_LOAD | Properties::MAY_STORE)
         };
         let is_tied = |a, b| {
-            self.feeds(a, b)
+            self.feeds(a, b) && !(self.function[a].is_phi() && self.function[b].is_phi())
                 || self.is(a, Properties::TERMINATOR)
                 || self.is_ordered(a) && touches(b)
         };

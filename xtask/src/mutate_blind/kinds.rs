@@ -75,6 +75,64 @@ const HARMLESS: &[Harmless] = &[
                 || it.zone == Zone::Body && it.word_before() == "align" && !it.grows()
         },
     },
+    Harmless {
+        name: "careful-header",
+        applies: |it| it.zone == Zone::Header && (it.old(), it.put()) == ("false", "true"),
+    },
+    Harmless {
+        name: "stage-keys",
+        applies: |it| {
+            it.zone == Zone::Header
+                && matches!(it.key(), "noVRegs" | "noPhis" | "isSSA" | "tracksRegLiveness")
+        },
+    },
+    Harmless {
+        name: "careful-code",
+        applies: |it| {
+            it.zone == Zone::Body
+                && (matches!(it.put().trim(), "volatile" | "early-clobber")
+                    || it.pair().is_some_and(|[old, new]| {
+                        it.before.has_mask(old)
+                            && it.changed_operand().is_some_and(|at| {
+                                it.after.function[new]
+                                    .operands
+                                    .get(at)
+                                    .is_some_and(Operand::is_register_mask)
+                            })
+                    }))
+        },
+    },
+    Harmless {
+        name: "module-notes",
+        applies: |it| {
+            it.zone == Zone::Ir
+                && (it.key().starts_with('!')
+                    || it.key() == "declare" && it.line.contains("@llvm."))
+        },
+    },
+    Harmless {
+        name: "same-immediate",
+        applies: |it| {
+            let numbers = it.old().parse::<i64>().ok().zip(it.put().parse::<i64>().ok());
+            it.zone == Zone::Body && numbers.is_some_and(|(old, new)| old as u8 == new as u8)
+        },
+    },
+    Harmless {
+        name: "no-value",
+        applies: |it| {
+            it.inst.is_some_and(|inst| it.before.has_no_value(inst))
+                || it
+                    .changed_register()
+                    .is_some_and(|[old, _]| it.before.is_never_given_a_value(old.reg))
+        },
+    },
+    Harmless {
+        name: "last-restore",
+        applies: |it| {
+            *it.edit == Edit::Delete
+                && it.inst.is_some_and(|inst| it.before.only_restores_before_end(inst))
+        },
+    },
     Harmless { name: "register-class", applies: |it| it.word_before() == "class" },
     Harmless {
         name: "unreachable",
@@ -124,7 +182,10 @@ const HARMLESS: &[Harmless] = &[
     Harmless {
         name: "repeated",
         applies: |it| {
-            let is_idempotent = |inst| it.before.is_pure(inst) && !it.before.feeds(inst, inst);
+            let is_idempotent = |inst| {
+                it.before.is_pure(inst) && !it.before.feeds(inst, inst)
+                    || it.before.is_mask_logic(inst)
+            };
             match it.edit {
                 Edit::Repeat => it.inst.is_some_and(is_idempotent),
                 Edit::Delete => it.inst.is_some_and(|inst| it.before.is_needless(inst)),
@@ -133,6 +194,23 @@ const HARMLESS: &[Harmless] = &[
         },
     },
     Harmless { name: "same-value", applies: |it| it.reads_a_copy() },
+    Harmless {
+        name: "same-mask",
+        applies: |it| {
+            it.changed_register().is_some_and(|[old, _]| old.is_use())
+                && it.inst.is_some_and(|inst| it.before.is_mask_logic(inst))
+        },
+    },
+    Harmless {
+        name: "another-opcode",
+        applies: |it| {
+            it.pair().is_some_and(|[old, new]| {
+                it.before.function[old].opcode == it.old()
+                    && it.before.has_meaning(old)
+                    && it.after.has_meaning(new)
+            })
+        },
+    },
     Harmless {
         name: "another-move",
         applies: |it| {
@@ -265,8 +343,13 @@ impl Change<'_> {
             code.function[inst].reg(index).is_some_and(|it| code.is_unread(inst, it))
         };
         *self.edit != Edit::SwapOperands
-            && (growth.is_gt() || is_unread(&self.before, old) || self.before.is_needless(old))
-            && (growth.is_lt() || is_unread(&self.after, new))
+            && (growth.is_gt()
+                || is_unread(&self.before, old)
+                || self.before.is_discarded(old, index)
+                || self.before.is_needless(old))
+            && (growth.is_lt()
+                || is_unread(&self.after, new)
+                || growth.is_gt() && self.after.defines_twice(new))
     }
 
     fn reads_a_copy(&self) -> bool {
@@ -285,7 +368,10 @@ impl Change<'_> {
     /// The pairs of instructions whose order a swap within one block turns round.
     fn crossings(&self) -> Option<Vec<[Inst; 2]>> {
         let &Edit::Swap(other) = self.edit else { return None };
-        let (first, last) = (self.inst?, self.before.at(other)?);
+        // Where one of the lines holds no instruction, the other only moves past those in between.
+        let mut moved = (self.number..=other).filter_map(|line| self.before.at(line));
+        let (first, last) = (moved.next()?, moved.next_back());
+        let Some(last) = last else { return Some(Vec::new()) };
         let behind = Vec::from_iter(self.before.function.layout().insts_after(first));
         let between = &behind[..behind.iter().position(|&it| it == last)?];
         Some(

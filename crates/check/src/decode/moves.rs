@@ -224,6 +224,14 @@ impl Decoder<'_> {
                 false => self.doubt("it is not known what this keeps"),
             },
             None if result.reg.as_virt().is_some() => self.assign(known, undefined),
+            // It says that the register is defined here, and so that its old value is not needed.
+            Some(source)
+                if self.side == Side::After
+                    && !self.locate(source)?.place.overlaps(&location.place) =>
+            {
+                self.forget(Some(self.inst), location.place);
+                Ok(())
+            }
             Some(_) if self.above_move(result) == Above::Kept => {
                 self.forget_rest(&known.data, &location)
             }

@@ -167,11 +167,12 @@ impl Decoder<'_> {
             let from = match tied.filter(|(_, _, location)| !location.place.overlaps(&result.place))
             {
                 Some((_, operand, location)) => self.read(data, operand, location)?,
-                None if is_said || self.side == Side::After || result.whole == 0 => {
-                    contents(&result.place)
-                }
+                None if is_said || result.whole == 0 => contents(&result.place),
                 None => undefined(result.place.width()),
             };
+            if self.side == Side::After && result.whole == 0 && !is_said {
+                self.forget(Some(self.inst), result.place.clone());
+            }
             let input = draft.input(from, None, false);
             // LLVM leaves the use out where it holds the old value to be dead.
             draft.inputs[input].may_be_idle = !is_said && tied.is_none();

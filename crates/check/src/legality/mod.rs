@@ -28,6 +28,8 @@ enum Breach {
     NotInternal,
     /// It overwrites a callee-saved register that the unwinder is not told how to restore.
     WritesUnsaved(PhysReg),
+    /// It writes inactive lanes of a register that nothing keeps for that.
+    WholeWave(Symbol),
     /// It uses a register that switches the processor to another mode.
     Modal,
     /// It reads a floating-point register as narrower than it was written.
@@ -128,6 +130,25 @@ impl Inspector<'_, '_> {
             if operand.flags.contains(RegFlags::RENAMABLE) && is_fixed() {
                 found(Breach::Renamable(data.opcode));
             }
+        }
+        let writes_all_lanes = match instruction.meaning {
+            Meaning::WholeWaveMove => true,
+            Meaning::LaneSpill(spill) => spill.vector == 0,
+            _ => false,
+        };
+        let is_kept = |reg: Reg| match (reg, self.machine.waves()) {
+            (Reg::Virt(vreg), Some(waves)) => waves.keeps_whole_wave(self.subject.function, vreg),
+            _ => {
+                !self.is_abstract
+                    || self
+                        .subject
+                        .subtarget
+                        .physical(reg)
+                        .is_some_and(|it| self.subject.subtarget.reserved(it) == Reserved::Yes)
+            }
+        };
+        if writes_all_lanes && data.reg(0).is_some_and(|it| it.is_def() && !is_kept(it.reg)) {
+            found(Breach::WholeWave(data.opcode));
         }
         let is_open = |constraint: &Constraint| match *constraint {
             Constraint::Tied { def, input } => {
@@ -263,6 +284,9 @@ pub(crate) fn check<'a>(
             "this writes ${}, which an exception would not restore",
             table.register_name(reg)
         ),
+        Breach::WholeWave(_) => {
+            "this writes inactive lanes of a register that is not kept for that".to_owned()
+        }
         Breach::Modal => "this uses a register that changes the processor's mode".to_owned(),
         Breach::Unboxed(_) => {
             "a floating-point register is read as narrower than it was written".to_owned()

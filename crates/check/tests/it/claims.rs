@@ -149,3 +149,17 @@ fn a_copy_on_a_processor_that_is_not_known_may_leave_anything_above_it() {
         check_edits(&format!("-mtriple=aarch64 -mcpu={cpu}"), body, &[edit]);
     }
 }
+
+#[test]
+fn a_conditional_move_keeps_only_an_old_value_that_it_names() {
+    let body =
+        "%0:intregs = COPY $r1; %0 = A2_tfrf $p0, $r2, implicit %0(tied-def 0); $r0 = COPY %0;
+        PS_jmpret $r31, implicit-def $pc, implicit $r0";
+    check_edits("-mtriple=hexagon", body, &[(", implicit %0(tied-def 0)", "", "differs")]);
+}
+
+#[test]
+fn inactive_lanes_belong_to_the_caller() {
+    let body = "$vgpr0 = COPY $vgpr1; SI_RETURN implicit $vgpr0";
+    check_edits("-mtriple=amdgcn -mcpu=gfx90a", body, &[("COPY", "WWM_COPY", "undecided")]);
+}
