@@ -218,10 +218,16 @@ impl<'a> Code<'a> {
         let touches = |inst| {
             self.is_ordered(inst) || self.is(inst, Properties::MAY_LOAD | Properties::MAY_STORE)
         };
+        let only_loads = |inst| {
+            !self.is(inst, Properties::MAY_STORE | Properties::CALL | Properties::SIDE_EFFECTS)
+        };
         let is_tied = |a, b| {
-            self.feeds(a, b) && !(self.function[a].is_phi() && self.function[b].is_phi())
+            self.feeds(a, b)
+                && !(self.function[a].is_phi() && self.function[b].is_phi() || self.has_no_value(a))
                 || self.is(a, Properties::TERMINATOR)
-                || self.is_ordered(a) && touches(b)
+                || self.is_ordered(a)
+                    && touches(b)
+                    && !(only_loads(a) && only_loads(b) && !self.is_ordered(b))
         };
         !is_tied(a, b) && !is_tied(b, a)
     }
