@@ -59,10 +59,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 
 /// Whether the object is clang's, in each mode.
 fn compare(mirlathe: &Path, machine: Machine, unit: &Unit, flags: &str) -> Result<Vec<bool>> {
+    // Hexagon borrows its headers, whose checked forms do not fit it.
+    let unfortified = (machine == Machine::Hexagon).then_some("-U_FORTIFY_SOURCE");
     // Debug information names the working directory, and the cache does not know of that.
     let own = |job: Job| {
         job.args(&unit.flags)
             .args(flags.split(' '))
+            .args(unfortified)
             .arg("-fdebug-compilation-dir=.")
             .arg("-c")
             .arg(&unit.path)

@@ -106,16 +106,31 @@ public:
   }
 
 private:
+  bool isGone(Register Reg) const { return Reg.isVirtual() && MRI.reg_empty(Reg); }
+
+  /// Whether the code says all that there is to say of `Reg`. A row takes longer to read than an
+  /// instruction, and most registers are long gone.
+  bool needsNoRow(Register Reg) const {
+    if (isGone(Reg))
+      return !MRI.isLiveIn(Reg);
+    const bool ShowsClass = any_of(MRI.def_operands(Reg), [](const MachineOperand &Op) {
+      return Op.getOperandNo() == 0 && !Op.isImplicit();
+    });
+    return ShowsClass && !MRI.getSimpleHint(Reg);
+  }
+
   void registers() {
-    OS << (MRI.getNumVirtRegs() ? "registers:\n" : "");
+    StringRef Lead = "registers:\n";
     for (unsigned Index = 0; Index < MRI.getNumVirtRegs(); ++Index) {
       const Register Reg = Register::index2VirtReg(Index);
-      if (!MRI.getVRegName(Reg).empty())
+      const auto Flags = TRI->getVRegFlagsOfReg(Reg, MF);
+      if (!MRI.getVRegName(Reg).empty() || (Flags.empty() && needsNoRow(Reg)))
         continue;
-      OS << "  - { id: " << Index << ", class: " << printRegClassOrBank(Reg, MRI, TRI);
-      if (const Register Hint = MRI.getSimpleHint(Reg))
+      OS << std::exchange(Lead, "") << "  - { id: " << Index
+         << ", class: " << printRegClassOrBank(Reg, MRI, TRI);
+      if (const Register Hint = MRI.getSimpleHint(Reg); Hint && !isGone(Hint))
         OS << ", preferred-register: '" << printReg(Hint, TRI) << "'";
-      if (const auto Flags = TRI->getVRegFlagsOfReg(Reg, MF); !Flags.empty())
+      if (!Flags.empty())
         OS << ", flags: [ " << join(Flags, ", ") << " ]";
       OS << " }\n";
     }

@@ -18,7 +18,7 @@ use crate::process::Inherited;
 const BACKLOG: usize = 64;
 
 /// A batch grows to so much MIR, but has a step for each thread in any case.
-const BATCH_BYTES: usize = 16 << 20;
+const BATCH_BYTES: usize = 64 << 20;
 
 /// Checks what `compile` does, which must load the plug-in and inherit the file.
 pub(super) fn run<T: Send>(
@@ -78,6 +78,7 @@ impl Watcher<'_, '_> {
                 batch.into_par_iter().map(|message| read(message, runs)).collect();
             let steps: Vec<_> = batch.into_iter().filter_map(|read| self.take(read)).collect();
             self.tally.check(&steps);
+            steps.into_par_iter().for_each(drop);
         }
     }
 
