@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::search::Prover;
 use crate::program::{Cell, ChunkId, Exit, Kind, Literal, OpId, Programs, Source, Step};
 use crate::run::{Claim, Obligation};
-use crate::terms::{Atom, AtomId, Value};
+use crate::terms::{Atom, AtomId, Piece, Value};
 use crate::verdict::{Doubt, Side, Site};
 
 /// The instructions of one family on one side.
@@ -41,36 +41,43 @@ pub(super) struct Histogram {
 }
 
 /// The atoms that the obligations depend on.
+///
+/// Through a join only the bits that are read are followed. The rest of a cell may never have been
+/// written, and would lead through every join back to the entry.
 fn reached(prover: &mut Prover, obligations: &[Obligation]) -> Result<FxHashSet<AtomId>, Doubt> {
-    let atoms = |value: &Value| value.pieces().iter().map(|piece| piece.atom).collect::<Vec<_>>();
-    let mut pending: Vec<AtomId> = Vec::new();
+    let pieces = |value: &Value| value.pieces().to_vec();
+    let whole = |&atom: &AtomId| Piece { atom, offset: 0, width: 0 };
+    let mut pending: Vec<Piece> = Vec::new();
     for obligation in obligations {
         match &obligation.claim {
-            Claim::Inputs(pair) | Claim::OppositeInputs(pair) => pending.extend(pair),
-            Claim::Register { values, .. } => pending.extend(values.iter().flat_map(atoms)),
-            Claim::Paired(_, applied, _) => pending.push(*applied),
+            Claim::Inputs(pair) | Claim::OppositeInputs(pair) => {
+                pending.extend(pair.iter().map(whole))
+            }
+            Claim::Register { values, .. } => pending.extend(values.iter().flat_map(pieces)),
+            Claim::Paired(_, applied, _) => pending.push(whole(applied)),
             Claim::Independent(_) => {}
         }
     }
-    let mut seen = FxHashSet::default();
-    while let Some(id) = pending.pop() {
-        if !seen.insert(id) {
+    let (mut seen, mut crossed) = (FxHashSet::default(), FxHashSet::default());
+    while let Some(piece) = pending.pop() {
+        let is_new = seen.insert(piece.atom);
+        let is_join = matches!(prover.trace.terms[piece.atom], Atom::In(..));
+        if !(if is_join { crossed.insert(piece) } else { is_new }) {
             continue;
         }
         prover.spend(1)?;
-        match &prover.trace.terms[id] {
-            Atom::Applied(applied) => pending.extend(applied.inputs.iter().flat_map(atoms)),
-            Atom::Out(applied, _) => pending.push(*applied),
-            Atom::Logic(_, _, inputs) => pending.extend(inputs.iter().flat_map(atoms)),
-            Atom::Merge(_, parts) => pending.extend(parts.iter().flat_map(atoms)),
+        match &prover.trace.terms[piece.atom] {
+            Atom::Applied(applied) => pending.extend(applied.inputs.iter().flat_map(pieces)),
+            Atom::Out(applied, _) => pending.push(whole(applied)),
+            Atom::Logic(_, _, inputs) => pending.extend(inputs.iter().flat_map(pieces)),
+            Atom::Merge(_, parts) => pending.extend(parts.iter().flat_map(pieces)),
             &Atom::In(node, side, cell) => {
-                for end in prover.product.nodes[node]
-                    .predecessors
-                    .iter()
-                    .filter_map(|&from| prover.trace.ends[from])
-                    .collect::<Vec<_>>()
-                {
-                    pending.extend(atoms(&prover.trace.cell_at(prover.programs, end, side, cell)));
+                let predecessors = prover.product.nodes[node].predecessors.iter();
+                let ends: Vec<_> =
+                    predecessors.filter_map(|&from| prover.trace.ends[from]).collect();
+                for end in ends {
+                    let value = prover.trace.cell_at(prover.programs, end, side, cell);
+                    pending.extend(value.slice(piece.offset, piece.width).pieces());
                 }
             }
             _ => {}
