@@ -96,12 +96,12 @@ impl Variant {
     fn all(machine: Machine) -> Vec<Variant> {
         let rows: &[_] = match machine {
             Machine::X86_64 => {
-                &[("-march=x86-64", 128), ("-march=x86-64-v2", 128), ("-march=x86-64-v3", 128)]
+                &[("-march=x86-64", 128), ("-march=x86-64-v2 -fcf-protection", 128), ("-march=x86-64-v3", 128)]
             }
             Machine::AArch64 => {
-                &[("-march=armv9-a", 256), ("-march=armv9-a", 384), ("-march=armv8-a", 128)]
+                &[("-march=armv9-a", 256), ("-march=armv9-a", 512), ("-march=armv8-a -fPIE -mbranch-protection=standard", 128)]
             }
-            Machine::RiscV => &[("-march=rv64gc", 128), ("-march=rv64gc_zba_zbb_zbs", 128)],
+            Machine::RiscV => &[("-march=rv64gc", 128), ("-march=rv64gc_zba_zbb_zbs -fPIE", 128)],
             _ => &[],
         };
         rows.iter().map(|&(flag, bits)| Variant(machine, flag, bits)).collect()
@@ -111,6 +111,7 @@ impl Variant {
     fn llc(self) -> Result<Job> {
         let llc =
             Job::new(mirlathe_driver::tools::llvm("llc")?).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        let llc = llc.args(self.1.contains("-fPIE").then_some("-relocation-model=pic"));
         Ok(llc.args(self.0.llc_flags().iter().filter(|_| self.0 != Machine::AArch64)))
     }
 
@@ -118,7 +119,7 @@ impl Variant {
     fn ir(self, name: &str, units: &[Unit]) -> Result<PathBuf> {
         let each = |unit: &Unit| {
             let unit =
-                Unit { flags: [&unit.flags[..], &[self.1.to_owned()]].concat(), ..unit.clone() };
+                Unit { flags: unit.flags.iter().cloned().chain(self.1.split(' ').map(String::from)).collect(), ..unit.clone() };
             supply::ir(&unit, self.0, supply::DebugInfo::Without)
         };
         match &units.iter().map(each).collect::<Result<Vec<_>>>()?[..] {

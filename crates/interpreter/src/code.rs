@@ -114,8 +114,8 @@ pub(crate) enum Rare {
     Load,
     /// As [`Kind::Store`], of any width and seen by the trace.
     Store,
-    /// `c` bytes from `b` to `a`.
-    Move,
+    /// `c` bytes from `b` to `a`, perhaps so many at a time.
+    Move(Option<u32>),
     /// `b`, `c` times from `a` on.
     Fill,
     Trap(Trap),

@@ -244,13 +244,26 @@ impl Interpreter<'_> {
                 _ => self.slots.write(op.to, op.bits.into(), Default::default()),
             },
             Rare::Store => self.store(op)?,
-            Rare::Move | Rare::Fill => {
+            Rare::Move(_) | Rare::Fill => {
                 let (count, floor) = (self.defined(op.c, "the size of an access")?, self.floor());
                 let address = |slot| {
                     if count == 0 { Ok(0) } else { self.defined(slot, "the address of an access") }
                 };
                 match self.code.rare[op.extra as usize] {
-                    Rare::Move => self.memory.copy(address(op.a)?, address(op.b)?, count, floor)?,
+                    Rare::Move(step) => {
+                        let (to, from) = (address(op.a)?, address(op.b)?);
+                        let step = step
+                            .filter(|_| to.wrapping_sub(from) < count)
+                            .map_or(count.max(1), u64::from);
+                        for done in (0..count).step_by(step as usize) {
+                            self.memory.copy(
+                                to.wrapping_add(done),
+                                from.wrapping_add(done),
+                                step.min(count - done),
+                                floor,
+                            )?;
+                        }
+                    }
                     _ => self.memory.fill(
                         address(op.a)?,
                         self.slots[op.b],

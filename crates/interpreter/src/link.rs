@@ -166,6 +166,8 @@ impl Linker<'_> {
             return Ok(self.symbols.add_code(Code::Function(function)));
         }
         let variable = ir.and_then(|ir| ir.global_variable(&text));
+        let of_function = || Some(ir?.function(&text)?.signature().linkage);
+        let linkage = variable.map(|it| it.linkage).or_else(of_function);
         let kind = match variable {
             Some(it) if it.is_thread_local => Kind::ThreadLocal,
             Some(it) if it.is_constant => Kind::Constant,
@@ -185,6 +187,7 @@ impl Linker<'_> {
                 let bytes = self.program.convention.pointer_bits as usize / 8;
                 self.data(Kind::Variable, &value.to_le_bytes()[..bytes], described)
             }
+            None if linkage.is_some_and(|it| it.kind == "extern_weak") => Ok(0),
             None if variable.is_some() => self.load(kind, None, described),
             None => Ok(self.symbols.add_code(Code::External(name))),
         }

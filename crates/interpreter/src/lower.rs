@@ -173,8 +173,8 @@ impl Lowering<'_, '_> {
                     transfer.terms.bits(value),
                     [self.clean(address), self.slot(value), stack_pointer],
                 ),
-                Action::Move { to, from, bytes } => {
-                    (Rare::Move, 64, [to, from, bytes].map(|it| self.slot(it)))
+                Action::Move { to, from, bytes, step } => {
+                    (Rare::Move(step), 64, [to, from, bytes].map(|it| self.slot(it)))
                 }
                 Action::Fill { to, value, count } => (
                     Rare::Fill,

@@ -1,9 +1,9 @@
 //! Internal to mirlathe: use the `mirlathe` crate instead.
 //!
 //! What an instruction does. A [`Machine`] decodes it into an [`Instruction`]: its [`Footprint`],
-//! which every instruction has, and its [`Meaning`], which few have. Its [`values`] say what it computes.
-//! The passes, the analyses, the interpreter and
-//! the checker all read that, and know no opcode themselves.
+//! which every instruction has, and its [`Meaning`], which few have. Its [`values`] say what it
+//! computes. The passes, the analyses, the interpreter and the checker all read that, and know no
+//! opcode themselves.
 //!
 //! Decoding starts from the cautious answer that LLVM's tables allow (`common`), which a target's
 //! folder then sharpens for the opcodes that it lists. A list is either a `match` on whole names, or

@@ -21,7 +21,7 @@ __attribute__((noinline)) static void mix(Wide x) { hash = (hash * 31 + (uint64_
 __attribute__((noinline)) static void narrow(uint64_t x, uint64_t y) {
   CHECKED(int8_t) CHECKED(uint16_t) CHECKED(int32_t) CHECKED(uint32_t) CHECKED(int64_t) CHECKED(uint64_t)
   mix(__builtin_popcountll(x)), mix(__builtin_parity(x)), mix(__builtin_clrsb(x)), mix(__builtin_ffsll(x));
-  mix(x ? __builtin_clzll(x) : 64), mix((uint32_t)x ? __builtin_ctz(x) : 32), mix(__builtin_clz(x | 1));
+  mix(x ? __builtin_clzll(x) : 64), mix(__builtin_ctz(x | 1 << 30)), mix(__builtin_clz(x | 1));
   mix(__builtin_bswap16(x)), mix(__builtin_bswap32(x)), mix(__builtin_bswap64(x)), mix(__builtin_bitreverse32(x));
   mix(__builtin_rotateleft8(x, y)), mix(__builtin_rotateright32(x, y)), mix(__builtin_rotateleft64(x, y));
   mix(x & ~y), mix(x & (x - 1)), mix(x | 1ull << y % 64), mix(x >> y % 64 & 1), mix(x & ((1ull << y % 64) - 1));

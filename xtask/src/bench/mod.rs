@@ -6,6 +6,7 @@ mod inside;
 mod rdf;
 mod reading;
 mod reduce;
+mod run;
 mod sizes;
 mod spill2reg;
 
@@ -25,6 +26,7 @@ type Benchmark = fn(&Path) -> Result<()>;
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("reading", reading::run),
     ("check", check::run),
+    ("run", run::run),
     ("sizes", sizes::run),
     ("reduce", reduce::run),
     ("rdf-opt", rdf::scaling),

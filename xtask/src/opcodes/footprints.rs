@@ -46,6 +46,9 @@ fn memory(sample: &Sample) -> Option<String> {
         return Some("its footprint lacks an access".into());
     }
     let (access, total) = (access?, loaded.max(stored));
+    if total > 0 && total < access.alignment && !access.is_masked {
+        return Some(format!("it accesses {total} bytes, and needs no alignment of {}", access.alignment));
+    }
     let size = access.size.filter(|_| !access.is_scalable && total > 0)?;
     (total > size.most
         || is_certain && total < size.least

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use mirlathe_semantics::values::{Action, Op, Storage, Term, Word};
 
+use super::errata::{Avoidance, avoidance};
 use super::recipe::Register;
 use super::sample::{Sample, Sampler};
 
@@ -76,6 +77,7 @@ pub(super) struct Inputs<'r> {
     /// Those of its addresses, and of its counts of bytes.
     addressing: Vec<&'r Register>,
     has_floats: bool,
+    avoid: Avoidance,
     state_words: usize,
 }
 
@@ -92,7 +94,7 @@ impl<'r> Inputs<'r> {
             match *action {
                 Action::Load(load) => pending.extend(terms.node(load).args().first()),
                 Action::Store { address, .. } => pending.push(address),
-                Action::Move { to, from, bytes } => pending.extend([to, from, bytes]),
+                Action::Move { to, from, bytes, .. } => pending.extend([to, from, bytes]),
                 Action::Fill { to, count, .. } => pending.extend([to, count]),
                 Action::Trap(_) => {}
             }
@@ -117,7 +119,7 @@ impl<'r> Inputs<'r> {
             .filter_map(|place| Some(sampler.register_of(place.0[0].storage)?.word))
             .collect();
         let has_floats = terms.all().any(|it| matches!(terms.node(it).op, Op::Float(_)));
-        Inputs { registers, boxed, addressing, has_floats, state_words: recipe.words }
+        Inputs { registers, boxed, addressing, has_floats, avoid: avoidance(sample.data.opcode.as_str()), state_words: recipe.words }
     }
 
     /// One input, whose accesses are likely to fall into the buffer at `address`.
@@ -159,7 +161,7 @@ impl<'r> Inputs<'r> {
                         word(rng, nth) & u64::MAX >> (64 - 64.min(register.bits - 64 * nth as u32))
                     }
                 };
-                patches.push((register.word + nth, value));
+                patches.push((register.word + nth, if register.flags.is_some() { value } else { (self.avoid)(nth, value) }));
             }
         }
         if !self.addressing.is_empty() {

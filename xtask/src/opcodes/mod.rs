@@ -5,6 +5,7 @@
 //! edge and random inputs. All registers and the memory must then agree in each bit that we call
 //! defined. What cannot stand alone, as a call cannot, must run in one of our own programs.
 
+mod errata;
 mod footprints;
 mod inputs;
 mod native;
@@ -58,13 +59,15 @@ enum Evidence {
     Alone,
     /// It ran in programs that print what their compiled forms print.
     InPrograms,
+    /// The machine here does not have it.
+    NoMachine,
     /// It is listed as having no test.
     Untested,
 }
 
 impl Evidence {
     fn word(self) -> &'static str {
-        ["alone", "in-programs", "untested"][self as usize]
+        ["alone", "in-programs", "no-machine", "untested"][self as usize]
     }
 }
 
@@ -72,6 +75,8 @@ impl Evidence {
 struct Findings {
     /// How many inputs agreed, for each opcode that has an entry.
     agreed: BTreeMap<&'static str, usize>,
+    /// The opcodes that the machine does not have.
+    illegal: BTreeSet<&'static str>,
     rewrites: usize,
     faults: Vec<String>,
 }
@@ -84,10 +89,9 @@ fn confirm(args: &Args, recipe: &Recipe, opcodes: &[Opcode]) -> Result<Findings>
         findings.agreed.insert(opcode.name(), 0);
         samples.extend(sampler.samples(opcode, 4 + args.inputs / 100, &mut rng));
     }
-    for sample in &samples {
-        findings.faults.extend(
-            footprints::check(&sampler, sample).map(|fault| format!("{}: {fault}", sample.text)),
-        );
+    for own in samples.chunk_by(|a, b| a.data.opcode == b.data.opcode) {
+        let fault = |it: &sample::Sample| Some(format!("{}: {}", it.text, footprints::check(&sampler, it)?));
+        findings.faults.extend(own.iter().find_map(fault));
     }
     trial::run(&sampler, samples, args, &mut findings)?;
     Ok(findings)
@@ -109,6 +113,7 @@ fn run_machine(args: &Args, recipe: &Recipe) -> Result<Vec<String>> {
     let mut all = Findings::default();
     for batch in batches.collect::<Result<Vec<_>>>()? {
         all.agreed.extend(batch.agreed);
+        all.illegal.extend(batch.illegal);
         all.rewrites += batch.rewrites;
         all.faults.extend(batch.faults);
     }
@@ -117,19 +122,21 @@ fn run_machine(args: &Args, recipe: &Recipe) -> Result<Vec<String>> {
     } else {
         run_programs::confirmed_opcodes(recipe.machine)?
     };
-    let (mut list, mut counts) = (String::new(), [0; 3]);
+    let (mut list, mut counts) = (String::new(), [0; 4]);
     for (name, &agreed) in &all.agreed {
         let evidence = match () {
             _ if agreed >= args.inputs => Evidence::Alone,
             _ if in_programs.contains(name) => Evidence::InPrograms,
+            _ if all.illegal.contains(name) => Evidence::NoMachine,
             _ => Evidence::Untested,
         };
         counts[evidence as usize] += 1;
         writeln!(list, "{name} {}", evidence.word())?;
     }
-    let [alone, in_programs, untested] = counts;
+    let [alone, in_programs, no_machine, untested] = counts;
     println!(
-        "{}: {} entries; {alone} agree alone on {} inputs, {in_programs} ran in programs, {untested} are untested; \
+        "{}: {} entries; {alone} agree alone on {} inputs, {in_programs} ran in programs, \
+         {no_machine} have no machine here, {untested} are untested; \
          {} commute and fold rows agree",
         recipe.machine,
         all.agreed.len(),
@@ -139,14 +146,12 @@ fn run_machine(args: &Args, recipe: &Recipe) -> Result<Vec<String>> {
     let path = root().join(format!("crates/semantics/tests/entries/{}.txt", recipe.machine));
     if args.bless {
         std::fs::write(path, list)?;
-    } else {
+    } else if args.only.is_none() {
         // An entry may be untested only where the list says so.
         let known = std::fs::read_to_string(&path)?;
         let known = BTreeSet::from_iter(known.lines());
         let now = BTreeSet::from_iter(list.lines());
-        let lost = known
-            .difference(&now)
-            .filter(|_| args.only.is_none())
+        let lost = known.difference(&now)
             .map(|line| format!("no longer `{line}`"));
         let new = now.difference(&known).map(|line| format!("now `{line}`"));
         all.faults.extend(

@@ -47,6 +47,7 @@ fn compile(
     let llc = tool(recipe, "llc", "-mtriple")?
         .args(["-O0", "-x=mir", "-global-isel=false", start])
         .args(recipe.llc_flags);
+    let llc = llc.time_limit(Duration::from_secs(30));
     let outcome = llc
         .env("LLVM_DISABLE_SYMBOLIZATION", "1")
         .stdin(String::from_iter(functions.iter().map(|it| it.1)))
@@ -56,7 +57,8 @@ fn compile(
         [(first, _), ..] if outcome.success() => {
             Ok(outcome.stdout_text().replace(".L", &format!(".L{first}_")))
         }
-        [(only, _)] => {
+        [(only, text)] => {
+            println!("llc fails on:\n{text}");
             refused.insert(*only);
             Ok(String::new())
         }

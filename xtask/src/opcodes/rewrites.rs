@@ -32,6 +32,10 @@ pub(super) fn pairs<'s>(
         samples.filter(|it| !it.1.is_early() && it.1.data.blocks().next().is_none())
     {
         let (opcode, allowed) = (sample.instruction.opcode, &sample.instruction.rewrites);
+        // What promises that no bits overlap may become an addition.
+        if !sample.instruction.footprint.promises.is_empty() {
+ continue;
+ }
         let mut taken =
             Vec::from_iter(sample.data.regs().flat_map(|(_, it)| sampler.cells(it.reg)));
         let pointers = sampler.table().class(sampler.recipe.pointers);
@@ -62,7 +66,7 @@ pub(super) fn pairs<'s>(
 }
 
 /// The harness's words that `reg` has, each with the first bit and the width of its part.
-fn fields(sampler: &Sampler, reg: Reg) -> Vec<(usize, u32, u32)> {
+pub(super) fn fields(sampler: &Sampler, reg: Reg) -> Vec<(usize, u32, u32)> {
     let place =
         reg.as_phys().and_then(|name| sampler.geometry.named(name.as_str())).unwrap_or_default();
     let field =

@@ -9,7 +9,7 @@ use mirlathe_ir::{Function, InstData, Module, Operand, Reg, RegFlags};
 use mirlathe_semantics::values::{Geometry, Lifter, Storage, Transfer, Unknown};
 use mirlathe_semantics::{Control, Effects, Instruction, Machine};
 use mirlathe_targets::{
-    Class, Opcode, OperandType, PhysReg, Properties, Subtarget, Table, Target, TargetSpec,
+    Class, Opcode, OperandInfo, OperandType, PhysReg, Properties, Subtarget, Table, Target, TargetSpec,
 };
 
 use super::recipe::{Recipe, Register};
@@ -143,7 +143,10 @@ impl<'r> Sampler<'r> {
             let flags = if index < opcode.def_count() { RegFlags::DEF } else { RegFlags::empty() };
             let flags = if info.early_clobber { flags | RegFlags::EARLY_CLOBBER } else { flags };
             let tied = info.tied_to.and_then(|def| operands[def].as_reg()).map(|it| it.reg);
-            let is_block = opcode.is(Properties::BRANCH) && info.ty == OperandType::PcRelative;
+            let is_target = |it: OperandInfo| it.ty == OperandType::PcRelative;
+            let is_last = index + 1 == opcode.operands().len() && !opcode.operands().any(is_target);
+            let is_direct = opcode.is(Properties::BRANCH) && !opcode.is(Properties::INDIRECT_BRANCH);
+            let is_block = is_direct && info.class.is_none() && (is_target(info) || is_last);
             operands.push(match info.class {
                 _ if is_block => {
                     Operand::block(self.function().layout().blocks().last().expect("it has three"))
@@ -205,6 +208,7 @@ impl<'r> Sampler<'r> {
         (is_direct || matches!(footprint.control, Control::Continues | Control::Halts))
             && !footprint.has(Effects::CALL | Effects::CALL_FRAME)
             && !names_label
+            && !self.recipe.may_commute(sample)
             && sample.data.regs().all(|(_, it)| is_known(it.reg) || is_environment(it.reg))
     }
 

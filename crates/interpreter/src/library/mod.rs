@@ -1,6 +1,7 @@
 //! The C library, as far as there is one. It reaches nothing but the host's two streams.
 
 mod arithmetic;
+mod atomics;
 mod format;
 mod strings;
 
@@ -46,7 +47,11 @@ pub(crate) fn call(run: &mut Interpreter, name: IrName, stack: u64) -> Result<Op
         "abort" | "__assert_fail" | "__stack_chk_fail" => {
             return Err(Cause::Trap.because(format!("the program calls `{name}`")));
         }
-        _ if call.strings()? || call.heap()? || call.output()? || call.arithmetic()? => {}
+        _ if call.strings()?
+            || call.heap()?
+            || call.output()?
+            || call.arithmetic()?
+            || call.atomic()? => {}
         _ => {
             return Err(Cause::Unknown.because(format!(
                 "`{name}` is neither in the file nor in the C library that `run` has"

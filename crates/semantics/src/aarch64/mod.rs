@@ -170,6 +170,10 @@ impl Isa for AArch64 {
         if written.is(Family::Atomic) {
             instruction.is_atomic();
         }
+        // The loop that these become compares, though no operand says so.
+        if matches!(name.strip_prefix("CMP_SWAP_"), Some("8" | "16" | "32" | "64")) {
+            instruction.footprint.effects |= Effects::UNNAMED_REGISTERS;
+        }
         let Instruction { footprint, rewrites, .. } = instruction;
         refine_access(written, footprint);
         constrain(written, footprint);

@@ -4,7 +4,7 @@ mod families;
 pub(crate) mod values;
 
 use mirlathe_ir::Reg;
-use mirlathe_targets::{Properties, Subtarget};
+use mirlathe_targets::{Opcode, Properties, Subtarget};
 
 use self::families::{FAMILIES, Family};
 use crate::family::Families;
@@ -111,6 +111,11 @@ impl Isa for RiscV {
         if let Some(meaning) = extension(written) {
             instruction.meaning = meaning;
         }
+    }
+
+    /// LLVM was asked for RV32, where it folds `C_MV` into an access of four bytes.
+    fn trusts(&self, from: Opcode, _: Opcode) -> bool {
+        from.name() != "C_MV"
     }
 
     fn frame_registers(&self, _: &Subtarget, needs: &FrameNeeds) -> [Option<&'static str>; 2] {

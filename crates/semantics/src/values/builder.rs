@@ -240,9 +240,15 @@ impl<'t> Builder<'t> {
         }
     }
 
-    pub(crate) fn move_bytes(&self, to: Value<'t>, from: Value<'t>, bytes: Value<'t>) {
+    pub(crate) fn move_bytes(
+        &self,
+        to: Value<'t>,
+        from: Value<'t>,
+        bytes: Value<'t>,
+        step: Option<u32>,
+    ) {
         let [to, from, bytes] = [to, from, bytes].map(|it| it.zext(64).term);
-        self.act(self.truth(true), Action::Move { to, from, bytes });
+        self.act(self.truth(true), Action::Move { to, from, bytes, step });
     }
 
     pub(crate) fn fill(&self, to: Value<'t>, value: Value<'t>, count: Value<'t>) {

@@ -114,8 +114,9 @@ fn intrinsic(b: &Builder) -> Option<()> {
     match name.as_deref() {
         Some("llvm.trap" | "llvm.debugtrap" | "llvm.ubsantrap") => b.trap(),
         Some("llvm.va_copy") => {
-            b.move_bytes(b.get(1), b.get(2), b.number(64, b.convention().va_list_bytes));
+            b.move_bytes(b.get(1), b.get(2), b.number(64, b.convention().va_list_bytes), None);
         }
+        Some("llvm.threadlocal.address" | "llvm.expect" | "llvm.ssa.copy") => b.copy(0, 2),
         Some("llvm.donothing" | "llvm.sideeffect" | "llvm.assume" | "llvm.va_end") => {}
         _ => b.reject(),
     }
@@ -175,7 +176,7 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         "SEXTLOAD" => load(b, Some(Sign::Signed)),
         "ZEXTLOAD" => load(b, Some(Sign::Unsigned)),
         "STORE" => store(b),
-        "MEMCPY" | "MEMCPY_INLINE" | "MEMMOVE" => b.move_bytes(b.get(0), b.get(1), b.get(2)),
+        "MEMCPY" | "MEMCPY_INLINE" | "MEMMOVE" => b.move_bytes(b.get(0), b.get(1), b.get(2), None),
         "MEMSET" => b.fill(b.get(0), b.int(1, 8), b.get(2)),
         "BZERO" => b.fill(b.get(0), b.number(8, 0), b.get(1)),
         "ATOMIC_CMPXCHG" | "ATOMIC_CMPXCHG_WITH_SUCCESS" => {

@@ -30,7 +30,7 @@ pub enum Action {
         /// What.
         value: Term,
     },
-    /// C's `memmove`.
+    /// Copies memory.
     Move {
         /// The destination.
         to: Term,
@@ -38,6 +38,8 @@ pub enum Action {
         from: Term,
         /// How many bytes.
         bytes: Term,
+        /// It goes up by so many bytes at a time. Without that, it is C's `memmove`.
+        step: Option<u32>,
     },
     /// Stores a value many times in a row.
     Fill {
@@ -91,7 +93,7 @@ impl Transfer {
             match action {
                 Action::Load(value) => roots.push(value),
                 Action::Store { address, value } => roots.extend([address, value]),
-                Action::Move { to, from, bytes } => roots.extend([to, from, bytes]),
+                Action::Move { to, from, bytes, .. } => roots.extend([to, from, bytes]),
                 Action::Fill { to, value, count } => roots.extend([to, value, count]),
                 Action::Trap(_) => {}
             }

@@ -56,6 +56,10 @@ fn size(written: &Written, access: &Access, base: usize) -> Option<(Size, bool)>
         "MOV64mi32" => Size::exactly(8),
         _ if written.is(Family::MovesLow32) => Size::exactly(4),
         _ if written.is(Family::MovesLow64) => Size::exactly(8),
+        _ if written.is(Family::AlignedMove) => {
+            let mut classes = written.opcode.operands().filter_map(|info| info.class);
+            Size::exactly(table.class_bits(classes.find(|&it| table.class_bits(it) >= 128)?) / 8)
+        }
         name => {
             let most = *FOLDED_BYTES.get(name)?;
             let takes_vector = written.opcode.operands().filter_map(|info| info.class).any(|it| {
@@ -64,6 +68,7 @@ fn size(written: &Written, access: &Access, base: usize) -> Option<(Size, bool)>
                 })
             });
             // A vector instruction may read just the elements that it uses.
+            let takes_vector = takes_vector || most >= 16;
             Size { least: if takes_vector && !access.stores { 1 } else { most }, most }
         }
     };

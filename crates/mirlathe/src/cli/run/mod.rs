@@ -70,8 +70,8 @@ fn pair<T: From<String>>(text: &str) -> Result<(String, T)> {
 fn vector_bits(text: &str) -> Result<u32> {
     let bits: u32 = text.parse()?;
     ensure!(
-        bits.is_multiple_of(128) && (128..=2048).contains(&bits),
-        "it is no multiple of 128 up to 2048"
+        bits.is_power_of_two() && (128..=2048).contains(&bits),
+        "it is no power of two from 128 to 2048"
     );
     Ok(bits)
 }

@@ -31,6 +31,7 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         }
         // A table is compressed only as it is emitted. Until then, each entry has four bytes.
         "JumpTableDest32" | "JumpTableDest16" | "JumpTableDest8" => {
+            b.require(b.data.imm(4).is_none());
             b.set(0, b.get(2) + b.load(b.get(2) + (b.get(3) << 2), 32).sext(64));
         }
         "ADR" | "ADRP" => b.set(0, relocated(b, 1)),

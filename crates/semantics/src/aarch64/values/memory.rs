@@ -37,6 +37,7 @@ fn plain(b: &Builder, name: &str, form: &str) -> Option<()> {
         _ => return None,
     };
     let address = if form == "post" { b.get(base) } else { b.get(base) + offset };
+    let address = b.aligned(address, if matches!(kind, "LDAPUR" | "STLUR") { bytes } else { 1 });
     for (nth, index) in (0u32..).zip(first..base) {
         match kind.starts_with("LD") {
             true => b.set(index, b.load(address + nth * bytes, bits).resize(sign, b.bits(index))),

@@ -1,5 +1,4 @@
-//! The compressed instructions that compute or access memory. llc makes most of them only as it
-//! emits code.
+//! Some compressed instructions. llc makes most of them, and all others, only as it emits code.
 
 use super::{integer, memory, source};
 use crate::values::Builder;
@@ -8,7 +7,6 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
     match b.name().strip_prefix("C_")? {
         "NOP" => {}
         "MV" | "LI" => b.set(0, source(b, 1)),
-        "ADDI16SP" | "ADDI4SPN" => b.set(0, source(b, 1) + source(b, 2)),
         "J" => b.jump(0),
         "BEQZ" => b.branch(b.get(0).eq(0), 1),
         "BNEZ" => b.branch(b.get(0).ne(0), 1),
@@ -16,10 +14,8 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         | "SUBW" | "SLLI" | "SRLI" | "SRAI") => {
             b.set(0, integer::binary(name, source(b, 1), source(b, 2))?);
         }
-        name => match name.strip_suffix("SP").unwrap_or(name) {
-            name @ ("LW" | "LD" | "SW" | "SD" | "FLD" | "FSD") => memory::access(b, name)?,
-            _ => return None,
-        },
+        name @ ("LW" | "LD" | "SW" | "SD" | "FLD" | "FSD") => memory::access(b, name)?,
+        _ => return None,
     }
     Some(())
 }

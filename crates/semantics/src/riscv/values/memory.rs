@@ -63,30 +63,37 @@ fn atomic_loop<'t>(b: &Builder<'t>) -> Option<()> {
         .map(|it| (it, 32))
         .or(name.strip_suffix("64").map(|it| (it, 64)))?;
     let first = b.instruction.opcode.def_count();
+    let ordering = b.imm(b.instruction.opcode.operands().len().saturating_sub(1));
+    b.require(matches!(ordering, 2 | 4..=7));
     let arg = |nth: usize| b.int(first + nth, bits);
     let address = b.aligned(b.int(first, 64), bits / 8);
     let old = b.load(address, bits);
-    let mask = if is_masked { arg(if name == "CmpXchg" { 3 } else { 2 }) } else { old.like(-1) };
+    let mask = if is_masked {
+        b.int(first + if name == "CmpXchg" { 3 } else { 2 }, 64)
+    } else {
+        b.number(64, -1)
+    };
+    let field = old.sext(64) & mask;
     // A signed field is extended by shifting the register left and back.
     let signed = || {
         let amount = b.int(first + 3, 64) & 63;
-        ((old & mask).sext(64) << amount).ashr(amount)
+        (field << amount).ashr(amount)
     };
     let other = b.int(first + 1, 64);
     let (changes, new): (Value<'t>, Value<'t>) = match name {
-        "CmpXchg" => ((old & mask).sext(64).eq(other), arg(2)),
+        "CmpXchg" => (field.eq(other), arg(2)),
         "AtomicLoadNand" => (b.truth(true), !(old & arg(1))),
         _ if !is_masked => return None,
         "AtomicSwap" => (b.truth(true), arg(1)),
         "AtomicLoadAdd" => (b.truth(true), old + arg(1)),
         "AtomicLoadSub" => (b.truth(true), old - arg(1)),
-        "AtomicLoadUMax" => ((old & mask).sext(64).ult(other), arg(1)),
-        "AtomicLoadUMin" => (other.ult((old & mask).sext(64)), arg(1)),
+        "AtomicLoadUMax" => (field.ult(other), arg(1)),
+        "AtomicLoadUMin" => (other.ult(field), arg(1)),
         "AtomicLoadMax" => (signed().slt(other), arg(1)),
         "AtomicLoadMin" => (other.slt(signed()), arg(1)),
         _ => return None,
     };
-    b.store_if(changes, address, old & !mask | new & mask);
+    b.store_if(changes, address, old ^ (old ^ new) & mask.low(bits));
     b.set(0, old.sext(64));
     Some(())
 }

@@ -32,7 +32,7 @@ fn repeat(b: &Builder, name: &str) -> Option<()> {
     let bytes = count * (bits / 8);
     match name {
         "MOVS" => {
-            b.move_bytes(to, from, bytes);
+            b.move_bytes(to, from, bytes, Some(bits / 8));
             b.set_named("rsi", from + bytes);
         }
         "STOS" => b.fill(to, b.named(value), count),
@@ -120,18 +120,19 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         "MOV32r1" => b.set(0, b.number(32, 1)),
         "MOV32r_1" => b.set(0, b.number(32, -1)),
         "MOV32ri64" => b.set(0, displacement(b, 1).low(32).zext(64)),
-        "MOV32ImmSExti8" | "MOV64ImmSExti8" => b.set(0, b.int(1, 8).sext(b.bits(0))),
-        "SETCCr" | "SETCCm" => {
-            Operands::new(b).put(flags::holds(b, Operands::new(b).control()).zext(8))
+        "MOV32ImmSExti8" | "MOV64ImmSExti8" => {
+            b.set(0, Operands::new(b).short_immediate(0, 8).sext(b.bits(0)))
         }
+        "SETCCr" | "SETCCm" => Operands::new(b).put(Operands::new(b).condition().zext(8)),
         "SETB_C32r" | "SETB_C64r" => {
             let zero = b.number(b.bits(0), 0);
             let results = zero.sub_borrowing(zero, flags::get(b, CARRY));
             b.set(0, results[0]);
             flags::set(b, &flags::of(results));
         }
-        "CMOV_GR8" | "CMOV_GR16" | "CMOV_GR32" | "CMOV_FR32" | "CMOV_FR64" | "CMOV_VR128"
-        | "CMOV_VR256" => {
+        "CMOV_FR32" => b.set(0, condition(3).select(b.int(2, 32), b.int(1, 32))),
+        "CMOV_FR64" => b.set(0, condition(3).select(b.int(2, 64), b.int(1, 64))),
+        "CMOV_GR8" | "CMOV_GR16" | "CMOV_GR32" | "CMOV_VR128" | "CMOV_VR256" => {
             let [otherwise, then] = [1, 2].map(|index| b.read(&b.place(index), false));
             b.set_elements(
                 0,

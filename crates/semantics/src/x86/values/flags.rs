@@ -44,7 +44,6 @@ pub(super) fn set_only<'t>(b: &Builder<'t>, flags: &[(u32, Value<'t>)]) {
 
 /// Whether the condition with this number holds.
 pub(super) fn holds<'t>(b: &Builder<'t>, condition: u32) -> Value<'t> {
-    b.require(condition < 16);
     let is_less = || get(b, SIGN) ^ get(b, OVERFLOW);
     let plain = match condition / 2 {
         0 => get(b, OVERFLOW),

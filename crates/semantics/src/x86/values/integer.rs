@@ -20,7 +20,10 @@ fn accumulator(bits: u32) -> [&'static str; 2] {
 /// The last input. An immediate is as narrow as the form says.
 fn source<'t>(b: &Operands<'_, 't>, bits: u32, form: &str) -> Value<'t> {
     let narrow = [("i8", 8), ("i32", 32)].into_iter().find(|it| form.ends_with(it.0));
-    b.input(b.last(), narrow.map_or(bits, |it| it.1)).sext(bits)
+    match narrow.map(|it| it.1).filter(|&narrow| narrow < bits) {
+        Some(narrow) => b.short_immediate(b.last(), narrow).sext(bits),
+        None => b.input(b.last(), bits),
+    }
 }
 
 pub(super) fn arithmetic(b: &Operands, name: &str, bits: u32, form: &str) -> Option<()> {
@@ -246,7 +249,7 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         ),
         "BSWAP" => b.put(b.input(0, bits).unary(Op::Reverse(8))),
         "NOT" => b.put(!b.input(0, bits)),
-        "CMOV" => b.put(flags::holds(b, b.control()).select(b.input(1, bits), b.input(0, bits))),
+        "CMOV" => b.put(b.condition().select(b.input(1, bits), b.input(0, bits))),
         // An `OR` of values with no common bit, which may also become an addition.
         "ADD" if suffix == "DB" => arithmetic(b, "OR", bits, form)?,
         "MUL" | "IMUL" => multiply(b, Sign::signed_if(name == "IMUL"), bits, form),

@@ -119,6 +119,20 @@ impl<'a, 't> Operands<'a, 't> {
         }
     }
 
+    /// An immediate that is extended from `bits`. One that does not fit means one thing in an object
+    /// file, and another in assembly.
+    pub(super) fn short_immediate(&self, input: usize, bits: u32) -> Value<'t> {
+        self.require(
+            self.data.imm(self.operand(input)).is_none_or(|it| matches!(it >> (bits - 1), 0 | -1)),
+        );
+        self.input(input, bits)
+    }
+
+    /// Whether the condition that is the last input holds.
+    pub(super) fn condition(&self) -> Value<'t> {
+        super::flags::holds(self, self.field(self.operand(self.last()), 0..16))
+    }
+
     /// The byte that is the last input.
     pub(super) fn control(&self) -> u32 {
         u32::from(self.imm(self.operand(self.last())) as u8)

@@ -121,6 +121,11 @@ fn integer<'t>(v: &Vector<'_, 't>, name: &str) -> Option<Vec<Value<'t>>> {
             };
             return v.zip(64, |x, y| distances(x, y).reduce(|sum, it| sum + it));
         }
+        "PHMINPOSUW" => {
+            let keyed = (0..).zip(v.all(0, 16)).map(|(nth, it)| it.above(b.number(16, nth)));
+            let least = keyed.reduce(|x, y| x.min(Unsigned, y))?;
+            return Some(vec![least.rotate_right(16).zext(128)]);
+        }
         "PACKSSWB" => return Some(pack(16, Signed)),
         "PACKSSDW" => return Some(pack(32, Signed)),
         "PACKUSWB" => return Some(pack(16, Unsigned)),
