@@ -95,12 +95,16 @@ impl Variant {
     /// The first is the one that all programs get.
     fn all(machine: Machine) -> Vec<Variant> {
         let rows: &[_] = match machine {
-            Machine::X86_64 => {
-                &[("-march=x86-64", 128), ("-march=x86-64-v2 -fcf-protection", 128), ("-march=x86-64-v3", 128)]
-            }
-            Machine::AArch64 => {
-                &[("-march=armv9-a", 256), ("-march=armv9-a", 512), ("-march=armv8-a -fPIE -mbranch-protection=standard", 128)]
-            }
+            Machine::X86_64 => &[
+                ("-march=x86-64", 128),
+                ("-march=x86-64-v2 -fcf-protection", 128),
+                ("-march=x86-64-v3", 128),
+            ],
+            Machine::AArch64 => &[
+                ("-march=armv9-a", 256),
+                ("-march=armv9-a", 512),
+                ("-march=armv8-a -fPIE -mbranch-protection=standard", 128),
+            ],
             Machine::RiscV => &[("-march=rv64gc", 128), ("-march=rv64gc_zba_zbb_zbs -fPIE", 128)],
             _ => &[],
         };
@@ -118,8 +122,15 @@ impl Variant {
     /// The units as one module.
     fn ir(self, name: &str, units: &[Unit]) -> Result<PathBuf> {
         let each = |unit: &Unit| {
-            let unit =
-                Unit { flags: unit.flags.iter().cloned().chain(self.1.split(' ').map(String::from)).collect(), ..unit.clone() };
+            let unit = Unit {
+                flags: unit
+                    .flags
+                    .iter()
+                    .cloned()
+                    .chain(self.1.split_whitespace().map(String::from))
+                    .collect(),
+                ..unit.clone()
+            };
             supply::ir(&unit, self.0, supply::DebugInfo::Without)
         };
         match &units.iter().map(each).collect::<Result<Vec<_>>>()?[..] {
@@ -172,7 +183,7 @@ pub fn files(
     units: &[Unit],
     stage: Stage,
 ) -> Result<(PathBuf, Option<PathBuf>)> {
-    let variant = Variant::all(machine)[0];
+    let variant = Variant(machine, "", 128);
     let ir = variant.ir(name, units)?;
     Ok((ir.clone(), variant.mir(&ir, stage)?))
 }

@@ -24,6 +24,8 @@ pub(crate) fn run() -> Result<()> {
     tables::run(&tables::Args { check: true })?;
     step(cargo().args(["test", "--locked", "--workspace"]))?;
     // With no arguments, each campaign runs a small slice.
+    step(cargo().args(["xtask", "opcodes"]))?;
+    step(cargo().args(["xtask", "run-programs"]))?;
     step(cargo().args(["xtask", "identity"]))?;
     step(cargo().args(["xtask", "difftest"]))?;
     step(cargo().args(["xtask", "check-survey", "--slice"]))?;

@@ -106,7 +106,9 @@ impl Assigner {
             && !(convention.extends_words && self.integers < registers.len())
         {
             registers = &[];
-            self.stack = self.stack.next_multiple_of(u64::from(word / 8) * words as u64);
+            self.stack = self
+                .stack
+                .wrapping_add(self.stack.wrapping_neg() % (u64::from(word / 8) * words as u64));
         }
         let part = |_| match registers.get(self.integers) {
             Some(&name) => {
@@ -114,8 +116,9 @@ impl Assigner {
                 (Home::Register(name), word)
             }
             None => {
-                self.stack += u64::from(word / 8);
-                (Home::Stack(self.stack - u64::from(word / 8)), word)
+                let address = self.stack;
+                self.stack = address.wrapping_add(u64::from(word / 8));
+                (Home::Stack(address), word)
             }
         };
         (0..words).map(part).collect()

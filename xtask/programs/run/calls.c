@@ -61,6 +61,7 @@ int (*volatile parities[])(unsigned) = {even, odd};
 int (*table[])(unsigned) = {odd, even};
 APART int through(int (*function)(unsigned), unsigned n) { return function(n + 1); }
 APART int indexed(unsigned n) { return table[n & 1](n); }
+APART int after(unsigned n) { return table[n & 1](n) + 2; }
 APART __attribute__((minsize)) int perhaps(unsigned n) { return n > 4 ? even(n) : 7; }
 
 APART int choose(int key, int x) {
@@ -72,6 +73,13 @@ APART int choose(int key, int x) {
   case 4: return forwarded(x, 3);
   case 6: return x << 4;
   case 7: return -x;
+  case 8: return x ^ 5;
+  case 9: return odd(x);
+  case 10: return x * x;
+  case 11: return x >> 2;
+  case 12: return x | 64;
+  case 13: return ~x;
+  case 14: return x - 70;
   case 1000: return x % 5;
   default: return 11;
   }
@@ -111,8 +119,8 @@ int main(void) {
   Small small = swapped((Small){one, 2.5f, 4});
   printf("%ld %ld %g %g %d\n", shifted(large, 3).words[8], large.words[8], small.x, small.y, small.tag);
   printf("%d %d %d\n", dynamic(5 * one), deep(6 * one), threaded(one ? "01102" : ""));
-  for (int key = -one; key < 9; key++)
+  for (int key = -one; key < 16; key++)
     printf("%d %d %d %d %d %ld\n", choose(key, 50 + key), parities[key & 1](key + 100),
-           through(even, key + 1), indexed(key + 1), perhaps(key + 1), counter += key);
+           through(even, key + 1), indexed(key + 1) + after(key + 1), perhaps(key + 1), counter += key);
   ATOMICS(signed char) ATOMICS(unsigned short) ATOMICS(int) ATOMICS(long)
 }

@@ -47,7 +47,10 @@ fn memory(sample: &Sample) -> Option<String> {
     }
     let (access, total) = (access?, loaded.max(stored));
     if total > 0 && total < access.alignment && !access.is_masked {
-        return Some(format!("it accesses {total} bytes, and needs no alignment of {}", access.alignment));
+        return Some(format!(
+            "it accesses {total} bytes, and needs no alignment of {}",
+            access.alignment
+        ));
     }
     let size = access.size.filter(|_| !access.is_scalable && total > 0)?;
     (total > size.most

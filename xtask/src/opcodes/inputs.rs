@@ -119,7 +119,14 @@ impl<'r> Inputs<'r> {
             .filter_map(|place| Some(sampler.register_of(place.0[0].storage)?.word))
             .collect();
         let has_floats = terms.all().any(|it| matches!(terms.node(it).op, Op::Float(_)));
-        Inputs { registers, boxed, addressing, has_floats, avoid: avoidance(sample.data.opcode.as_str()), state_words: recipe.words }
+        Inputs {
+            registers,
+            boxed,
+            addressing,
+            has_floats,
+            avoid: avoidance(sample.data.opcode.as_str()),
+            state_words: recipe.words,
+        }
     }
 
     /// One input, whose accesses are likely to fall into the buffer at `address`.
@@ -161,7 +168,10 @@ impl<'r> Inputs<'r> {
                         word(rng, nth) & u64::MAX >> (64 - 64.min(register.bits - 64 * nth as u32))
                     }
                 };
-                patches.push((register.word + nth, if register.flags.is_some() { value } else { (self.avoid)(nth, value) }));
+                patches.push((
+                    register.word + nth,
+                    if register.flags.is_some() { value } else { (self.avoid)(nth, value) },
+                ));
             }
         }
         if !self.addressing.is_empty() {

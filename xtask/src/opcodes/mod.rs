@@ -90,7 +90,9 @@ fn confirm(args: &Args, recipe: &Recipe, opcodes: &[Opcode]) -> Result<Findings>
         samples.extend(sampler.samples(opcode, 4 + args.inputs / 100, &mut rng));
     }
     for own in samples.chunk_by(|a, b| a.data.opcode == b.data.opcode) {
-        let fault = |it: &sample::Sample| Some(format!("{}: {}", it.text, footprints::check(&sampler, it)?));
+        let fault = |it: &sample::Sample| {
+            Some(format!("{}: {}", it.text, footprints::check(&sampler, it)?))
+        };
         findings.faults.extend(own.iter().find_map(fault));
     }
     trial::run(&sampler, samples, args, &mut findings)?;
@@ -151,8 +153,7 @@ fn run_machine(args: &Args, recipe: &Recipe) -> Result<Vec<String>> {
         let known = std::fs::read_to_string(&path)?;
         let known = BTreeSet::from_iter(known.lines());
         let now = BTreeSet::from_iter(list.lines());
-        let lost = known.difference(&now)
-            .map(|line| format!("no longer `{line}`"));
+        let lost = known.difference(&now).map(|line| format!("no longer `{line}`"));
         let new = now.difference(&known).map(|line| format!("now `{line}`"));
         all.faults.extend(
             lost.chain(new)

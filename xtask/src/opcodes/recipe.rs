@@ -216,10 +216,16 @@ impl Recipe {
     pub(super) fn may_commute(&self, sample: &Sample) -> bool {
         let is_upper = |index| {
             let name = sample.data.reg(index).and_then(|it| it.reg.as_phys());
-            name.and_then(|it| it.as_str().split_once("mm")?.1.parse::<u8>().ok()).is_some_and(|it| it >= 8)
+            name.and_then(|it| it.as_str().split_once("mm")?.1.parse::<u8>().ok())
+                .is_some_and(|it| it >= 8)
         };
         let opcode = sample.instruction.opcode;
-        opcode.is(Properties::COMMUTABLE) && opcode.is(Properties::MAY_RAISE_FP_EXCEPTION) && is_upper(2) && !is_upper(1)
+        opcode.is(Properties::COMMUTABLE)
+            && opcode.is(Properties::MAY_RAISE_FP_EXCEPTION)
+            && sample.text.contains(" = V")
+            && is_upper(2)
+            && !is_upper(1)
+            && opcode.operands().len() == 3
     }
 
     /// The function that loads all registers, makes the call, and stores them again.

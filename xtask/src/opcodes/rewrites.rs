@@ -34,8 +34,8 @@ pub(super) fn pairs<'s>(
         let (opcode, allowed) = (sample.instruction.opcode, &sample.instruction.rewrites);
         // What promises that no bits overlap may become an addition.
         if !sample.instruction.footprint.promises.is_empty() {
- continue;
- }
+            continue;
+        }
         let mut taken =
             Vec::from_iter(sample.data.regs().flat_map(|(_, it)| sampler.cells(it.reg)));
         let pointers = sampler.table().class(sampler.recipe.pointers);

@@ -9,7 +9,8 @@ use mirlathe_ir::{Function, InstData, Module, Operand, Reg, RegFlags};
 use mirlathe_semantics::values::{Geometry, Lifter, Storage, Transfer, Unknown};
 use mirlathe_semantics::{Control, Effects, Instruction, Machine};
 use mirlathe_targets::{
-    Class, Opcode, OperandInfo, OperandType, PhysReg, Properties, Subtarget, Table, Target, TargetSpec,
+    Class, Opcode, OperandInfo, OperandType, PhysReg, Properties, Subtarget, Table, Target,
+    TargetSpec,
 };
 
 use super::recipe::{Recipe, Register};
@@ -145,7 +146,8 @@ impl<'r> Sampler<'r> {
             let tied = info.tied_to.and_then(|def| operands[def].as_reg()).map(|it| it.reg);
             let is_target = |it: OperandInfo| it.ty == OperandType::PcRelative;
             let is_last = index + 1 == opcode.operands().len() && !opcode.operands().any(is_target);
-            let is_direct = opcode.is(Properties::BRANCH) && !opcode.is(Properties::INDIRECT_BRANCH);
+            let is_direct =
+                opcode.is(Properties::BRANCH) && !opcode.is(Properties::INDIRECT_BRANCH);
             let is_block = is_direct && info.class.is_none() && (is_target(info) || is_last);
             operands.push(match info.class {
                 _ if is_block => {
@@ -208,16 +210,22 @@ impl<'r> Sampler<'r> {
         (is_direct || matches!(footprint.control, Control::Continues | Control::Halts))
             && !footprint.has(Effects::CALL | Effects::CALL_FRAME)
             && !names_label
-            && !self.recipe.may_commute(sample)
             && sample.data.regs().all(|(_, it)| is_known(it.reg) || is_environment(it.reg))
     }
 
     /// Up to `count` instructions that can stand alone, half of them tame.
     pub(super) fn samples(&self, opcode: Opcode, count: usize, rng: &mut Rng) -> Vec<Sample> {
         let has_immediates = opcode.operands().any(|it| it.class.is_none());
-        let count = if has_immediates { 2 * count } else { count.div_ceil(4) };
+        // The assembler refuses some immediates, and on x86 some sets of byte registers.
+        let has_bytes =
+            opcode.operands().filter_map(|it| it.class).any(|it| self.table().class_bits(it) == 8);
+        let count = if has_immediates || has_bytes { 2 * count } else { count.div_ceil(4) };
         let one = |nth: usize| {
-            (0..DRAWS).find_map(|_| self.lift(self.draw(opcode, nth.is_multiple_of(2), rng)).ok())
+            (0..DRAWS).find_map(|_| {
+                self.lift(self.draw(opcode, nth.is_multiple_of(2), rng))
+                    .ok()
+                    .filter(|it| !self.recipe.may_commute(it))
+            })
         };
         (0..count).map_while(one).filter(|sample| self.stands_alone(sample)).collect()
     }

@@ -14,7 +14,8 @@ pub(super) fn shape(b: &Builder, index: usize) -> (u32, u32) {
     }
 }
 
-pub(super) fn elements<'t>(b: &Builder<'t>, index: usize) -> Vec<Value<'t>> {
+/// The elements of the register in operand `index`, as its type has them.
+pub(crate) fn elements<'t>(b: &Builder<'t>, index: usize) -> Vec<Value<'t>> {
     let (count, bits) = shape(b, index);
     b.elements(index, count, bits)
 }
@@ -107,11 +108,7 @@ fn jump_through_table(b: &Builder) {
 }
 
 fn intrinsic(b: &Builder) -> Option<()> {
-    let name = b.data.operands.iter().find_map(|it| match it.kind {
-        OperandKind::Intrinsic(name) => Some(name.decoded()),
-        _ => None,
-    });
-    match name.as_deref() {
+    match b.intrinsic() {
         Some("llvm.trap" | "llvm.debugtrap" | "llvm.ubsantrap") => b.trap(),
         Some("llvm.va_copy") => {
             b.move_bytes(b.get(1), b.get(2), b.number(64, b.convention().va_list_bytes), None);

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use mirlathe_ir::{
-    Block, FrameState, Function, Inst, IrName, OperandKind, Reg, RegOperand, Type, VReg,
+    Block, FrameState, Function, Inst, InstData, IrName, OperandKind, Reg, RegOperand, Type, VReg,
 };
 use mirlathe_targets::Properties;
 use rustc_hash::FxHashMap;
@@ -37,6 +37,8 @@ pub struct Lifter<'a> {
     pub frame: FrameState,
     pub(super) rules: &'static Rules,
     labelled: OnceCell<FxHashMap<IrName, Inst>>,
+    /// `None` for a register with several.
+    defs: OnceCell<FxHashMap<VReg, Option<Inst>>>,
 }
 
 impl<'a> Lifter<'a> {
@@ -59,7 +61,15 @@ impl<'a> Lifter<'a> {
             state => state,
         };
         let rules = machine.value_rules()?;
-        Some(Lifter { machine, function, geometry, frame, rules, labelled: OnceCell::new() })
+        Some(Lifter {
+            machine,
+            function,
+            geometry,
+            frame,
+            rules,
+            labelled: OnceCell::new(),
+            defs: OnceCell::new(),
+        })
     }
 
     /// The instructions that run as one with `inst`: its packet, or itself alone.
@@ -159,6 +169,21 @@ impl<'a> Lifter<'a> {
         };
         let count: u32 = count.parse().ok()?;
         (1..=WIDEST).contains(&count.checked_mul(bits)?).then_some((count, bits))
+    }
+
+    /// The definition of `vreg`, if it has just one.
+    pub(crate) fn only_def(&self, vreg: VReg) -> Option<&'a InstData> {
+        let defs = self.defs.get_or_init(|| {
+            let mut defs = FxHashMap::default();
+            for inst in self.function.layout().all_insts() {
+                let own = self.function[inst].regs().filter(|(_, it)| it.is_def());
+                for vreg in own.filter_map(|(_, it)| it.reg.as_virt()) {
+                    defs.entry(vreg).and_modify(|def| *def = None).or_insert(Some(inst));
+                }
+            }
+            defs
+        });
+        Some(&self.function[(*defs.get(&vreg)?)?])
     }
 
     /// The instruction whose `pre-instr-symbol` is `name`.

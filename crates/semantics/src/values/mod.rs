@@ -26,6 +26,7 @@ pub use convention::Convention;
 pub(crate) use convention::Rules;
 pub use evaluate::{Bits, evaluate, signed};
 pub use float::{FloatKind, FloatOp, Nans, Rounding};
+pub(crate) use generic::elements as typed_elements;
 pub use geometry::{Field, Geometry, Piece, Place, Shape, Storage, Word};
 pub use lifter::{Lifter, Unknown};
 pub use term::{Label, MAX_BITS, Node, Op, Term, Terms, mask};

@@ -26,6 +26,14 @@ impl<'t> Builder<'t> {
         self.data.reg(index).is_some_and(|it| it.reg == Reg::None)
     }
 
+    /// The intrinsic that an operand names.
+    pub(crate) fn intrinsic(&self) -> Option<&'static str> {
+        self.data.operands.iter().find_map(|it| match it.kind {
+            OperandKind::Intrinsic(name) => Some(name.0.as_str()),
+            _ => None,
+        })
+    }
+
     /// What stands in the `target-flags` of operand `index`.
     pub(crate) fn target_flags(&self, index: usize) -> &'static str {
         self.data.operands.get(index).and_then(|it| it.target_flags).map_or("", |it| it.as_str())

@@ -50,7 +50,6 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             b.set(0, b.address(Label::ThreadPointer));
         }
         "TLSDESC_CALLSEQ" => b.set_named("x0", symbol(0) - b.address(Label::ThreadPointer)),
-        "G_VASTART" => super::variadic::start(b),
         "BRK" | "UDF" => b.trap(),
         // `NOP`, `YIELD` and the marks of branch targets.
         "HINT" => b.require(matches!(b.imm(0), 0 | 1 | 32 | 34 | 36 | 38)),

@@ -1,5 +1,6 @@
 //! The values of AArch64: the base instructions, LSE, floating point, NEON, SVE and SVE2.
 
+mod before_selection;
 mod control;
 mod elements;
 mod float;
@@ -46,6 +47,7 @@ pub(crate) static RULES: Rules = Rules {
         nans: Nans::SignallingFirst,
     },
     entries: &[
+        before_selection::lift,
         control::lift,
         memory::lift,
         integer::lift,

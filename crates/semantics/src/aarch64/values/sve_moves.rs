@@ -80,7 +80,7 @@ fn vector<'t>(sve: &Sve<'_, 't>, amount: &str) -> Elements<'t> {
             };
             x.iter().enumerate().map(matches).collect::<Option<_>>()?
         }
-        ("COMPACT", "ZPZ") => compact(sve, &sve.predicate(0), vec![zero; count]),
+        ("COMPACT", "ZPZ") if bits >= 32 => compact(sve, &sve.predicate(0), vec![zero; count]),
         ("SPLICE", "ZPZ") => {
             let on = sve.predicate(0);
             let any = |part: &[Value<'t>]| part.iter().fold(b.truth(false), |any, &it| any | it);

@@ -8,8 +8,6 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         "NOP" => {}
         "MV" | "LI" => b.set(0, source(b, 1)),
         "J" => b.jump(0),
-        "BEQZ" => b.branch(b.get(0).eq(0), 1),
-        "BNEZ" => b.branch(b.get(0).ne(0), 1),
         name @ ("ADD" | "ADDI" | "ADDIW" | "ADDW" | "AND" | "ANDI" | "OR" | "XOR" | "SUB"
         | "SUBW" | "SLLI" | "SRLI" | "SRAI") => {
             b.set(0, integer::binary(name, source(b, 1), source(b, 2))?);

@@ -50,7 +50,7 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             b.set(0, condition.select(b.get(4), b.get(5)));
         }
         name => {
-            let name = name.strip_prefix("PseudoLong").unwrap_or(name).strip_prefix('B')?;
+            let name = name.strip_prefix('B')?;
             b.branch(holds(CONDITIONS.iter().position(|&it| it == name)?, b.get(0), b.get(1)), 2);
         }
     }

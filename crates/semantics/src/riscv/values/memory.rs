@@ -54,17 +54,16 @@ fn atomic(b: &Builder) -> Option<()> {
 }
 
 /// The pseudos that become a loop of `LR` and `SC`. They have a result and one or two scratch
-/// registers, and a masked one changes only the bits of its mask in a word.
-fn atomic_loop<'t>(b: &Builder<'t>) -> Option<()> {
-    let name = b.name().strip_prefix("Pseudo")?;
+/// registers, and a masked one changes only the bits of its mask in a word. The inputs begin at
+/// operand `first`.
+fn atomic_loop<'t>(b: &Builder<'t>, name: &str, first: usize) -> Option<()> {
     let (is_masked, name) = name.strip_prefix("Masked").map_or((false, name), |name| (true, name));
     let (name, bits) = name
         .strip_suffix("32")
         .map(|it| (it, 32))
         .or(name.strip_suffix("64").map(|it| (it, 64)))?;
-    let first = b.instruction.opcode.def_count();
-    let ordering = b.imm(b.instruction.opcode.operands().len().saturating_sub(1));
-    b.require(matches!(ordering, 2 | 4..=7));
+    let ordering = b.data.operands.iter().rev().find_map(|it| it.as_imm());
+    b.require(matches!(ordering, Some(2 | 4..=7)));
     let arg = |nth: usize| b.int(first + nth, bits);
     let address = b.aligned(b.int(first, 64), bits / 8);
     let old = b.load(address, bits);
@@ -101,7 +100,24 @@ fn atomic_loop<'t>(b: &Builder<'t>) -> Option<()> {
 pub(super) fn lift(b: &Builder) -> Option<()> {
     match b.name() {
         "FENCE" | "FENCE_TSO" => Some(()),
-        name if name.starts_with("Pseudo") => atomic_loop(b),
+        name if let Some(name) = name.strip_prefix("Pseudo") => {
+            atomic_loop(b, name, b.instruction.opcode.def_count())
+        }
+        "G_INTRINSIC_W_SIDE_EFFECTS" => {
+            let name = match b.intrinsic()?.strip_prefix("llvm.riscv.masked.")? {
+                "cmpxchg" => "CmpXchg",
+                "atomicrmw.xchg" => "AtomicSwap",
+                "atomicrmw.add" => "AtomicLoadAdd",
+                "atomicrmw.sub" => "AtomicLoadSub",
+                "atomicrmw.nand" => "AtomicLoadNand",
+                "atomicrmw.max" => "AtomicLoadMax",
+                "atomicrmw.min" => "AtomicLoadMin",
+                "atomicrmw.umax" => "AtomicLoadUMax",
+                "atomicrmw.umin" => "AtomicLoadUMin",
+                _ => return None,
+            };
+            atomic_loop(b, &format!("Masked{name}32"), 2)
+        }
         name => access(b, name).or_else(|| atomic(b)),
     }
 }

@@ -244,9 +244,10 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
     match name {
         "MOV" => b.put(source(b, bits, form)),
         "MOVBE" if form != "rr" => b.put(b.input(b.last(), bits).unary(Op::Reverse(8))),
-        "MOVZX" | "MOVSX" => b.put(
-            b.input(0, form.get(2..)?.parse().ok()?).resize(Sign::signed_if(name == "MOVSX"), bits),
-        ),
+        "MOVZX" | "MOVSX" => {
+            let from = form.get(2..)?.parse().ok().filter(|&from: &u32| from < bits)?;
+            b.put(b.input(0, from).resize(Sign::signed_if(name == "MOVSX"), bits));
+        }
         "BSWAP" => b.put(b.input(0, bits).unary(Op::Reverse(8))),
         "NOT" => b.put(!b.input(0, bits)),
         "CMOV" => b.put(b.condition().select(b.input(1, bits), b.input(0, bits))),
