@@ -102,7 +102,7 @@ fn confirm(args: &Args, recipe: &Recipe, opcodes: &[Opcode]) -> Result<Findings>
 fn with_entries(recipe: &Recipe, args: &Args) -> Result<Vec<Opcode>> {
     let sampler = Sampler::new(recipe)?;
     let is_wanted = |opcode: &Opcode| {
-        !opcode.is(Properties::TARGET_INDEPENDENT)
+        !opcode.is(Properties::TARGET_INDEPENDENT | Properties::GENERIC)
             && args.only.as_ref().is_none_or(|glob| fast_glob::glob_match(glob, opcode.name()))
             && sampler.has_entry(*opcode)
     };

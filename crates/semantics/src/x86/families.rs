@@ -59,7 +59,7 @@ crate::family::families! {
     AlignedMove = "{V,}MOV{AP[SD],DQA,NT{P[SD],DQ}}*{rm,mr}*";
     /// Legacy SSE that takes any address, though its register form has 16 bytes.
     UnalignedSse = "MOV{UP[SD],DQU}{rm,mr} LDDQUrm PCMP[EI]STR[IM]* *S[SD]{r,}m{i,}_Int
-        CVT*S[SD]2*rm_Int CVT{PS,DQ}2PDrm PMOV[SZ]X*rm MOVDDUPrm INSERTPSrmi MOV[HL]P[SD]{rm,mr}";
+        CVT*S[SD]2*rm_Int CVT{PS,DQ}2PDrm PMOV[SZ]X*rm MOVDDUPrm INSERTPSrmi MOV[HL]P[SD]{rm,mr} !V*";
     /// From a register they take the element that the immediate picks, and from memory the first.
     PicksElement = "{V,}INSERTPS{Z,}rri";
     /// With its sources swapped, one is the other by the rest of the width, unless that is all of it.

@@ -2,7 +2,7 @@
 
 use mirlathe_ir::{InstData, OperandKind};
 
-use super::variadic;
+use super::{relocated, variadic};
 use crate::values::{Builder, typed_elements};
 
 /// Whether `data` puts the result of an `ADDV` at the low end of an undefined register.
@@ -70,6 +70,7 @@ fn intrinsic(b: &Builder, name: &str) -> Option<()> {
 
 pub(super) fn lift(b: &Builder) -> Option<()> {
     match b.name() {
+        "G_ADD_LOW" => b.set(0, b.get(1) + relocated(b, 2)),
         "G_VASTART" => variadic::start(b),
         // For `ctpop`, LLVM 22 counts on the zeros that `ADDV` leaves, though its MIR says that those
         // bits are undefined.

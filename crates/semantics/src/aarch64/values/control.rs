@@ -29,10 +29,15 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             b.require(b.imm(1) == 0);
             b.move_stack_pointer(b.call_frame_bytes());
         }
-        // A table is compressed only as it is emitted. Until then, each entry has four bytes.
+        // llc chooses the form of the entries only as it emits them. Until then, the kind holds.
         "JumpTableDest32" | "JumpTableDest16" | "JumpTableDest8" => {
             b.require(b.data.imm(4).is_none());
-            b.set(0, b.get(2) + b.load(b.get(2) + (b.get(3) << 2), 32).sext(64));
+            let entry = |bits: u32| b.load(b.get(2) + b.get(3) * (bits / 8), bits).sext(64);
+            match b.lifter.function.info().jump_table_kind.map(|it| it.as_str()) {
+                Some("label-difference32") => b.set(0, b.get(2) + entry(32)),
+                Some("label-difference64") => b.set(0, b.get(2) + entry(64)),
+                _ => b.set(0, entry(64)),
+            }
         }
         "ADR" | "ADRP" => b.set(0, relocated(b, 1)),
         "MOVaddr" | "MOVaddrJT" | "MOVaddrCP" | "MOVaddrBA" | "MOVaddrEXT" => {

@@ -93,6 +93,10 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         "PseudoLLA" => symbol(false),
         "PseudoLGA" => b.load(symbol(true), 64),
         "PseudoLA_TLS_IE" => symbol(false) - b.address(Label::ThreadPointer),
+        // The legalizer makes these.
+        name @ ("G_SLLW" | "G_SRLW" | "G_SRAW" | "G_ROLW" | "G_RORW" | "G_DIVW" | "G_DIVUW"
+        | "G_REMUW") => binary(&name[2..], b.int(1, 64), b.int(2, 64))?,
+        name @ ("G_CLZW" | "G_CTZW") => unary(&name[2..], b.int(1, 64))?,
         "PseudoAddTPRel" => b.get(1) + b.get(2),
         name if b.instruction.opcode.operands().len() == 2 => unary(name, b.int(1, 64))?,
         name => binary(name, source(b, 1), source(b, 2))?,
