@@ -285,7 +285,11 @@ fn run_cases(cases: &[Case], stages: &[Stage], observe: Observe) -> Result<Vec<R
 fn own_cases(machine: Machine) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     for (name, text) in OWN {
-        let unit = Unit::from_text(name, text, &["-fno-math-errno", "-fstack-protector-strong"])?;
+        let mut flags = vec!["-fno-math-errno", "-fstack-protector-strong"];
+        if text.contains("_BitInt") {
+            flags.extend(["-Xclang", "-fexperimental-max-bitint-width=256"]);
+        }
+        let unit = Unit::from_text(name, text, &flags)?;
         cases.extend(
             Variant::all(machine)
                 .into_iter()

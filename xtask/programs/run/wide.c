@@ -34,11 +34,19 @@ __attribute__((noinline)) static void wide(Wide a, Wide b, int shift) {
   if (b > 1 && b + 1) mix(a / b), mix(a % b), mix((__int128)a / (__int128)b), mix((__int128)a % (__int128)b);
 }
 
+// Generic MIR has these as they are.
+__attribute__((noinline)) static void wider(Wide a, Wide b, int shift) {
+  _BitInt(200) x = (unsigned _BitInt(200))(__int128)a << 70 ^ b, y = (unsigned _BitInt(200))b << shift | a;
+  mix((unsigned _BitInt(200))x + y >> 72), mix((x >> 1) - (y >> 1) >> shift), mix((unsigned _BitInt(200))(x & y) >> 199 - shift);
+  mix(x < y), mix((unsigned _BitInt(200))x > (unsigned _BitInt(200))y), mix(x == y);
+}
+
 int main(void) {
   for (int i = 0; i < COUNT * COUNT; i++) {
     uint64_t x = values[i / COUNT], y = values[i % COUNT];
     narrow(x, y);
     wide((Wide)x << 64 | y, (Wide)(y >> i % 64) << 64 | x, i * 5 % 128);
+    wider((Wide)x << 64 | y, (Wide)y << 60 | x, i * 5 % 128);
     printf("%016lx\n", hash);
   }
 }

@@ -21,7 +21,7 @@ pub(crate) fn elements<'t>(b: &Builder<'t>, index: usize) -> Vec<Value<'t>> {
 }
 
 /// All bits of operand `index`, in parts of any size.
-fn parts<'t>(b: &Builder<'t>, index: usize) -> Vec<Value<'t>> {
+pub(super) fn parts<'t>(b: &Builder<'t>, index: usize) -> Vec<Value<'t>> {
     let (count, bits) = shape(b, index);
     b.read(&b.place(index).part(0, count * bits), false)
 }
@@ -49,7 +49,7 @@ fn constant<'t>(b: &Builder<'t>) -> Vec<Value<'t>> {
     truncated(b, &bytes, shape(b, 0).1)
 }
 
-fn truncated<'t>(b: &Builder<'t>, parts: &[Value<'t>], bits: u32) -> Vec<Value<'t>> {
+pub(super) fn truncated<'t>(b: &Builder<'t>, parts: &[Value<'t>], bits: u32) -> Vec<Value<'t>> {
     let words = b.regroup(parts, 64).into_iter().zip((0..bits).step_by(64));
     words.map(|(word, low)| word.low(64.min(bits - low))).collect()
 }
@@ -226,7 +226,9 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
                 })?,
             );
         }
-        _ => generic_arithmetic::lift(b, name)?,
+        _ => {
+            b.first_of(&[&|| generic_wide::lift(b, name), &|| generic_arithmetic::lift(b, name)])?
+        }
     }
     Some(())
 }

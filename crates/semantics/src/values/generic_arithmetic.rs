@@ -171,7 +171,8 @@ fn unary<'t>(b: &Builder<'t>, name: &str, x: Value<'t>, bits: u32) -> Option<Val
     })
 }
 
-fn compare<'t>(b: &Builder<'t>, x: Value<'t>, y: Value<'t>) -> Value<'t> {
+/// Whether the predicate in operand 1 holds.
+pub(super) fn relation<'t>(b: &Builder<'t>, x: Value<'t>, y: Value<'t>) -> Value<'t> {
     const FLOAT: &str = "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true";
     let result = match b.data.operands.get(1).map(|it| &it.kind) {
         Some(OperandKind::FloatPredicate(name)) => {
@@ -180,7 +181,7 @@ fn compare<'t>(b: &Builder<'t>, x: Value<'t>, y: Value<'t>) -> Value<'t> {
         }
         Some(OperandKind::IntPredicate(name)) => {
             let sign = Sign::signed_if(name.as_str().starts_with('s'));
-            let result = match name.as_str() {
+            match name.as_str() {
                 "eq" => Some(x.eq(y)),
                 "ne" => Some(x.ne(y)),
                 "ult" | "slt" => Some(x.less(sign, y)),
@@ -188,8 +189,7 @@ fn compare<'t>(b: &Builder<'t>, x: Value<'t>, y: Value<'t>) -> Value<'t> {
                 "ule" | "sle" => Some(!y.less(sign, x)),
                 "uge" | "sge" => Some(!x.less(sign, y)),
                 _ => None,
-            };
-            result.map(|it| promising(b, InstFlags::SAME_SIGN, (x ^ y).top(), it))
+            }
         }
         _ => None,
     };
@@ -210,7 +210,10 @@ fn element<'t>(
     };
     Some(vec![match name {
         // The targets with values have truths of 1 in a scalar, and of all ones in a vector.
-        "ICMP" | "FCMP" => compare(b, arg(2), arg(3)).resize(Sign::signed_if(count > 1), bits),
+        "ICMP" | "FCMP" => {
+            promising(b, InstFlags::SAME_SIGN, (arg(2) ^ arg(3)).top(), relation(b, arg(2), arg(3)))
+                .resize(Sign::signed_if(count > 1), bits)
+        }
         "SCMP" | "UCMP" => {
             arg(2).less(sign, arg(1)).zext(bits) - arg(1).less(sign, arg(2)).zext(bits)
         }

@@ -12,6 +12,7 @@ mod evaluate;
 mod float;
 mod generic;
 mod generic_arithmetic;
+mod generic_wide;
 mod geometry;
 mod lifter;
 mod operands;
