@@ -4,6 +4,7 @@ pub mod difftest;
 pub mod generate;
 pub mod opcodes;
 pub mod run_coverage;
+pub mod run_kernels;
 pub mod run_programs;
 pub mod supply;
 pub mod waves;

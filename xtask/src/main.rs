@@ -24,6 +24,7 @@ enum Task {
     Identity(identity::Args),
     Opcodes(xtask::opcodes::Args),
     RunPrograms(xtask::run_programs::Args),
+    RunKernels(xtask::run_kernels::Args),
     RunCoverage(xtask::run_coverage::Args),
     RdfCompare(rdf_compare::Args),
     /// Check what llc's passes do to real code, and count the verdicts.
@@ -54,6 +55,7 @@ fn main() -> anyhow::Result<()> {
         Task::Identity(args) => identity::run(&args),
         Task::Opcodes(args) => xtask::opcodes::run(&args),
         Task::RunPrograms(args) => xtask::run_programs::run(&args),
+        Task::RunKernels(args) => xtask::run_kernels::run(&args),
         Task::RunCoverage(args) => xtask::run_coverage::run(&args),
         Task::RdfCompare(args) => rdf_compare::run(&args),
         Task::CheckSurvey(args) => check_survey::run(&args),

@@ -9,7 +9,7 @@ use mirlathe_driver::handover::{Point, fast_allocation, last_rewriter};
 use mirlathe_driver::process::Job;
 use mirlathe_interpreter::{Cause, Interpreter, Limits, Observe, Program};
 use mirlathe_ir::Module;
-use mirlathe_targets::{Target, TargetSpec};
+use mirlathe_targets::{Arch, Target, TargetSpec};
 use rayon::prelude::*;
 
 use crate::generate;
@@ -70,9 +70,10 @@ pub enum Stage {
 }
 
 impl Stage {
-    const USUAL: [Stage; 4] = [Stage::Generic, Stage::Selected, Stage::Allocated, Stage::Final];
+    pub(crate) const USUAL: [Stage; 4] =
+        [Stage::Generic, Stage::Selected, Stage::Allocated, Stage::Final];
 
-    fn flags(self, machine: Machine) -> Vec<String> {
+    pub(crate) fn flags(self, machine: Machine) -> Vec<String> {
         let (flags, stop): (&[&str], _) = match self {
             Stage::Generic => (&["-global-isel"], Point::After("irtranslator")),
             Stage::Legalized => (&["-global-isel"], Point::After("legalizer")),
@@ -81,6 +82,9 @@ impl Stage {
             Stage::Coalesced => (&[], Point::After("register-coalescer")),
             Stage::Allocated => (&[], last_rewriter(machine.arch())),
             Stage::Unoptimized => (&["-O0"], fast_allocation(machine.arch()).start),
+            Stage::Final if matches!(machine.arch(), Arch::Amdgpu | Arch::Hexagon) => {
+                (&[], Point::After("livedebugvalues"))
+            }
             Stage::Final => (&[], Point::After("unpack-mi-bundles")),
         };
         flags.iter().map(|&it| it.to_owned()).chain([stop.stop_flag()]).collect()
@@ -106,6 +110,7 @@ impl Variant {
                 ("-march=armv8-a -fPIE -mbranch-protection=standard", 128),
             ],
             Machine::RiscV => &[("-march=rv64gc", 128), ("-march=rv64gc_zba_zbb_zbs -fPIE", 128)],
+            Machine::Hexagon => &[("-O2", 128), ("-O1", 128)],
             _ => &[],
         };
         rows.iter().map(|&(flag, bits)| Variant(machine, flag, bits)).collect()
@@ -144,6 +149,9 @@ impl Variant {
 
     /// `None` where GlobalISel gives up.
     fn mir(self, ir: &Path, stage: Stage) -> Result<Option<PathBuf>> {
+        if self.0 == Machine::Hexagon && stage < Stage::Selected {
+            return Ok(None);
+        }
         let job = self.llc()?.args(stage.flags(self.0)).arg(ir);
         let path = cache::file(
             &format!("mir/{}/{}.{stage:?}.mir", self.0, cache::stem(ir)),
@@ -168,7 +176,11 @@ impl Variant {
             |path| {
                 let (object, program) = (path.with_extension("o"), path.with_extension("exe"));
                 self.llc()?.args(["-filetype=obj", "-o"]).arg(&object).arg(ir).check()?;
-                self.0.link(&[object], &["-lm"], &program)?;
+                self.0.link(
+                    &[object],
+                    if self.0 == Machine::Hexagon { &[] } else { &["-lm"] },
+                    &program,
+                )?;
                 Ok(fs::write(path, self.0.run_with_vectors(&program, self.2)?.check()?.stdout)?)
             },
         )?;
@@ -189,7 +201,7 @@ pub fn files(
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-enum Verdict {
+pub(crate) enum Verdict {
     Same,
     Unknown,
     /// Another output, or a finding.
@@ -284,8 +296,11 @@ fn run_cases(cases: &[Case], stages: &[Stage], observe: Observe) -> Result<Vec<R
 
 fn own_cases(machine: Machine) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
-    for (name, text) in OWN {
+    let is_bare = machine == Machine::Hexagon;
+    let programs: &[_] = if is_bare { &own!["freestanding.c"] } else { &OWN };
+    for &(name, text) in programs {
         let mut flags = vec!["-fno-math-errno", "-fstack-protector-strong"];
+        flags.retain(|_| !is_bare);
         if text.contains("_BitInt") {
             flags.extend(["-Xclang", "-fexperimental-max-bitint-width=256"]);
         }

@@ -1,7 +1,7 @@
 //! Arguments and results, by the calling convention.
 
-use mirlathe_ir::{Parameter, Signature};
-use mirlathe_semantics::values::{Bits, Convention, mask, signed};
+use mirlathe_ir::Parameter;
+use mirlathe_semantics::values::{Bits, Convention, Variadics, mask, signed};
 use num_bigint::{BigInt, BigUint};
 
 use crate::Interpreter;
@@ -42,7 +42,7 @@ impl Class {
         bits
     }
 
-    fn of(ty: &str, convention: &Convention) -> Option<Class> {
+    pub(crate) fn of(ty: &str, convention: &Convention) -> Option<Class> {
         match ty {
             "ptr" => Some(Class::Integer(convention.pointer_bits)),
             "float" => Some(Class::Float(32)),
@@ -93,6 +93,9 @@ impl Assigner {
                 return vec![(Home::Register(name), bits)];
             }
             registers = if convention.floats_become_integers { registers } else { &[] };
+        }
+        if self.is_variadic && convention.frames.variadics == Variadics::OnStack {
+            registers = &[];
         }
         let words = bits.div_ceil(word) as usize;
         if words == 2
@@ -153,7 +156,7 @@ fn integer(text: &str, bits: u32) -> Option<BigUint> {
 }
 
 impl Argument {
-    fn contents(&self, class: Class) -> std::result::Result<Contents, UsageError> {
+    pub(crate) fn contents(&self, class: Class) -> std::result::Result<Contents, UsageError> {
         let value = match (self, class) {
             (Argument::Pointer(address), Class::Integer(bits)) => {
                 integer(&address.to_string(), bits)
@@ -183,7 +186,7 @@ impl Argument {
     }
 
     /// Without a type, it is a float if it reads as one and not as an integer.
-    fn is_float(&self) -> bool {
+    pub(crate) fn is_float(&self) -> bool {
         matches!(self, Argument::Number(text) if integer(text, 1 << 16).is_none() && text.parse::<f64>().is_ok())
     }
 }
@@ -260,24 +263,9 @@ impl<'p> Interpreter<'p> {
         self.put(&Assigner::result(convention, class), value)
     }
 
-    /// What the IR says of `function`, unless that is the stand-in that llc makes up for a file without IR.
-    fn signature(&self, function: usize) -> Option<&'p Signature> {
-        let module = self.program.module;
-        let ir = module.ir_function(&module.functions[function])?;
-        let signature = ir.signature();
-        let is_stub = || {
-            ir.body().is_none_or(|body| {
-                body.split_whitespace()
-                    .all(|it| matches!(it, "{" | "}" | "entry:" | "unreachable" | "ret" | "void"))
-            })
-        };
-        (!signature.parameters.is_empty() || signature.result.ty != "void" || !is_stub())
-            .then_some(signature)
-    }
-
     /// The parameters of `function`, if the IR tells.
     pub fn parameters(&self, function: usize) -> Option<&'p [Parameter]> {
-        Some(&self.signature(function)?.parameters)
+        Some(&self.program.signature(function)?.parameters)
     }
 
     /// Puts `arguments` where `function` expects them.
@@ -286,7 +274,7 @@ impl<'p> Interpreter<'p> {
         function: usize,
         arguments: &[Argument],
     ) -> std::result::Result<(), UsageError> {
-        let (convention, signature) = (self.program.convention, self.signature(function));
+        let (convention, signature) = (self.program.convention, self.program.signature(function));
         let name = self.program.module.functions[function].name();
         let parameters = signature.map_or(&[][..], |it| &it.parameters);
         let (wanted, is_open) = (parameters.len(), signature.is_none_or(|it| it.is_variadic));
@@ -368,10 +356,11 @@ impl<'p> Interpreter<'p> {
     /// and else each register that the return names. An undefined one is a finding.
     pub fn results(&mut self, function: usize, place: Location) -> Result<Vec<(String, Contents)>> {
         let (convention, ty) =
-            (self.program.convention, self.signature(function).map(|it| &it.result.ty));
+            (self.program.convention, self.program.signature(function).map(|it| &it.result.ty));
         let mut results = Vec::new();
-        let is_plain = self.signature(function).is_some_and(|it| it.convention.ends_with("cc"))
-            && self.program.has_plain_convention();
+        let is_plain =
+            self.program.signature(function).is_some_and(|it| it.convention.ends_with("cc"))
+                && self.program.has_plain_convention();
         if let Some((ty, class)) =
             ty.filter(|_| is_plain).and_then(|ty| Some((ty, Class::of(ty, convention)?)))
         {

@@ -239,7 +239,10 @@ impl Interpreter<'_> {
         for (&(slot, word), &before) in
             preserved.iter().zip(&saved[saved.len() - preserved.len()..])
         {
-            if self.slots[slot] == before || site.results.contains(&slot) {
+            // A slot may hold more bits than a register has.
+            let [now, then] = [self.slots[slot], before]
+                .map(|it| Slot::join([it; 2], self.program.convention.pointer_bits));
+            if now == then || site.results.contains(&slot) {
                 continue;
             }
             match word.storage {

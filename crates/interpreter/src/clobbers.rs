@@ -91,8 +91,10 @@ impl Clobbers {
                 for (index, operand) in
                     function[inst].regs().filter(|(_, it)| it.is_use() && it.reads() && !is_kill)
                 {
+                    // Code may name a pair of which only a half is live.
+                    let cells = cells(lifter, operand);
                     let cells =
-                        cells(lifter, operand).into_iter().filter(|it| clobbered.contains(it.0));
+                        cells.iter().filter(|it| cells.len() == 1 && clobbered.contains(it.0));
                     found.extend(cells.map(|it| (inst, index, it.1)));
                 }
                 analysis.step(&function[inst], &mut clobbered);

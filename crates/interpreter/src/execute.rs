@@ -274,19 +274,7 @@ impl Interpreter<'_> {
                 }
                 self.spend(count);
             }
-            Rare::Trap(trap) => {
-                return Err(match trap {
-                    Trap::Deliberate => Cause::Trap.because("the program traps"),
-                    Trap::Division => {
-                        Cause::Trap.because("the divisor is zero, or the quotient does not fit")
-                    }
-                    Trap::Misaligned => Cause::BadAccess
-                        .because("the address lacks the alignment that the instruction needs"),
-                    Trap::JumpTableIndex => {
-                        Cause::BadJump.because("the index is outside the jump table")
-                    }
-                });
-            }
+            Rare::Trap(trap) => return Err(trap.into()),
             Rare::Use(operand) if self.slots[op.a] == Slot::CLOBBERED => {
                 return Err(self.clobbered_use(operand));
             }

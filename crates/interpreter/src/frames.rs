@@ -33,6 +33,8 @@ pub(crate) struct Routine<'p> {
     areas: Vec<Area>,
     /// The fixed objects, with their offsets from the stack pointer before the call.
     fixed: Vec<(SlotId, i64)>,
+    /// What the prologue is to do: the room for calls, and how many registers it saves.
+    prologue: (u64, usize),
     /// The memory of the areas, for each depth of recursion.
     objects: Vec<Vec<ObjectId>>,
     /// For each call that has not returned, how many locals it has put aside.
@@ -53,7 +55,12 @@ impl<'p> Interpreter<'p> {
         let lifter = Rc::new(self.program.lifter(index)?);
         let (entries, words, addresses, locals, areas, fixed, objects, active, aside) =
             Default::default();
+        let prologue = match lifter.frame {
+            FrameState::LaidOut => (0, 0),
+            _ => (lifter.reserved_call_frame(), self.variadic_registers(index)?),
+        };
         let mut routine = Routine {
+            prologue,
             lifter,
             entries,
             start: None,
@@ -146,7 +153,10 @@ impl<'p> Interpreter<'p> {
 
     /// Gives a call its registers and objects. `before_call` is where the stack pointer was.
     pub(crate) fn open_frame(&mut self, function: usize, before_call: u64) -> Result<()> {
-        self.routine(function)?;
+        let (call_frame, saved) = self.routine(function)?.prologue;
+        let before_call = self.save_registers(saved, before_call)?;
+        let before_call =
+            before_call.wrapping_sub(self.program.convention.frames.first_fixed_offset as u64);
         let Interpreter { routines, slots, memory, .. } = self;
         let Some(routine) = &mut routines[function] else { return Ok(()) };
         let depth = routine.active.len();
@@ -176,7 +186,7 @@ impl<'p> Interpreter<'p> {
         }
         if routine.lifter.frame == FrameState::Abstract {
             slots[self.stack_pointer].value =
-                lowest & !(self.program.convention.stack_alignment - 1);
+                lowest.wrapping_sub(call_frame) & !(self.program.convention.stack_alignment - 1);
         }
         Ok(())
     }

@@ -103,6 +103,9 @@ impl<'p> Interpreter<'p> {
         limits: Limits,
         observe: Observe,
     ) -> Result<Self> {
+        if program.has_waves() {
+            return Err(Cause::Unknown.because("the code of a wave runs only in a work-group"));
+        }
         let memory = Memory::new(program.convention.pointer_bits, limits.memory, STACK_BYTES)?;
         let (stack_pointer, symbols, code, calls, frames, watches) = Default::default();
         let routines = program.module.functions.iter().map(|_| None).collect();

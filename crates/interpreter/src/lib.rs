@@ -7,6 +7,8 @@
 //! Each variable, heap block and stack object lies by itself, with unmapped pages round it. The
 //! machine's stack holds what the stack pointer addresses. Until a function's frame is laid out, the
 //! interpreter does the work of its prologue and its epilogue; afterwards it checks their work.
+//!
+//! A target with waves has an executor of its own, in `waves`.
 
 #![warn(missing_docs)]
 
@@ -24,13 +26,16 @@ mod lower;
 mod memory;
 mod observe;
 mod program;
+mod save_area;
 mod schedule;
 mod slots;
 mod stop;
+mod waves;
 
 pub use arguments::{Argument, UsageError};
 pub use coverage::{Coverage, coverage};
 pub use interpreter::{Ending, Host, Interpreter, Limits, Stream};
-pub use observe::{BlockCount, Contents, Observe, Step, Written};
+pub use observe::{BlockCount, Contents, Observe, Runner, Step, Written};
 pub use program::Program;
 pub use stop::{Cause, Location, Stop};
+pub use waves::WorkGroup;

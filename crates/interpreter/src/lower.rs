@@ -2,7 +2,7 @@
 
 use mirlathe_ir::{Block, Inst};
 use mirlathe_semantics::values::{
-    Action, Bits, Exit, Label, Node, Op, Term, Transfer, evaluate, mask,
+    Action, Bits, Exit, Label, Node, Op, Term, Transfer, Trap, evaluate, mask,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -167,7 +167,7 @@ impl Lowering<'_, '_> {
         }
         for &(when, action) in &transfer.actions {
             let (rare, bits, args) = match action {
-                Action::Load(_) => continue,
+                Action::Load(_) | Action::Barrier => continue,
                 Action::Store { address, value } => (
                     Rare::Store,
                     transfer.terms.bits(value),
@@ -212,6 +212,7 @@ impl Lowering<'_, '_> {
                     ));
                     continue;
                 }
+                Exit::End => (Rare::Trap(Trap::Uncovered), None),
                 Exit::JumpTo(to) => (Rare::JumpTo(block), Some(to)),
                 Exit::Call(to) => (Rare::Call(self.run.call_site(self.function, inst)?), Some(to)),
                 Exit::TailCall(to) => (Rare::TailCall, Some(to)),

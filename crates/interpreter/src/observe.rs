@@ -117,6 +117,19 @@ pub struct Step {
     pub depth: usize,
     /// What it wrote.
     pub writes: Vec<(Written, Contents)>,
+    /// Who ran it, in a work-group.
+    pub runner: Option<Runner>,
+    /// What the lanes of a wave wrote, each with its work-item.
+    pub lanes: Vec<(u32, Vec<(Written, Contents)>)>,
+}
+
+/// A part of a work-group, with its number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Runner {
+    /// A wave.
+    Wave(u32),
+    /// A work-item by itself, as in generic MIR.
+    WorkItem(u32),
 }
 
 /// What has run of a block.
@@ -209,6 +222,8 @@ impl Interpreter<'_> {
                 inst,
                 depth: self.frames.len() - 1,
                 writes,
+                runner: None,
+                lanes: Vec::new(),
             });
         }
     }
@@ -224,13 +239,24 @@ impl Interpreter<'_> {
 
     /// The blocks that have run, in the order of the file.
     pub fn counts(&self) -> Vec<BlockCount> {
+        self.program
+            .tally(self.watches.all.iter().map(|it| ((it.function, it.block, it.inst), it.hits)))
+    }
+}
+
+impl crate::Program<'_> {
+    /// Sums up how often instructions, and the tops of blocks, were reached.
+    pub(crate) fn tally(
+        &self,
+        hits: impl Iterator<Item = ((usize, Block, Option<Inst>), u64)>,
+    ) -> Vec<BlockCount> {
         let mut counts = rustc_hash::FxHashMap::default();
-        for &Watch { function, block, inst, hits, .. } in &self.watches.all {
+        for ((function, block, inst), hits) in hits {
             let empty =
                 BlockCount { function, block, entries: 0, instructions: 0, spills: 0, reloads: 0 };
             let (count, code) = (
                 counts.entry((function, block)).or_insert(empty),
-                &self.program.module.functions[function],
+                &self.module.functions[function],
             );
             let Some(inst) = inst else {
                 count.entries += hits;
@@ -248,7 +274,7 @@ impl Interpreter<'_> {
             count.spills += hits * touches_slot(MemFlags::STORE);
             count.reloads += hits * touches_slot(MemFlags::LOAD);
         }
-        let functions = self.program.module.functions.iter().enumerate();
+        let functions = self.module.functions.iter().enumerate();
         let blocks =
             functions.flat_map(|(index, it)| it.layout().blocks().map(move |block| (index, block)));
         blocks.filter_map(|key| counts.remove(&key)).filter(|count| count.entries > 0).collect()

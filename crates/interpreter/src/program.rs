@@ -2,10 +2,10 @@
 
 use std::cell::OnceCell;
 
-use mirlathe_ir::Module;
+use mirlathe_ir::{Inst, Module, Signature};
 use mirlathe_semantics::Machine;
 use mirlathe_semantics::values::{Convention, Geometry, Lifter};
-use mirlathe_targets::{Subtarget, Table, Target};
+use mirlathe_targets::{Properties, Subtarget, Table, Target};
 use rustc_hash::FxHashMap;
 
 use crate::stop::{Cause, Result};
@@ -43,6 +43,35 @@ impl<'m> Program<'m> {
     /// The index of the function called `name`.
     pub fn function(&self, name: &str) -> Option<usize> {
         self.functions.get(name).copied()
+    }
+
+    /// Whether its functions run in a [`WorkGroup`](crate::WorkGroup), and not in an
+    /// [`Interpreter`](crate::Interpreter).
+    pub fn has_waves(&self) -> bool {
+        Machine::new(&self.target.plain_subtarget()).is_some_and(|it| it.waves().is_some())
+    }
+
+    /// What the IR says of `function`, unless that is the stand-in that llc makes up for a file without IR.
+    pub(crate) fn signature(&self, function: usize) -> Option<&'m Signature> {
+        let module = self.module;
+        let ir = module.ir_function(&module.functions[function])?;
+        let signature = ir.signature();
+        let is_stub = || {
+            ir.body().is_none_or(|body| {
+                body.split_whitespace()
+                    .all(|it| matches!(it, "{" | "}" | "entry:" | "unreachable" | "ret" | "void"))
+            })
+        };
+        (!signature.parameters.is_empty() || signature.result.ty != "void" || !is_stub())
+            .then_some(signature)
+    }
+
+    /// Whether `inst` counts as an executed instruction.
+    pub(crate) fn is_step(&self, function: usize, inst: Inst) -> bool {
+        let data = &self.module.functions[function][inst];
+        let is_meta =
+            self.table.opcode(data.opcode.as_str()).is_some_and(|it| it.is(Properties::META));
+        !is_meta && !data.is_phi() && data.opcode != "BUNDLE"
     }
 
     pub(crate) fn lifter(&self, index: usize) -> Result<Lifter<'_>> {

@@ -2,7 +2,6 @@
 
 use mirlathe_ir::{Block, Inst};
 use mirlathe_semantics::values::{Transfer, Unknown};
-use mirlathe_targets::Properties;
 use rustc_hash::FxHashSet;
 
 use crate::Interpreter;
@@ -57,8 +56,10 @@ impl Interpreter<'_> {
                     listing.push((self.code.rare(Rare::Use(operand), 64, &[slot]), Some(*inst)));
                 }
             }
-            let (start, steps) =
-                (listing.len(), packet.iter().filter(|&&it| self.is_step(index, it)).count());
+            let (start, steps) = (
+                listing.len(),
+                packet.iter().filter(|&&it| self.program.is_step(index, it)).count(),
+            );
             listing.push((MicroOp::new(Kind::Nop, 64, &[]), Some(first)));
             listing[start].0.steps = steps.min(u16::MAX.into()) as u16;
             self.append(index, block, &packet, lifter.lift(first), &mut listing)?;
@@ -74,17 +75,6 @@ impl Interpreter<'_> {
         };
         listing.push((end, function.layout().last_inst(block)));
         Ok(listing)
-    }
-
-    /// Whether `inst` counts as an executed instruction.
-    pub(crate) fn is_step(&self, function: usize, inst: Inst) -> bool {
-        let data = &self.program.module.functions[function][inst];
-        let is_meta = self
-            .program
-            .table
-            .opcode(data.opcode.as_str())
-            .is_some_and(|it| it.is(Properties::META));
-        !is_meta && !data.is_phi() && data.opcode != "BUNDLE"
     }
 
     fn append(

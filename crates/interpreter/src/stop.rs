@@ -1,6 +1,7 @@
 //! Why a run stops early.
 
 use mirlathe_ir::Inst;
+use mirlathe_semantics::values::Trap;
 
 /// The kind of a [`Stop`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,4 +76,21 @@ pub(crate) type Result<T> = std::result::Result<T, Box<Stop>>;
 /// Says that `what` depends on an undefined value.
 pub(crate) fn undefined(what: &str) -> Box<Stop> {
     Cause::UndefinedValue.because(format!("{what} depends on an undefined value"))
+}
+
+impl From<Trap> for Box<Stop> {
+    fn from(trap: Trap) -> Box<Stop> {
+        match trap {
+            Trap::Deliberate => Cause::Trap.because("the program traps"),
+            Trap::Division => {
+                Cause::Trap.because("the divisor is zero, or the quotient does not fit")
+            }
+            Trap::Misaligned => Cause::BadAccess
+                .because("the address lacks the alignment that the instruction needs"),
+            Trap::JumpTableIndex => Cause::BadJump.because("the index is outside the jump table"),
+            Trap::Uncovered => {
+                Cause::Unknown.because("the instruction has no semantics for these values")
+            }
+        }
+    }
 }

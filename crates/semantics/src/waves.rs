@@ -13,6 +13,12 @@ pub trait Waves {
     /// Whether `reg` holds a value for each lane, or might.
     fn is_per_lane(&self, function: &Function, reg: Reg) -> bool;
 
+    /// The width of a pointer into an address space, if it is a plain one.
+    fn pointer_bits(&self, space: u32) -> Option<u32>;
+
+    /// Where an address space begins among flat addresses.
+    fn aperture(&self, space: u32) -> u64;
+
     /// Whether the allocator keeps the inactive lanes of `vreg` too.
     fn keeps_whole_wave(&self, function: &Function, vreg: VReg) -> bool;
 

@@ -2,12 +2,14 @@
 
 mod aliasing;
 mod divergent;
+mod kernels;
 mod pressure;
 mod sve;
 mod sve_statements;
 
 pub use aliasing::aliasing;
 pub use divergent::divergent;
+pub use kernels::kernels;
 pub use pressure::pressure;
 pub use sve::sve;
 

@@ -273,8 +273,7 @@ impl Specimen {
     }
 
     fn interpret(&self, module: &Module) -> Option<Result<Vec<Vec<u32>>>> {
-        let function = module.functions.first()?;
-        waves::memories_after(function, &self.target.subtarget(module, function))
+        waves::memories_after(module, &self.target)
     }
 
     /// Whether the program does something else with the mutant in it.

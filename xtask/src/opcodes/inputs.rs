@@ -96,7 +96,7 @@ impl<'r> Inputs<'r> {
                 Action::Store { address, .. } => pending.push(address),
                 Action::Move { to, from, bytes, .. } => pending.extend([to, from, bytes]),
                 Action::Fill { to, count, .. } => pending.extend([to, count]),
-                Action::Trap(_) => {}
+                Action::Trap(_) | Action::Barrier => {}
             }
         }
         let mut addressing = Vec::new();
@@ -168,6 +168,8 @@ impl<'r> Inputs<'r> {
                         word(rng, nth) & u64::MAX >> (64 - 64.min(register.bits - 64 * nth as u32))
                     }
                 };
+                let is_narrow = register.flags.is_none() && register.bits < 64;
+                let value = if is_narrow { value % (1 << register.bits) } else { value };
                 patches.push((
                     register.word + nth,
                     if register.flags.is_some() { value } else { (self.avoid)(nth, value) },

@@ -10,7 +10,7 @@ use mirlathe_driver::tools;
 
 use super::inputs::{BUFFER_WORDS, Patches};
 use super::recipe::Recipe;
-use crate::supply::cache;
+use crate::supply::{Machine, cache};
 
 /// What the machine did on one input.
 pub(super) struct Answer {
@@ -96,6 +96,17 @@ fn assemble(
                 .rev()
                 .find_map(|it| it.split_once(':')?.0.strip_prefix("sample")?.parse::<usize>().ok());
             refused.insert(label.with_context(|| error.to_owned())?);
+            // Half a packet is another error, so all of the function's code goes.
+            if recipe.machine == Machine::Hexagon {
+                let start = lines[..line].iter().rposition(|it| it.starts_with("sample"));
+                let own = lines[start.unwrap_or(0)..]
+                    .iter_mut()
+                    .take_while(|it| !it.contains("func_end"));
+                for code in own.filter(|it| it.starts_with('\t') && !it.starts_with("\t.")) {
+                    (*code, has_dropped) = ("", true);
+                }
+                continue;
+            }
             has_dropped |= !std::mem::replace(&mut lines[line - 1], "nop").eq("nop");
             // A prefix makes the next line an error.
             if error.contains("following") {
@@ -124,18 +135,24 @@ impl Native {
             )?;
         }
         text += ".data\n.p2align 3\n.globl functions\nfunctions:\n";
-        text.extend((0..functions.len()).map(|nth| {
-            if refused.contains(&nth) { ".quad 0\n".into() } else { format!(".quad sample{nth}\n") }
+        text.extend((0..functions.len()).map(|nth| match recipe.machine {
+            _ if refused.contains(&nth) => ".quad 0\n".into(),
+            Machine::Hexagon => format!(".long sample{nth}, 0\n"),
+            _ => format!(".quad sample{nth}\n"),
         }));
         let (object, program) = (dir.path().join("samples.o"), dir.path().join("samples"));
         assemble(recipe, &text, &object, &mut refused)?;
         let source =
             cache::text("src/opcode-harness.c", include_str!("../../programs/opcode-harness.c"))?;
+        let library =
+            cache::text("src/hexagon-harness.h", include_str!("../../programs/hexagon-harness.h"))?;
+        let library =
+            (recipe.machine == Machine::Hexagon).then(|| format!("-include{}", library.display()));
         let sizes =
             [format!("-DSTATE_WORDS={}", recipe.words), format!("-DBUFFER_WORDS={BUFFER_WORDS}")];
         let harness = cache::output_of(
             &format!("obj/{}/opcode-harness.o", recipe.machine),
-            recipe.machine.clang()?.args(sizes).arg("-c").arg(source),
+            recipe.machine.clang()?.args(sizes).args(library).arg("-c").arg(source),
         )?;
         recipe.machine.link(&[harness, object], &[], &program)?;
         Ok(Native {

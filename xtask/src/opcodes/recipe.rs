@@ -73,6 +73,7 @@ impl Recipe {
             Machine::X86_64 => recipe.x86(),
             Machine::AArch64 => recipe.aarch64(),
             Machine::RiscV => recipe.riscv(),
+            Machine::Hexagon => recipe.hexagon(),
             _ => return None,
         }
         Some(recipe)
@@ -208,6 +209,70 @@ impl Recipe {
                 size.map_or(String::new(), |size| format!("$x31 = LR_{size} {}", operand(2))),
                 String::new(),
             ]
+        };
+    }
+
+    fn hexagon(&mut self) {
+        (self.features, self.llc_flags) = ("+v67,-small-data", &["-mcpu=hexagonv67"]);
+        (self.pointers, self.marker, self.mark, self.ret) =
+            ("intregs", "r28", "$r28 = A2_tfrsi 1", "PS_jmpret undef $r31, implicit-def $pc");
+        let (at, kept) = ("memw(##state+{})", || {
+            (8..14).map(|pair| (format!("r{}:{}", 2 * pair + 1, 2 * pair), 8 * (pair - 8)))
+        });
+        for (name, bits) in [("p0", 8), ("p1", 8), ("p2", 8), ("p3", 8), ("m0", 32), ("m1", 32)] {
+            self.add(
+                name.into(),
+                bits,
+                &format!("r0 = {at}\n{name} = r0"),
+                &format!("r0 = {name}\n{at} = r0"),
+            );
+        }
+        for name in (0..29).map(|nth| format!("r{nth}")) {
+            self.add(name.clone(), 32, &format!("{name} = {at}"), &format!("{at} = {name}"));
+        }
+        self.frame = [
+            kept().fold("allocframe(#48)".into(), |text, (pair, at)| {
+                format!("{text}\nmemd(r29+#{at}) = {pair}")
+            }),
+            format!("r31 = memw(##state+{})\ncallr r31", 8 * self.words),
+            kept().rfold("dealloc_return".into(), |text, (pair, at)| {
+                format!("{pair} = memd(r29+#{at})\n{text}")
+            }),
+        ];
+        self.company = |data, operand| {
+            let name = data.opcode.as_str();
+            if let Some(size) =
+                name.strip_suffix("_locked").and_then(|it| it.split_once("store")).map(|it| it.1)
+            {
+                let load = if size == "w" { "L2_loadw" } else { "L4_loadd" };
+                let (value, address) = (operand(2), operand(1));
+                let add = if size == "w" { "A2_add" } else { "A2_addp" };
+                return [
+                    format!(
+                        "{value} = {load}_locked {address}\n    {value} = {add} {value}, {value}"
+                    ),
+                    String::new(),
+                ];
+            }
+            // What is read as new must be made in the same packet, and differs from the old.
+            let uses = data.regs().filter(|(_, it)| it.is_use() && !it.is_implicit());
+            let uses = Vec::from_iter(uses.map(|it| operand(it.0)));
+            let stem = name.split('_').nth(1).unwrap_or_default();
+            let value = match () {
+                _ if name.contains("jumpnv") => uses.get(usize::from(stem.starts_with("cmplt"))),
+                _ => uses
+                    .last()
+                    .filter(|_| ["rbnew", "rhnew", "rinew"].iter().any(|it| stem.contains(it))),
+            };
+            let is_new = ["tnew", "fnew", "newi", "wnew"].iter().any(|it| stem.contains(it));
+            let predicate = uses.first().filter(|_| is_new).map(|it| format!("{it} = C2_not {it}"));
+            let makers = Vec::from_iter(
+                predicate.into_iter().chain(value.map(|it| format!("{it} = A2_addi {it}, 1"))),
+            );
+            match makers.is_empty() {
+                true => Default::default(),
+                false => [format!("BUNDLE 0 {{\n    {}", makers.join("\n    ")), "}".into()],
+            }
         };
     }
 

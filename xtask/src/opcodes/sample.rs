@@ -210,6 +210,8 @@ impl<'r> Sampler<'r> {
         (is_direct || matches!(footprint.control, Control::Continues | Control::Halts))
             && !footprint.has(Effects::CALL | Effects::CALL_FRAME)
             && !names_label
+            // Hexagon's harness catches no signal.
+            && sample.data.opcode != "PS_crash"
             && sample.data.regs().all(|(_, it)| is_known(it.reg) || is_environment(it.reg))
     }
 
@@ -264,6 +266,10 @@ impl<'r> Sampler<'r> {
         }
         let separator = if recipe.ret.contains(' ') && !results.is_empty() { "," } else { "" };
         let rest = match sample.data.blocks().next() {
+            // llc does not see a jump inside a packet, and would drop the label.
+            Some(_) if before.starts_with("BUNDLE") => {
+                format!("  bb.1:\n    {}\n  bb.2 (machine-block-address-taken):\n", recipe.mark)
+            }
             Some(_) => format!("  bb.1:\n    {}\n  bb.2:\n", recipe.mark),
             None => String::new(),
         };

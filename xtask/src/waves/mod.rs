@@ -4,36 +4,26 @@
 //! proved and interpreted, and the interpreter must give what the host gives, lane by lane. It is
 //! first held to the same standard on LLVM's own lowering. Then llc finishes both, to compare sizes.
 
-mod arithmetic;
-mod instructions;
-mod interpreter;
-mod registers;
+pub(crate) mod host;
 mod sabotage;
 mod size;
 mod trial;
 
 use std::collections::HashMap;
-use std::fs;
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
-use mirlathe_ir::Function;
-use mirlathe_targets::Subtarget;
+use mirlathe_interpreter::{Cause, Stop};
+use mirlathe_ir::Module;
+use mirlathe_targets::{Subtarget, Target};
 use rayon::prelude::*;
 
 use self::trial::{Tally, Trial};
 use crate::generate;
-use crate::supply::{Machine, Program, Unit, cache};
+use crate::supply::{Machine, Program, Unit};
 
 /// So many kernels share a file, and with it each run of clang and llc.
 const BATCH: u64 = 25;
-
-/// What one kernel does on the host.
-struct Expected {
-    uniform: [u32; 2],
-    before: Vec<u32>,
-    after: Vec<u32>,
-}
 
 fn lanes(subtarget: &Subtarget) -> usize {
     if subtarget.has_feature("wavefrontsize32") { 32 } else { 64 }
@@ -41,15 +31,29 @@ fn lanes(subtarget: &Subtarget) -> usize {
 
 /// What a generated kernel leaves in memory on some fixed inputs, with all lanes and with some.
 /// `None` if it has an instruction that the interpreter does not know.
-pub fn memories_after(function: &Function, subtarget: &Subtarget) -> Option<Result<Vec<Vec<u32>>>> {
+pub fn memories_after(module: &Module, target: &Target) -> Option<Result<Vec<Vec<u32>>>> {
+    let (function, program) =
+        (module.functions.first()?, mirlathe_interpreter::Program::new(module, target, 128).ok()?);
+    let subtarget = &target.subtarget(module, function);
     let (mut rng, all) = (fastrand::Rng::with_seed(1), u64::MAX >> (64 - lanes(subtarget)));
     let runs = (0..4).map(|round| {
         let active = if round % 2 == 0 { all } else { rng.u64(1..all) };
         let memory = Vec::from_iter((0..64 * 8).map(|_| rng.u32(..)));
-        interpreter::run(function, subtarget, active, [rng.u32(..), rng.u32(..)], &memory)
+        Ok(host::interpret(
+            &program,
+            function.name(),
+            Some(active),
+            [rng.u32(..), rng.u32(..)],
+            &memory,
+        )?
+        .0)
     });
     match runs.collect::<Result<Vec<_>>>() {
-        Err(error) if error.root_cause().to_string() == instructions::UNKNOWN => None,
+        Err(error)
+            if error.downcast_ref::<Box<Stop>>().is_none_or(|it| it.cause == Cause::Unknown) =>
+        {
+            None
+        }
         result => Some(result),
     }
 }
@@ -60,7 +64,9 @@ pub(crate) fn divergent(machine: Machine, seeds: Range<u64>) -> Result<()> {
     let batch = |&start: &u64| {
         let text = generate::divergent(start..seeds.end.min(start + BATCH));
         let unit = Unit::from_text(&format!("divergent-{start}.c"), &text, &[])?;
-        Trial::new(&unit, machine, on_host(&unit)?)?.run(start == seeds.start).context(unit.name)
+        Trial::new(&unit, machine, host::on_host(&unit)?)?
+            .run(start == seeds.start)
+            .context(unit.name)
     };
     conclude("divergent", machine, starts.par_iter().map(batch).collect::<Result<_>>()?)
 }
@@ -73,26 +79,6 @@ pub(crate) fn libclc(machine: Machine) -> Result<()> {
         machine,
         Program::Kernels.units()?.par_iter().map(trial).collect::<Result<_>>()?,
     )
-}
-
-fn on_host(unit: &Unit) -> Result<HashMap<String, Expected>> {
-    let host = Machine::X86_64;
-    let output = cache::file(&format!("output/{host}/{}.txt", unit.name), &unit.path, |path| {
-        let [object, program] = ["o", "exe"].map(|kind| path.with_extension(kind));
-        host.clang()?.args(["-O0", "-c"]).arg(&unit.path).arg("-o").arg(&object).check()?;
-        host.link(&[object], &[], &program)?;
-        Ok(fs::write(path, host.run(&program)?.check()?.stdout)?)
-    })?;
-    let parse = |line: &str| {
-        let (name, numbers) = line.split_once(' ')?;
-        let numbers: Vec<u32> =
-            numbers.split(' ').map(|it| it.parse().ok()).collect::<Option<_>>()?;
-        let (&uniform, memory) = numbers.split_first_chunk()?;
-        let (before, after) = memory.split_at(memory.len() / 2);
-        Some((name.to_owned(), Expected { uniform, before: before.into(), after: after.into() }))
-    };
-    let kernels: Option<_> = fs::read_to_string(output)?.lines().map(parse).collect();
-    kernels.context("reading what the host printed")
 }
 
 fn conclude(kind: &str, machine: Machine, tallies: Vec<Tally>) -> Result<()> {

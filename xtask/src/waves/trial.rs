@@ -11,13 +11,15 @@ use mirlathe_analysis::verify::verify_module;
 use mirlathe_check::{Checker, Verdict};
 use mirlathe_driver::handover::HandOver;
 use mirlathe_driver::process::Job;
+use mirlathe_interpreter::Program;
 use mirlathe_ir::{Function, Module};
 use mirlathe_passes::{Observer, Outcome, PassInfo, Pipeline, Selection};
 use mirlathe_targets::{Target, TargetSpec};
 use serde_json::Value;
 
+use super::host::{self, Expected};
+use super::sabotage;
 use super::size::{Size, sizes};
-use super::{Expected, interpreter, sabotage};
 use crate::supply::{self, DebugInfo, Machine, Profile, Unit, cache};
 
 #[derive(Default)]
@@ -205,8 +207,10 @@ impl Trial {
             (super::lanes(&subtarget), fastrand::Rng::with_seed(uniform[0].into()));
         let all = u64::MAX >> (64 - lanes);
         let masks = [all, rng.u64(1..all), 1 << rng.usize(..lanes)];
+        let program = Program::new(module, &self.target, 128)?;
         for active in masks {
-            let memory = interpreter::run(function, &subtarget, active, *uniform, before)?;
+            let memory =
+                host::interpret(&program, function.name(), Some(active), *uniform, before)?.0;
             for (index, &found) in memory.iter().enumerate() {
                 let (slot, lane) = (index / 64, index % 64);
                 let wanted = if active >> lane & 1 == 1 { after[index] } else { before[index] };

@@ -37,6 +37,13 @@ struct Call<'a, 'p> {
 /// Runs the function `name`, which may end the program. `stack` is the stack pointer before the call.
 pub(crate) fn call(run: &mut Interpreter, name: IrName, stack: u64) -> Result<Option<Ending>> {
     let (name, assigner) = (&*name.decoded(), Assigner::new(run.program.convention, stack));
+    let renamed = name.strip_prefix("__hexagon_").map(|name| match name {
+        "memcpy_likely_aligned_min32bytes_mult8bytes" => "memcpy".to_owned(),
+        "sqrtf" => name.to_owned(),
+        "sqrtdf2" => "sqrt".to_owned(),
+        _ => format!("__{name}"),
+    });
+    let name = renamed.as_deref().unwrap_or(name);
     if !run.program.has_plain_convention() {
         return Err(Cause::Unknown
             .because(format!("`{name}` is not in the file, and the C library is that of Linux")));

@@ -4,6 +4,7 @@ mod audit;
 mod browser;
 mod cc;
 mod files;
+mod kernels;
 mod library;
 mod manual;
 mod output;

@@ -3,6 +3,7 @@
 mod families;
 mod mask_programs;
 mod masks;
+pub(crate) mod values;
 mod waves;
 
 use mirlathe_ir::{InstData, Operand, Reg};
@@ -11,6 +12,7 @@ use mirlathe_targets::{Opcode, OperandType, PhysReg, Properties};
 
 use self::families::{FAMILIES, Family};
 pub use self::masks::{MaskOp, Masks, Pseudo};
+pub use self::values::Kernel;
 use crate::family::Families;
 use crate::footprint::{Above, Control, Effects, Lanes, PartialRead};
 use crate::instruction::Instruction;

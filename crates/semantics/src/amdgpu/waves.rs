@@ -3,6 +3,7 @@
 use mirlathe_ir::{Function, Inst, InstData, Operand, Reg, RegFlags, RegOperand, VReg};
 
 use super::masks::{MaskOp, Masks, Pseudo};
+use crate::values::{PRIVATE, SHARED};
 use crate::waves::Waves;
 
 impl Masks {
@@ -42,6 +43,22 @@ impl Waves for Masks {
                 let whole = RegOperand::new(vreg, RegFlags::empty());
                 !is_uniform && self.scalar_bits(function, &whole).is_none()
             }
+        }
+    }
+
+    fn pointer_bits(&self, space: u32) -> Option<u32> {
+        match space {
+            0 | 1 | 4 => Some(64),
+            3 | 5 => Some(32),
+            _ => None,
+        }
+    }
+
+    fn aperture(&self, space: u32) -> u64 {
+        match space {
+            3 => SHARED,
+            5 => PRIVATE,
+            _ => 0,
         }
     }
 

@@ -1,6 +1,7 @@
 //! Hexagon.
 
 mod families;
+pub(crate) mod values;
 
 use mirlathe_ir::{InstData, Reg};
 use mirlathe_targets::{PhysReg, Properties, Subtarget, Table};

@@ -17,7 +17,7 @@ use crate::Instruction;
 #[derive(Clone, Default)]
 pub(super) struct Pending {
     pub(super) writes: RefCell<IndexMap<Word, Term, BuildHasherDefault<FxHasher>>>,
-    actions: RefCell<Vec<(Term, Action)>>,
+    pub(super) actions: RefCell<Vec<(Term, Action)>>,
     exits: RefCell<Vec<(Term, Exit)>>,
 }
 
@@ -75,6 +75,10 @@ impl<'t> Builder<'t> {
             self.terms.forgive();
         }
         found
+    }
+
+    pub(crate) fn inst(&self) -> Inst {
+        self.inst
     }
 
     /// The opcode.
@@ -193,7 +197,7 @@ impl<'t> Builder<'t> {
         asked.fold(self.truth(false), |any, (_, (kind, args))| any | self.float(*kind, args))
     }
 
-    fn act(&self, when: Value<'t>, action: Action) {
+    pub(super) fn act(&self, when: Value<'t>, action: Action) {
         self.require(when.bits() == 1);
         let mut actions = self.pending.actions.borrow_mut();
         let is_repeated = matches!(action, Action::Load(_) | Action::Trap(_))

@@ -3,7 +3,7 @@
 use mirlathe_targets::{Arch, Subtarget};
 
 use super::{Builder, Geometry, Nans, Shape};
-use crate::{Machine, aarch64, riscv, x86};
+use crate::{Machine, aarch64, amdgpu, hexagon, riscv, x86};
 
 /// The C calling convention of a target on Linux. Registers are given by their names.
 #[derive(Debug)]
@@ -40,6 +40,39 @@ pub struct Convention {
     pub va_list_bytes: u32,
     /// Which NaN the machine gives.
     pub nans: Nans,
+    /// What code expects of a frame that is not laid out.
+    pub frames: Frames,
+}
+
+/// How variadic arguments get to a callee.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variadics {
+    /// Like others, and the callee's code saves the registers.
+    InRegisters,
+    /// Like others, and the prologue saves the registers below the arguments on the stack.
+    SavedByPrologue,
+    /// Always on the stack.
+    OnStack,
+}
+
+/// What code expects of a frame that is not laid out.
+#[derive(Clone, Copy, Debug)]
+pub struct Frames {
+    /// Whether the prologue makes room for the arguments of all calls, so that no call moves the
+    /// stack pointer.
+    pub reserves_call_frame: bool,
+    /// The offset of the fixed object that is the first argument on the stack.
+    pub first_fixed_offset: i64,
+    /// How variadic arguments come.
+    pub variadics: Variadics,
+}
+
+impl Frames {
+    pub(crate) const USUAL: Frames = Frames {
+        reserves_call_frame: false,
+        first_fixed_offset: 0,
+        variadics: Variadics::InRegisters,
+    };
 }
 
 /// The values of one target.
@@ -63,6 +96,11 @@ impl Machine<'_> {
             Arch::X86 => &x86::values::RULES,
             Arch::AArch64 => &aarch64::values::RULES,
             Arch::RiscV => &riscv::values::RULES,
+            Arch::Amdgpu => &amdgpu::values::RULES,
+            Arch::Hexagon if self.subtarget.triple().contains("musl") => {
+                &hexagon::values::MUSL_RULES
+            }
+            Arch::Hexagon => &hexagon::values::RULES,
             _ => return None,
         };
         (rules.apply_to)(self.subtarget).then_some(rules)

@@ -50,6 +50,10 @@ fn compute(op: Op, bits: u32, [a, b, c]: [u128; 3], widths: [u32; 3]) -> u128 {
         Op::Const(value) => value,
         Op::Word(_) | Op::Address(_) | Op::Undefined(_) | Op::Poison | Op::Load => 0,
         Op::Freeze | Op::ZExt => a,
+        // As they are where all lanes are alike.
+        Op::Input(_) => 0,
+        Op::InLane => a,
+        Op::Ballot => a.wrapping_neg(),
         Op::Not => !a,
         Op::Add => a.wrapping_add(b),
         Op::Sub => a.wrapping_sub(b),

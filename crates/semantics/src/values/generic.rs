@@ -66,7 +66,7 @@ fn memory_bits(b: &Builder) -> u32 {
 
 fn load(b: &Builder, extension: Option<Sign>) {
     let (stored, (count, bits)) = (memory_bits(b), shape(b, 0));
-    let bytes = b.load_elements(b.get(1), stored.next_multiple_of(8), 64);
+    let bytes = b.load_elements(b.pointer(1), stored.next_multiple_of(8), 64);
     let loaded = truncated(b, &bytes, stored);
     let Some(sign) = extension else {
         b.require(count == 1 || stored == count * bits);
@@ -83,7 +83,7 @@ fn store(b: &Builder) {
         false => truncated(b, &parts(b, 0), stored),
     };
     parts.extend((stored % 8 != 0).then(|| b.number(8 - stored % 8, 0)));
-    b.store_elements(b.get(1), &parts);
+    b.store_elements(b.pointer(1), &parts);
 }
 
 fn shuffle(b: &Builder) {
@@ -173,14 +173,16 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         "SEXTLOAD" => load(b, Some(Sign::Signed)),
         "ZEXTLOAD" => load(b, Some(Sign::Unsigned)),
         "STORE" => store(b),
-        "MEMCPY" | "MEMCPY_INLINE" | "MEMMOVE" => b.move_bytes(b.get(0), b.get(1), b.get(2), None),
-        "MEMSET" => b.fill(b.get(0), b.int(1, 8), b.get(2)),
+        "MEMCPY" | "MEMCPY_INLINE" | "MEMMOVE" => {
+            b.move_bytes(b.pointer(0), b.pointer(1), b.get(2), None)
+        }
+        "MEMSET" => b.fill(b.pointer(0), b.int(1, 8), b.get(2)),
         "BZERO" => b.fill(b.get(0), b.number(8, 0), b.get(1)),
         "ATOMIC_CMPXCHG" | "ATOMIC_CMPXCHG_WITH_SUCCESS" => {
             let (at, bits) = (b.data.explicit_defs(), memory_bits(b));
-            let old = b.load(b.get(at), bits);
+            let old = b.load(b.pointer(at), bits);
             let is_expected = old.eq(b.int(at + 1, bits));
-            b.store_if(is_expected, b.get(at), b.int(at + 2, bits));
+            b.store_if(is_expected, b.pointer(at), b.int(at + 2, bits));
             b.set(0, old);
             (at == 2).then(|| b.set(1, is_expected.zext(shape(b, 1).1)));
         }
@@ -201,7 +203,7 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         "INTRINSIC" | "INTRINSIC_W_SIDE_EFFECTS" => intrinsic(b)?,
         _ if let Some(operation) = name.strip_prefix("ATOMICRMW_") => {
             let bits = memory_bits(b);
-            let (old, other) = (b.load(b.get(1), bits), b.int(2, bits));
+            let (old, other) = (b.load(b.pointer(1), bits), b.int(2, bits));
             let new = match operation {
                 "XCHG" => other,
                 "NAND" => !(old & other),
@@ -210,7 +212,7 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
                 }
                 _ => generic_arithmetic::binary(b, operation, old, other)?,
             };
-            b.store(b.get(1), new);
+            b.store(b.pointer(1), new);
             b.set(0, old);
         }
         _ if let Some(operation) = name.strip_prefix("VECREDUCE_") => {

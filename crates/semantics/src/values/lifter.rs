@@ -39,6 +39,7 @@ pub struct Lifter<'a> {
     labelled: OnceCell<FxHashMap<IrName, Inst>>,
     /// `None` for a register with several.
     defs: OnceCell<FxHashMap<VReg, Option<Inst>>>,
+    pub(super) is_generic: OnceCell<bool>,
 }
 
 impl<'a> Lifter<'a> {
@@ -69,6 +70,7 @@ impl<'a> Lifter<'a> {
             rules,
             labelled: OnceCell::new(),
             defs: OnceCell::new(),
+            is_generic: OnceCell::new(),
         })
     }
 
@@ -98,7 +100,7 @@ impl<'a> Lifter<'a> {
         })
     }
 
-    fn build(
+    pub(crate) fn build(
         &self,
         insts: impl Iterator<Item = Inst>,
         entry: impl Fn(&Builder) -> Option<()>,
@@ -123,6 +125,21 @@ impl<'a> Lifter<'a> {
             }
         }
         Ok(pending.into_transfer(terms))
+    }
+
+    /// The room for the arguments of calls that the prologue is to make.
+    pub fn reserved_call_frame(&self) -> u64 {
+        let convention = &self.rules.convention;
+        let code = self.function.layout().all_insts().map(|inst| &self.function[inst]);
+        let code = code.take_while(|_| convention.frames.reserves_call_frame);
+        let opens = |data: &&_| {
+            self.machine
+                .subtarget
+                .opcode(data)
+                .is_some_and(|it| it.is(Properties::CALL_FRAME_SETUP))
+        };
+        let most = code.filter(opens).filter_map(|data| data.imm(0)).max().unwrap_or(0);
+        (most.clamp(0, 1 << 30) as u64).next_multiple_of(convention.stack_alignment)
     }
 
     /// The bits that `operand` names.
@@ -165,6 +182,9 @@ impl<'a> Lifter<'a> {
         };
         let bits = match element {
             "p0" => self.rules.convention.pointer_bits,
+            _ if let Some(space) = element.strip_prefix('p') => {
+                self.machine.waves()?.pointer_bits(space.parse().ok()?)?
+            }
             _ => element.strip_prefix('s')?.parse().ok()?,
         };
         let count: u32 = count.parse().ok()?;

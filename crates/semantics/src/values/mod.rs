@@ -1,8 +1,9 @@
 //! What instructions compute. A [`Lifter`] turns one into a [`Transfer`]: terms for the new values of
 //! registers, with its stores, traps and exits. One text serves both running and proving.
 //!
-//! A term has at most 128 bits. A vector, a scalable vector or a wave is handled element by element,
-//! so the vector length is fixed before lifting. A packet is one transfer. Floating point rounds to
+//! A term has at most 128 bits. A vector is handled element by element, so the length of a scalable
+//! one is fixed before lifting. For a wave, the terms are those of one lane: see `lanes`.
+//! A packet is one transfer. Floating point rounds to
 //! the nearest unless the instruction says otherwise: no instruction that sets the rounding mode or
 //! reads exception flags has an entry. There is one thread, so an atomic access is a plain one.
 
@@ -14,8 +15,10 @@ mod generic;
 mod generic_arithmetic;
 mod generic_wide;
 mod geometry;
+mod lanes;
 mod lifter;
 mod operands;
+mod packets;
 mod pseudos;
 mod simplify;
 mod term;
@@ -23,12 +26,13 @@ mod transfer;
 mod value;
 
 pub(crate) use builder::Builder;
-pub use convention::Convention;
 pub(crate) use convention::Rules;
+pub use convention::{Convention, Frames, Variadics};
 pub use evaluate::{Bits, evaluate, signed};
 pub use float::{FloatKind, FloatOp, Nans, Rounding};
 pub(crate) use generic::elements as typed_elements;
 pub use geometry::{Field, Geometry, Piece, Place, Shape, Storage, Word};
+pub use lanes::{Input, PRIVATE, SHARED};
 pub use lifter::{Lifter, Unknown};
 pub use term::{Label, MAX_BITS, Node, Op, Term, Terms, mask};
 pub use transfer::{Action, Exit, Transfer, Trap};

@@ -9,6 +9,7 @@ use rustc_hash::FxHasher;
 
 use super::float::FloatOp;
 use super::geometry::Word;
+use super::lanes::Input;
 
 /// The widest term. A wider register is read and written in parts.
 pub const MAX_BITS: u32 = 128;
@@ -119,6 +120,12 @@ pub enum Op {
     Reverse(u32),
     /// A named function, which a prover need only match.
     Float(FloatOp),
+    /// What a wave is started with.
+    Input(Input),
+    /// The argument, a bit, of each lane of the wave.
+    Ballot,
+    /// The first argument as it is in the lane that the second names, modulo their number.
+    InLane,
 }
 
 impl Op {
@@ -126,9 +133,9 @@ impl Op {
     pub fn arity(self) -> usize {
         use Op::*;
         match self {
-            Const(_) | Word(_) | Address(_) | Undefined(_) | Poison => 0,
+            Const(_) | Word(_) | Address(_) | Undefined(_) | Poison | Input(_) => 0,
             Freeze | Not | Extract(_) | ZExt | SExt | Reverse(_) => 1,
-            CountOnes | LeadingZeros | TrailingZeros => 1,
+            CountOnes | LeadingZeros | TrailingZeros | Ballot => 1,
             Select => 3,
             Float(op) => op.arity(),
             _ => 2,
@@ -232,6 +239,8 @@ impl Terms {
                 Op::Eq | Op::Ult | Op::Slt => bits == 1 && width(0) == width(1),
                 Op::Select => width(0) == 1 && width(1) == bits && width(2) == bits,
                 Op::Extract(low) => low.saturating_add(bits) <= width(0),
+                Op::Ballot => width(0) == 1,
+                Op::InLane => width(0) == bits,
                 Op::ZExt | Op::SExt => width(0) <= bits,
                 Op::Concat => width(0) + width(1) == bits,
                 Op::Reverse(group) => width(0) == bits && bits.is_multiple_of(group),

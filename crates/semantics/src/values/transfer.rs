@@ -52,6 +52,8 @@ pub enum Action {
     },
     /// The program goes wrong.
     Trap(Trap),
+    /// The wave waits until all others of its work-group do, or have ended.
+    Barrier,
 }
 
 /// How an instruction goes wrong by itself.
@@ -65,6 +67,8 @@ pub enum Trap {
     Misaligned,
     /// It looks past the end of a jump table.
     JumpTableIndex,
+    /// The code may be right, but the entry does not cover these values.
+    Uncovered,
 }
 
 /// Where execution goes on.
@@ -82,6 +86,8 @@ pub enum Exit {
     /// In the caller, at this address if the frame is laid out. Before that, the epilogue is yet to
     /// find the address and to restore the stack pointer.
     Return(Option<Term>),
+    /// Nowhere: the wave ends.
+    End,
 }
 
 impl Transfer {
@@ -95,7 +101,7 @@ impl Transfer {
                 Action::Store { address, value } => roots.extend([address, value]),
                 Action::Move { to, from, bytes, .. } => roots.extend([to, from, bytes]),
                 Action::Fill { to, value, count } => roots.extend([to, value, count]),
-                Action::Trap(_) => {}
+                Action::Trap(_) | Action::Barrier => {}
             }
         }
         for &(when, exit) in &self.exits {
@@ -103,7 +109,7 @@ impl Transfer {
             match exit {
                 Exit::JumpTo(to) | Exit::Call(to) | Exit::TailCall(to) => roots.push(to),
                 Exit::Return(to) => roots.extend(to),
-                Exit::Jump(_) => {}
+                Exit::Jump(_) | Exit::End => {}
             }
         }
         roots

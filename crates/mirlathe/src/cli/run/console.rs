@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use mirlathe_interpreter::{Host, Step, Stream, Written};
+use mirlathe_interpreter::{Contents, Host, Runner, Step, Stream, Written};
 use mirlathe_ir::{Function, Module, Operand, RegFlags};
 use serde_json::{Value, json};
 
@@ -106,15 +106,34 @@ impl Host for Console<'_> {
             |span| source.slice(span).to_owned(),
         );
         let text = text.split(" :: ").next().unwrap_or_default().trim();
-        let writes = step
-            .writes
-            .iter()
-            .map(|(written, value)| (name(function, step, written), value.to_string()));
+        let shown = |writes: &[(Written, Contents)]| {
+            Vec::from_iter(
+                writes
+                    .iter()
+                    .map(|(written, value)| (name(function, step, written), value.to_string())),
+            )
+        };
+        let runner = step.runner.map(|it| match it {
+            Runner::Wave(number) => ("wave", number),
+            Runner::WorkItem(number) => ("item", number),
+        });
         if self.is_json() {
-            let writes = Vec::from_iter(
-                writes.map(|(place, value)| json!({ "place": place, "value": value })),
-            );
-            let entry = json!({ "function": function.name(), "line": line, "depth": step.depth, "instruction": text, "writes": writes });
+            let list = |writes| {
+                Vec::from_iter(
+                    shown(writes)
+                        .iter()
+                        .map(|(place, value)| json!({ "place": place, "value": value })),
+                )
+            };
+            let mut entry = json!({ "function": function.name(), "line": line, "depth": step.depth, "instruction": text, "writes": list(&step.writes) });
+            if let Some((key, number)) = runner {
+                entry[key] = number.into();
+                entry["lanes"] = step
+                    .lanes
+                    .iter()
+                    .map(|(item, writes)| json!({ "item": item, "writes": list(writes) }))
+                    .collect();
+            }
             let lead = if std::mem::replace(&mut self.has_trace, true) {
                 ","
             } else {
@@ -122,11 +141,25 @@ impl Host for Console<'_> {
             };
             return self.print(Stream::Out, format!("{lead}\n    {entry}").as_bytes());
         }
-        let writes =
-            Vec::from_iter(writes.map(|(place, value)| format!("{place} = {value}"))).join(", ");
-        let place = format!("{}:{}:", function.name(), line.unwrap_or(0));
-        let line =
-            format!("{place:<16} {text:<56}{}{writes}", if writes.is_empty() { "" } else { " ; " });
+        let list = |writes| {
+            Vec::from_iter(shown(writes).iter().map(|(place, value)| format!("{place} = {value}")))
+                .join(", ")
+        };
+        let (writes, place) =
+            (list(&step.writes), format!("{}:{}:", function.name(), line.unwrap_or(0)));
+        let runner = runner.map(|(key, number)| format!("{key} {number} ")).unwrap_or_default();
+        let line = format!(
+            "{runner}{place:<16} {text:<56}{}{writes}",
+            if writes.is_empty() { "" } else { " ; " }
+        );
         self.print(Stream::Error, format!("{}\n", line.trim_end()).as_bytes());
+        // Neighbours that wrote the same share a line.
+        for alike in step.lanes.chunk_by(|a, b| a.0 + 1 == b.0 && a.1 == b.1) {
+            let items = match alike {
+                [first, .., last] => format!("items {}-{}", first.0, last.0),
+                _ => format!("item {}", alike[0].0),
+            };
+            self.print(Stream::Error, format!("    {items}: {}\n", list(&alike[0].1)).as_bytes());
+        }
     }
 }

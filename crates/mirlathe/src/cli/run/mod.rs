@@ -2,13 +2,16 @@
 
 mod console;
 mod coverage;
+mod kernel;
 mod outcome;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use mirlathe_driver::claims::{Claims, Clash};
-use mirlathe_interpreter::{Argument, Ending, Interpreter, Limits, Observe, Program, Stop};
+use mirlathe_interpreter::{
+    Argument, Ending, Interpreter, Limits, Observe, Program, Stop, WorkGroup,
+};
 
 use self::console::Console;
 use self::outcome::{End, Outcome};
@@ -32,6 +35,9 @@ pub(super) struct Args {
     /// After the run, write the buffer of argument N, counted from 0, or of register N
     #[arg(long = "save", value_name = "N=FILE", value_parser = pair::<PathBuf>)]
     saves: Vec<(String, PathBuf)>,
+    /// Start a kernel as one work-group of so many work-items [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1024))]
+    threads: Option<u32>,
     /// Print each instruction that runs, with the values that it writes
     #[arg(long)]
     trace: bool,
@@ -39,7 +45,7 @@ pub(super) struct Args {
     #[arg(long)]
     counts: bool,
     /// Run nothing, and list the opcodes in the file that have no semantics
-    #[arg(long, conflicts_with_all = ["arguments", "registers", "saves", "trace", "counts"])]
+    #[arg(long, conflicts_with_all = ["arguments", "registers", "saves", "threads", "trace", "counts"])]
     coverage: bool,
     /// Print the outcome, with the program's output, as JSON on standard output
     #[arg(long)]
@@ -104,6 +110,36 @@ impl Args {
         self.saves.iter().try_for_each(|(_, file)| claims.output("--save", file))
     }
 
+    /// The values, with each file in a buffer that `add` makes.
+    fn load(
+        &self,
+        mut add: impl FnMut(&[u8], String) -> Result<u64, Box<Stop>>,
+    ) -> Result<(Vec<Argument>, Vec<Buffer>)> {
+        let (mut buffers, mut values) = (Vec::new(), Vec::new());
+        for (key, value) in self.values() {
+            values.push(match value.strip_prefix('@') {
+                Some(file) => {
+                    let bytes = files::read(Path::new(file))?;
+                    let address = add(&bytes, format!("the buffer of {file}"))?;
+                    buffers.push(Buffer { key, address, bytes: bytes.len() as u64 });
+                    Argument::Pointer(address)
+                }
+                None => Argument::Number(value.to_owned()),
+            });
+        }
+        if let Some((key, _)) =
+            self.saves.iter().find(|(key, _)| buffers.iter().all(|it| it.key != *key))
+        {
+            bail!("--save {key}: no buffer is passed there; pass one as @FILE");
+        }
+        Ok((values, buffers))
+    }
+
+    /// The buffer for each `--save`.
+    fn saved<'b>(&self, buffers: &'b [Buffer]) -> impl Iterator<Item = &'b Buffer> {
+        self.saves.iter().filter_map(|(key, _)| buffers.iter().rfind(|it| it.key == *key))
+    }
+
     fn entry(&self, program: &Program) -> Result<usize> {
         match &self.function {
             Some(name) => {
@@ -134,18 +170,7 @@ fn prepare(
     run: &mut Interpreter,
     entry: usize,
 ) -> Result<Vec<Buffer>> {
-    let (mut buffers, mut values) = (Vec::new(), Vec::new());
-    for (key, value) in args.values() {
-        values.push(match value.strip_prefix('@') {
-            Some(file) => {
-                let bytes = files::read(Path::new(file))?;
-                let address = run.add_buffer(&bytes, format!("the buffer of {file}"))?;
-                buffers.push(Buffer { key, address, bytes: bytes.len() as u64 });
-                Argument::Pointer(address)
-            }
-            None => Argument::Number(value.to_owned()),
-        });
-    }
+    let (values, buffers) = args.load(|bytes, name| run.add_buffer(bytes, name))?;
     let (arguments, in_registers) = values.split_at(args.arguments.len());
     if values.is_empty() && program.function("main") == Some(entry) {
         let words = command_line(run, run.parameters(entry).map_or(0, <[_]>::len))?;
@@ -155,11 +180,6 @@ fn prepare(
     }
     for ((name, _), value) in args.registers.iter().zip(in_registers) {
         run.pass_in_register(name, value)?;
-    }
-    if let Some((key, _)) =
-        args.saves.iter().find(|(key, _)| buffers.iter().all(|it| it.key != *key))
-    {
-        bail!("--save {key}: no buffer is passed there; pass one as @FILE");
     }
     Ok(buffers)
 }
@@ -175,8 +195,8 @@ fn finish(
         Ending::Returned(place) => End::Returned(run.results(entry, place)?),
         Ending::Exited(status) => End::Exited(status),
     };
-    let saved = args.saves.iter().filter_map(|(key, _)| buffers.iter().rfind(|it| it.key == *key));
-    let saved = saved
+    let saved = args
+        .saved(buffers)
         .map(|it| Ok(run.output(it.address, it.bytes, &format!("buffer {}", it.key))?.to_vec()));
     Ok((end, saved.collect::<Result<_, Box<Stop>>>()?))
 }
@@ -208,17 +228,29 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         (_, true) => Observe::Counts,
         _ => Observe::Nothing,
     };
-    let mut run = Interpreter::new(&program, &mut console, limits, observe)?;
-    let buffers = prepare(args, &program, &mut run, entry)?;
-    let (end, saved) = finish(args, &mut run, entry, &buffers)
-        .unwrap_or_else(|stop| (End::Stopped(*stop), Vec::new()));
-    let outcome = Outcome {
-        entry: Some(entry),
-        end,
-        steps: run.steps(),
-        counts: args.counts.then(|| run.counts()),
+    let (outcome, saved) = if program.has_waves() {
+        match WorkGroup::new(&program, entry, &mut console, limits, observe) {
+            Ok(mut group) => kernel::run(args, &mut group, entry)?,
+            Err(stop) => (Outcome::unstarted(*stop), Vec::new()),
+        }
+    } else {
+        ensure!(
+            args.threads.is_none(),
+            "--threads is for kernels, and {} has none",
+            target.triple()
+        );
+        let mut run = Interpreter::new(&program, &mut console, limits, observe)?;
+        let buffers = prepare(args, &program, &mut run, entry)?;
+        let (end, saved) = finish(args, &mut run, entry, &buffers)
+            .unwrap_or_else(|stop| (End::Stopped(*stop), Vec::new()));
+        let outcome = Outcome {
+            entry: Some(entry),
+            end,
+            steps: run.steps(),
+            counts: args.counts.then(|| run.counts()),
+        };
+        (outcome, saved)
     };
-    drop(run);
     let status = outcome.report(console)?;
     for ((_, file), bytes) in args.saves.iter().zip(saved) {
         files::write(file, |out| out.write_all(&bytes))?;

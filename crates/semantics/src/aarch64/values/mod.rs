@@ -14,7 +14,7 @@ mod sve_memory;
 mod sve_moves;
 mod variadic;
 
-use crate::values::{Builder, Convention, Label, Nans, Rules, Shape, Value};
+use crate::values::{Builder, Convention, Frames, Label, Nans, Rules, Shape, Value};
 
 pub(crate) static RULES: Rules = Rules {
     apply_to: |subtarget| {
@@ -45,6 +45,7 @@ pub(crate) static RULES: Rules = Rules {
         float_count: None,
         va_list_bytes: 32,
         nans: Nans::SignallingFirst,
+        frames: Frames::USUAL,
     },
     entries: &[
         before_selection::lift,

@@ -8,7 +8,7 @@ mod memory;
 
 use mirlathe_ir::OperandKind;
 
-use crate::values::{Builder, Convention, Label, Nans, Rules, Shape, Value};
+use crate::values::{Builder, Convention, Frames, Label, Nans, Rules, Shape, Value};
 
 pub(crate) static RULES: Rules = Rules {
     apply_to: |subtarget| {
@@ -34,6 +34,7 @@ pub(crate) static RULES: Rules = Rules {
         float_count: None,
         va_list_bytes: 8,
         nans: Nans::Canonical,
+        frames: Frames::USUAL,
     },
     entries: &[integer::lift, memory::lift, control::lift, float::lift, compressed::lift],
 };

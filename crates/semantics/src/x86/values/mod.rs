@@ -8,7 +8,7 @@ mod operands;
 mod shuffles;
 mod vector;
 
-use crate::values::{Convention, Nans, Rules, Shape};
+use crate::values::{Convention, Frames, Nans, Rules, Shape};
 
 pub(crate) static RULES: Rules = Rules {
     apply_to: |subtarget| subtarget.pointer_bits() == Some(64),
@@ -36,6 +36,7 @@ pub(crate) static RULES: Rules = Rules {
         float_count: Some("al"),
         va_list_bytes: 24,
         nans: Nans::First,
+        frames: Frames::USUAL,
     },
     entries: &[control::lift, integer::lift, vector::lift],
 };
