@@ -131,6 +131,10 @@ pub(crate) fn both<'a>(
     let preserved = preserved.into_iter().filter(is_written).map(with_place).collect();
     let has_loose_slots = frames.iter().any(|frame| frame.has_loose_slots);
     let loose_slots = || Doubt::new("a spill slot is used in a way that is not followed");
+    // Its tables do not say which branches are each other's opposites, or what a write leaves alone.
+    let imported =
+        || Doubt::new("a value may differ, but too little is known of this target to tell");
+    let is_imported = machines[0].subtarget.arch().is_none();
     Ok(Programs {
         subjects,
         identities,
@@ -143,7 +147,10 @@ pub(crate) fn both<'a>(
         reserved,
         preserved,
         active: registers.active,
-        imprecision: shared.imprecision.or(has_loose_slots.then(loose_slots)),
+        imprecision: shared
+            .imprecision
+            .or(has_loose_slots.then(loose_slots))
+            .or(is_imported.then(imported)),
         aligner: Default::default(),
         has_inverted_branch: Default::default(),
     })

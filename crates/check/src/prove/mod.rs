@@ -78,6 +78,9 @@ impl Prover<'_> {
             programs.sides.each_ref().map(|side| side.frame == FrameState::LaidOut);
         let has_objects = programs.subjects.iter().any(|it| it.function.stack_objects().len() > 0);
         match programs.imprecision.clone() {
+            Some(doubt) if doubt.insts == [None; 2] => {
+                Err(doubt.at(fault.user.sites.into_iter().flatten()))
+            }
             Some(doubt) => Err(doubt),
             None if self.is_beyond_repair(&fault) => Ok(Some(fault)),
             None if before != after && has_objects => {
