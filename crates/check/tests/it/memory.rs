@@ -166,3 +166,13 @@ fn an_added_store_is_judged_on_its_own_side() {
     let more = format!("{store}{}SD $x10, $x12, 0 :: (store (s64));", "$x5 = COPY $x6;".repeat(8));
     check_edits(RISCV, &format!("{store}PseudoRET"), &[(store, &more, "undecided")]);
 }
+
+#[test]
+fn an_access_through_a_stack_object_is_not_said_to_meet_a_global() {
+    let frame = "fixedStack: [ { id: 0, offset: -56, size: 56, alignment: 8 } ]";
+    let (load, store) =
+        ("$x11 = LW %fixed-stack.0, 0 :: (load (s32))", "SW $x10, $x12, 0 :: (store (s32))");
+    let (order, swapped) = (format!("{store}; {load}"), format!("{load}; {store}"));
+    let body = format!("{order}; PseudoRET implicit $x11");
+    crate::check("-mtriple=riscv64", frame, &body, &body, &[(&order, &swapped, "undecided")]);
+}

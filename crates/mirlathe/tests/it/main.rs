@@ -13,6 +13,7 @@ mod project;
 mod reduce;
 mod released;
 mod restart;
+mod runner;
 mod show;
 mod spill2reg;
 mod sve_sizes;
