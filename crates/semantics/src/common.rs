@@ -1,6 +1,6 @@
 //! The cautious account of an instruction that LLVM's tables give, and the opcodes of all targets.
 
-use mirlathe_ir::{InstData, InstFlags, MemFlags, MemOperand, Reg, RegFlags};
+use mirlathe_ir::{InstData, InstFlags, MemFlags, MemOperand, OperandKind, Reg, RegFlags};
 use mirlathe_targets::{Opcode, Properties as P};
 
 use crate::footprint::*;
@@ -153,7 +153,6 @@ fn constrain(written: &Written, footprint: &mut Footprint) {
 fn generic(data: &InstData, instruction: &mut Instruction) {
     let effects = &mut instruction.footprint.effects;
     match data.opcode.as_str() {
-        "G_READ_REGISTER" | "G_WRITE_REGISTER" => return,
         "G_IMPLICIT_DEF" => instruction.meaning = Meaning::Undefined,
         "G_SDIV" | "G_UDIV" | "G_SREM" | "G_UREM" | "G_SDIVREM" | "G_UDIVREM" | "G_SDIVFIX"
         | "G_UDIVFIX" | "G_SDIVFIXSAT" | "G_UDIVFIXSAT" | "G_INTRINSIC" => {
@@ -163,11 +162,23 @@ fn generic(data: &InstData, instruction: &mut Instruction) {
         "G_FREEZE" => *effects |= Effects::PINNED,
         _ => {}
     }
-    *effects -= Effects::UNNAMED_REGISTERS;
     // There is no mask of active lanes yet, so the control flow stands for it.
     if instruction.opcode.is(P::CONVERGENT) {
         *effects |= Effects::PINNED;
     }
+    let results = instruction.footprint.writes.len();
+    let predicate = data.operands.get(1).map(|operand| &operand.kind);
+    let first = match (data.opcode.as_str(), predicate) {
+        ("G_ICMP", Some(OperandKind::IntPredicate(name))) => {
+            matches!(name.as_str(), "eq" | "ne").then_some(2)
+        }
+        ("G_FCMP", Some(OperandKind::FloatPredicate(name))) => {
+            matches!(name.as_str(), "oeq" | "one" | "ueq" | "une" | "ord" | "uno").then_some(2)
+        }
+        ("G_FMA" | "G_FMAD" | "G_UADDE" | "G_SADDE", _) => Some(results),
+        _ => instruction.opcode.is(P::COMMUTABLE).then_some(results),
+    };
+    instruction.rewrites.symmetric = first.map(|first| [first, first + 1]);
 }
 
 /// The other opcodes that every target has.

@@ -145,6 +145,8 @@ pub enum PartialRead {
     Elements(u32),
     /// Of a lane mask, each lane its own bit.
     OwnLane,
+    /// Of a vector, the active lanes, though other operands are read in all.
+    ActiveLanes,
 }
 
 /// What an instruction does with memory.

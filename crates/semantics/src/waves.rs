@@ -1,6 +1,6 @@
 //! Targets whose vector registers have one value for each lane of a wave.
 
-use mirlathe_ir::{Function, Inst, InstData, Reg, RegOperand, VReg};
+use mirlathe_ir::{Block, Function, Inst, InstData, Reg, RegOperand, VReg};
 
 /// What code that names no target must know of one with waves.
 pub trait Waves {
@@ -21,6 +21,10 @@ pub trait Waves {
 
     /// Whether the allocator keeps the inactive lanes of `vreg` too.
     fn keeps_whole_wave(&self, function: &Function, vreg: VReg) -> bool;
+
+    /// The write of the mask that follows the PHIs of `block` at once, unless a pseudo does it. LLVM
+    /// puts the copies for the PHIs behind it.
+    fn opening_mask_write(&self, function: &Function, block: Block) -> Option<Inst>;
 
     /// An instruction that is right only as long as `function` has its PHIs, with the reason.
     fn needs_phis(&self, function: &Function) -> Option<(Inst, &'static str)>;

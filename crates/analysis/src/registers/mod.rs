@@ -11,7 +11,7 @@ mod liveness;
 mod pieces;
 mod refresh;
 
-use mirlathe_ir::{BlockAttribute, BlockData};
+use mirlathe_ir::{BlockAttribute, BlockData, Function};
 
 pub use self::effects::{Access, Effects, Reader, WriteKind};
 pub use self::lanes::{Lane, LaneSet, Lanes, ReservedLanes};
@@ -24,4 +24,11 @@ pub(crate) use self::refresh::toggle_flags;
 pub fn is_entered_midway(block: &BlockData) -> bool {
     use BlockAttribute::{AsmGotoTarget, FuncletEntry, LandingPad};
     block.attributes.iter().any(|it| matches!(it, LandingPad | FuncletEntry | AsmGotoTarget))
+}
+
+/// Whether `function` has exception funclets. Control enters and leaves those through the language's
+/// runtime, and no instruction says what that does to registers.
+pub fn has_funclets(function: &Function) -> bool {
+    let opens_one = |block| function[block].attributes.contains(&BlockAttribute::FuncletEntry);
+    function.info().has_eh_funclets || function.layout().blocks().any(opens_one)
 }

@@ -7,6 +7,7 @@
 //! value from the active lanes alone.
 
 use cranelift_entity::SecondaryMap;
+use mirlathe_analysis::registers::has_funclets;
 use mirlathe_ir::fields::BlockFields;
 use mirlathe_ir::{Block, BlockAttribute, Branch, EdgeCode, Flow, Inst, Operand, RegFlags};
 use mirlathe_semantics::{Control, Effects, Meaning};
@@ -51,7 +52,7 @@ impl Decoder<'_> {
                 }
             }
         }
-        if function.info().has_eh_funclets {
+        if has_funclets(function) {
             return Err(Doubt::new("it is not known which registers reach an exception funclet"));
         }
         self.note_widened();
@@ -188,7 +189,12 @@ impl Decoder<'_> {
                 self.set(location.place, from)
             }
         }
-        let mut defined = Vec::new();
+        let opening = self.machine.waves().and_then(|it| it.opening_mask_write(function, block));
+        if let Some(inst) = opening.filter(|_| !per_lane.is_empty()) {
+            self.inst = inst;
+            return self.doubt("it is not known if the PHIs of this block take effect before this");
+        }
+        let (mut defined, mut is_split) = (Vec::new(), false);
         for inst in function
             .layout()
             .insts(block)
@@ -209,8 +215,11 @@ impl Decoder<'_> {
                         && operand.reg.as_virt().is_some_and(|vreg| defined.contains(&vreg))
                 })
             {
-                // LLVM lowers such a restore where it stands.
+                // LLVM lowers such a restore where it stands, and ends the block there.
+                is_split = true;
                 continue;
+            } else if is_split && !steps.is_empty() {
+                return self.doubt("this restore follows one at which the block is to be split");
             }
             steps.iter().try_for_each(|step| self.mask_step(known, step))?;
             defined.extend(

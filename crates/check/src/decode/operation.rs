@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use mirlathe_ir::{RegOperand, Symbol};
-use mirlathe_semantics::{Effects, Meaning, Synchronization};
+use mirlathe_semantics::{Constraint, Effects, Meaning, Synchronization};
 
 use super::decoder::{Decoded, Decoder};
 use super::draft::{Draft, Writes};
@@ -249,6 +249,13 @@ impl<'a> Decoder<'a> {
         }
         if let Some(code) = self.code_in_front(known) {
             draft.note("behind", code);
+        }
+        // A register that a call leaves out, such as the link register, is not saved by the prologue.
+        let constraints = known.footprint.constraints.iter();
+        for constraint in constraints.filter(|_| known.footprint.has(Effects::CALL)) {
+            if let &Constraint::Clobbers(reg) = constraint {
+                draft.note("unnamed", self.machine.table.register_name(reg));
+            }
         }
         let memory = self.memory_argument(&mut draft, known)?;
         for index in (0..data.operands.len()).filter(|&index| !is_implied(known, index)) {

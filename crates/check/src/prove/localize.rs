@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 
 use mirlathe_semantics::Lanes;
+use mirlathe_targets::Properties;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fault::{Cause, Fault, Use};
@@ -435,6 +436,9 @@ impl<'p, 'a> Localizer<'p, 'a> {
                     found,
                 )
             }
+            _ if wrong > 1 && self.may_have_unlisted_commutes(before) => {
+                self.doubt("two inputs may have changed places in a way that LLVM allows", &user)
+            }
             // With two inputs wrong, it is not even sure which belongs to which.
             _ if wrong > 1
                 && (can_commute || self.may_be_reassociated([before, after], &failing)) =>
@@ -451,6 +455,16 @@ impl<'p, 'a> Localizer<'p, 'a> {
                 self.push(&Lead { suspect, ..lead.clone() }, Some(applied), failing)
             }
         }
+    }
+
+    /// The table lists only the commutes that hold whatever the immediates are.
+    fn may_have_unlisted_commutes(&self, op: OpId) -> bool {
+        let (machine, shape) = (self.prover.programs.machine, self.prover.programs.shape(op));
+        let inputs = shape.args.iter().filter(|arg| matches!(arg, Arg::Input(_))).count();
+        let opcode = machine.table.opcode(shape.opcode.as_str());
+        opcode.filter(|opcode| opcode.is(Properties::COMMUTABLE)).is_some_and(|opcode| {
+            shape.commutes && (inputs > 2 || machine.commutes(opcode).next().is_none())
+        })
     }
 
     /// Whether the order of two inputs may not matter: they are summed to an address, or `user` only

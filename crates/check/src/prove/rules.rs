@@ -280,6 +280,9 @@ impl Prover<'_> {
             let care = match own.partial {
                 Some(PartialRead::Elements(size)) => Care::Elements(size),
                 Some(PartialRead::OwnLane) => Care::Bits(lanes),
+                Some(PartialRead::ActiveLanes) if let Some(active) = &applied[0].active => {
+                    Care::Lanes(self.trace.guards.bit(&self.trace.terms, active))
+                }
                 _ if own.per_lane || other.per_lane => Care::Lanes(lanes),
                 _ => Care::ALL,
             };

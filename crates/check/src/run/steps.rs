@@ -1,6 +1,6 @@
 //! Executes steps.
 
-use mirlathe_semantics::{Lanes, Logic};
+use mirlathe_semantics::{Lanes, Logic, PartialRead};
 
 use super::runner::{LaneSync, Liveness, Runner};
 use super::trace::{Claim, Role};
@@ -160,10 +160,10 @@ impl Runner<'_> {
     pub(super) fn apply(&mut self, op: OpId) -> AtomId {
         let operation = &self.programs.ops[op];
         let only_active = operation.lanes != Some(Lanes::ReadsAll);
-        let inputs = operation
-            .inputs
-            .iter()
-            .map(|input| self.read(operation.site, &input.from, input.per_lane && only_active));
+        let inputs = operation.inputs.iter().map(|input| {
+            let only_active = only_active || input.partial == Some(PartialRead::ActiveLanes);
+            self.read(operation.site, &input.from, input.per_lane && only_active)
+        });
         let inputs = inputs.collect();
         let time = operation.kind.depends_on_time().then_some(self.time);
         let active = operation.lanes.and_then(|_| self.active(operation.site.side)).map(Box::new);

@@ -53,10 +53,10 @@ pub(super) fn emit(
     }
     let Emitter { splits, touched, .. } = emitter;
     for &(pseudo, restore) in &splits {
-        let Some(next) = function.layout().next_inst(restore) else { continue };
+        // Even with nothing behind the restore: the inputs of the next block's PHIs are copied there.
         // A block cannot be split behind a terminator, so the restore waits in the second half.
         function.split_block(restore, subtarget).map_err(|why| Refusal(pseudo, why.to_string()))?;
-        let tail = function.layout().block_of(next);
+        let tail = function.layout().block_of(restore);
         if let Some(head) = tail.and_then(|tail| function.layout().prev_block(tail)) {
             function.move_inst(restore, Place::End(head));
         }

@@ -140,6 +140,10 @@ impl Planner<'_> {
         let lists_flag = |block: Block| {
             function[block].live_ins.iter().any(|it| Some(it.reg) == self.masks.flag().as_phys())
         };
+        let splits_block = |other: Inst| {
+            let earlier = Pseudo::of(&function[other]);
+            earlier.and_then(|it| self.restore(other, it, block)) == Some(Restore::InPlace)
+        };
         let reason = if function.in_bundle(inst) {
             "it is in a bundle"
         } else if pseudo == Pseudo::WaterfallLoop {
@@ -154,6 +158,10 @@ impl Planner<'_> {
             && self.reads_flag(function.layout().insts(block)) == Some(true)
         {
             "`$scc` is live at the top of the block, where the mask must be restored"
+        } else if self.restore(inst, pseudo, block) == Some(Restore::AtTop)
+            && self.before(inst).any(splits_block)
+        {
+            "it belongs at the top of the block, and an earlier restore must stay where it is"
         } else {
             return None;
         };

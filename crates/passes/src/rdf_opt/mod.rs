@@ -13,7 +13,7 @@ mod legality;
 mod origins;
 
 use mirlathe_analysis::rdf::{DataFlowGraph, GraphOptions};
-use mirlathe_analysis::registers::refresh_liveness;
+use mirlathe_analysis::registers::{has_funclets, refresh_liveness};
 use mirlathe_ir::Function;
 use mirlathe_semantics::{Effects, Machine};
 use mirlathe_targets::Arch;
@@ -130,6 +130,9 @@ impl RdfOpt {
             return Some(
                 "the place of its prologue was chosen for the registers as they are".into(),
             );
+        }
+        if has_funclets(function) {
+            return Some("it has exception funclets".into());
         }
         if let Some(limit) = self.limit.filter(|&limit| context.position as u64 >= limit) {
             return Some(format!("it is past the limit of {limit} functions"));

@@ -14,7 +14,7 @@ mod slots;
 mod timeline;
 mod values;
 
-use mirlathe_analysis::registers::refresh_liveness;
+use mirlathe_analysis::registers::{has_funclets, refresh_liveness};
 use mirlathe_ir::{Function, InstFlags};
 use mirlathe_semantics::Machine;
 use mirlathe_semantics::x86::spills::{self, Encoding};
@@ -80,6 +80,10 @@ impl Pass for Spill2Reg {
         let (subtarget, timeline) = (context.subtarget, Timeline::new(function));
         if let Some(reason) = too_late(function) {
             context.missed(function, None, reason);
+            return Change::None;
+        }
+        if has_funclets(function) {
+            context.missed(function, None, "it has exception funclets");
             return Change::None;
         }
         let Some(machine) = Machine::new(subtarget) else { return Change::None };

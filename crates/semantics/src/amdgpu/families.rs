@@ -28,6 +28,10 @@ crate::family::families! {
     /// interpolates, which `TSFlags` tell.
     ReadsAllLanes = "V_READLANE_* V_PERMLANE* DS_{B,}PERMUTE_* DS_SWIZZLE_* {DS,GLOBAL}_{LOAD,READ}*_TR[1468_]*
         V_INTERP_* V_MOV_B64_DPP_PSEUDO";
+    /// A lane that has no source keeps its own old value, as with DPP.
+    FallsBackOnOld = "V_PERMLANE{16,X16}{_VAR,}_B32_e64";
+    /// They read their result, and no operand says so.
+    ReadsResult = "V_PK_FMAC_F16_e{32,64} V_CVT_PKACCUM_U8_F32_e{32,64}";
     /// Their result depends on which lanes are active.
     ReadsActiveLanes = "V_READFIRSTLANE_* WAVE_REDUCE_* DS_{APPEND,CONSUME,ORDERED_COUNT} SI_INDIRECT_*";
     /// Each active lane sets its bit of the result, and the other bits are cleared.

@@ -232,8 +232,12 @@ impl Isa for Amdgpu {
         if written.is(Family::FollowsKills) {
             footprint.effects |= Effects::UNMODELLED;
         }
-        if written.is(Family::MovesConditionally) {
+        if written.is(Family::MovesConditionally) || written.is(Family::ReadsResult) {
             footprint.writes.iter_mut().for_each(|write| write.is_conditional = true);
+        }
+        if written.flags & DPP != 0 || written.is(Family::FallsBackOnOld) {
+            let ties = written.subtarget.ties(written.data).into_iter();
+            footprint.partial_reads.extend(ties.map(|(_, old)| (old, PartialRead::ActiveLanes)));
         }
         match written.name() {
             "S_GETPC_B64" | "S_GETPC_B64_pseudo" => footprint.effects |= Effects::READS_OWN_ADDRESS,

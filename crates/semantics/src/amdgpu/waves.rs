@@ -1,6 +1,7 @@
 //! AMDGPU's waves, for code that names no target.
 
-use mirlathe_ir::{Function, Inst, InstData, Operand, Reg, RegFlags, RegOperand, VReg};
+use mirlathe_ir::{Block, Function, Inst, InstData, Operand, Reg, RegFlags, RegOperand, VReg};
+use mirlathe_targets::Properties;
 
 use super::masks::{MaskOp, Masks, Pseudo};
 use crate::values::{PRIVATE, SHARED};
@@ -66,9 +67,25 @@ impl Waves for Masks {
         function[vreg].fields().flags.iter().any(|flag| *flag == "WWM_REG")
     }
 
+    fn opening_mask_write(&self, function: &Function, block: Block) -> Option<Inst> {
+        let is_passed_over = |&inst: &Inst| {
+            let data = &function[inst];
+            data.is_phi() || data.is_debug() || Pseudo::of(data) == Some(Pseudo::EndCf)
+        };
+        function.layout().insts(block).find(|inst| !is_passed_over(inst)).filter(|&inst| {
+            let data = &function[inst];
+            let opcode = self.table.opcode(data.opcode.as_str());
+            self.writes_exec(data)
+                && data.opcode != "COPY"
+                && opcode.is_some_and(|it| !it.is(Properties::TERMINATOR))
+        })
+    }
+
     fn needs_phis(&self, function: &Function) -> Option<(Inst, &'static str)> {
         function.layout().blocks().find_map(|block| {
             let results = || function.phis(block).filter_map(|phi| Some(function[phi].reg(0)?.reg));
+            let is_per_lane = || results().any(|result| self.is_per_lane(function, result));
+            let opening = self.opening_mask_write(function, block);
             function.layout().insts(block).find_map(|inst| {
                 let data = &function[inst];
                 let waiting = Pseudo::of(data).and_then(Pseudo::waiting_operand);
@@ -76,9 +93,11 @@ impl Waves for Masks {
                 let reason = if self.copies_lanes_to_scalar(function, data) {
                     "this moves a vector to a scalar register, which only SSA form allows"
                 } else if waiting.is_some_and(|waiting| results().any(|it| it == waiting.reg))
-                    && results().any(|result| self.is_per_lane(function, result))
+                    && is_per_lane()
                 {
                     "this restores a mask from a PHI; run `si-lower-control-flow` first"
+                } else if opening == Some(inst) && is_per_lane() {
+                    "it is not known if the PHIs of this block take effect before this"
                 } else {
                     return None;
                 };
