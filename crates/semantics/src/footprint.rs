@@ -107,6 +107,8 @@ bitflags::bitflags! {
         const KILLS_LANES = 1 << 15;
         /// Control that comes from afar arrives at it, and so skips or faults on any code in front of it.
         const MARKS_ENTRY = 1 << 16;
+        /// It begins an exclusive pair, which another access before the store may make fail for ever.
+        const RESERVES_ADDRESS = 1 << 17;
     }
 }
 

@@ -1,8 +1,9 @@
 //! What makes a function keep a frame pointer or a base pointer, on any target.
 
 use mirlathe_ir::{Function, FunctionInfo, IrFunction, StackKind};
+use mirlathe_targets::Subtarget;
 
-/// The stack's own alignment on the targets that are known, in bytes.
+/// The stack's own alignment on most systems, in bytes.
 const STACK_ALIGNMENT: u64 = 16;
 
 /// The facts from which a target decides.
@@ -32,5 +33,10 @@ impl<'a> FrameNeeds<'a> {
         let frame_pointer =
             is_asked || realigns || has_variable_size || info.frame.is_frame_address_taken;
         FrameNeeds { info, frame_pointer, realigns, has_variable_size }
+    }
+
+    /// Whether it must realign a stack that is aligned only to the size of a pointer.
+    pub(crate) fn outgrows_word(&self, on: &Subtarget) -> bool {
+        on.pointer_bits().is_none_or(|bits| self.info.frame.max_alignment > bits / 8)
     }
 }

@@ -73,7 +73,8 @@ impl Written<'_> {
         Some(match self.data.imm(base + 1) {
             Some(offset) => Address {
                 operands: [base].into_iter().collect(),
-                offset: offset.checked_mul(scale.into())?,
+                // A larger one wraps round as it is encoded.
+                offset: i32::try_from(offset.checked_mul(scale.into())?).ok()?.into(),
             },
             None => Address { operands: [base, base + 1].into_iter().collect(), offset: 0 },
         })
@@ -170,6 +171,14 @@ impl Instruction {
     /// Says that it may do anything, whatever the tables declare.
     pub(crate) fn may_do_anything(&mut self) {
         self.footprint.effects |= Effects::UNMODELLED | Effects::UNNAMED_REGISTERS;
+    }
+
+    /// Says that its implicit write of the register `name` can only set bits, as of a sticky flag.
+    pub(crate) fn may_only_set(&mut self, data: &InstData, name: &str) {
+        let is_flag = |it: &RegOperand| it.is_implicit() && it.reg == Reg::phys(name);
+        for write in &mut self.footprint.writes {
+            write.is_conditional |= data.reg(write.operand).is_some_and(is_flag);
+        }
     }
 
     /// Says that its access is atomic, whatever its memory operands do.

@@ -33,6 +33,12 @@ pub struct Roles {
     pub stack_pointer: RegisterSet,
     /// The program counter, if branches say that they write it.
     pub program_counter: RegisterSet,
+    /// A return goes to the address in it, and need not name it.
+    pub link: RegisterSet,
+    /// An instruction that writes one changes which others are valid, and what they compute.
+    pub mode: RegisterSet,
+    /// Their parts stand in another order than the tables say.
+    pub reversed: RegisterSet,
     /// They always read as zero.
     pub zero: RegisterSet,
     /// The unwinder sets them before it enters a landing pad.
@@ -56,6 +62,9 @@ impl Roles {
     pub(crate) const NONE: Roles = Roles {
         stack_pointer: RegisterSet(&[]),
         program_counter: RegisterSet(&[]),
+        link: RegisterSet(&[]),
+        mode: RegisterSet(&[]),
+        reversed: RegisterSet(&[]),
         zero: RegisterSet(&[]),
         unwinder: RegisterSet(&[]),
         fp_environment: RegisterSet(&[]),

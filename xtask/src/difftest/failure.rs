@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use mirlathe_driver::process::{Job, shell_quote};
 
 use super::Campaign;
+use super::built::Built;
 use super::case::Case;
-use super::trial::Built;
 use crate::supply::cache;
 
 /// Keeps the evidence in the cache. Only the first failure of a campaign is reduced.

@@ -1,6 +1,7 @@
 //! `cargo xtask difftest`: builds programs with clang alone and through `mirlathe cc`, runs both,
 //! and compares what they print.
 
+mod built;
 mod case;
 mod failure;
 mod tally;

@@ -8,8 +8,8 @@ use anyhow::Result;
 use mirlathe_driver::process::Job;
 use mirlathe_driver::tools;
 
+use super::built::Built;
 use super::case::Case;
-use super::trial::Built;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tally {

@@ -1,39 +1,17 @@
 //! Builds one case through `mirlathe cc` with each list of passes, and compares its behaviour.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use mirlathe_driver::process::Job;
 use serde_json::Value;
 
+use super::built::Built;
 use super::case::Case;
 use super::tally::Tally;
 use super::{Campaign, failure};
 use crate::supply::Unit;
-
-/// One unit, compiled through the passes.
-#[derive(Clone)]
-pub(super) struct Built {
-    pub(super) object: PathBuf,
-    /// The line of `cc --summary`.
-    pub(super) summary: Value,
-    /// What `cc` printed, which with `--stats` includes the counts of the passes.
-    pub(super) messages: String,
-    /// What `--check=strict` said, if it did not prove the change.
-    unproved: Option<String>,
-}
-
-impl Built {
-    /// The MIR `"before"` or `"after"` the last stop.
-    pub(super) fn mir(&self, when: &str) -> Option<&Path> {
-        self.summary["mir"].as_array()?.last()?[when].as_str().map(Path::new)
-    }
-
-    pub(super) fn fault(&self) -> Option<&str> {
-        self.summary["direct"].as_str().filter(|_| self.summary["fault"] == true)
-    }
-}
 
 /// A program that fails when clang alone builds it, and so can show nothing.
 #[derive(Debug)]

@@ -71,6 +71,8 @@ impl Effects {
         // Until the frame is laid out, nothing need be done to preserve a register.
         let saves = function.has_frame() || function.has_callee_saved_info();
         let saved = if saves { subtarget.callee_saved() } else { Some(&[][..]) };
+        // The callers of an outlined function may read any register.
+        let saved = saved.filter(|_| !function.info().is_outlined);
         let implied = extra.iter().chain(&unwinder).chain(saved.unwrap_or(&[]));
         let lanes = Lanes::new(function, subtarget, reserved, implied.copied());
         let lanes_of = |registers: &[PhysReg]| -> Vec<Lane> {

@@ -29,6 +29,7 @@ pub fn is_entered_midway(block: &BlockData) -> bool {
 /// Whether `function` has exception funclets. Control enters and leaves those through the language's
 /// runtime, and no instruction says what that does to registers.
 pub fn has_funclets(function: &Function) -> bool {
-    let opens_one = |block: Block| function[block].attributes.contains(&BlockAttribute::FuncletEntry);
+    let opens_one =
+        |block: Block| function[block].attributes.contains(&BlockAttribute::FuncletEntry);
     function.info().has_eh_funclets || function.layout().blocks().any(opens_one)
 }

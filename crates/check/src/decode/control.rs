@@ -55,6 +55,7 @@ impl Decoder<'_> {
         if has_funclets(function) {
             return Err(Doubt::new("it is not known which registers reach an exception funclet"));
         }
+        self.stays_in_model()?;
         self.note_widened();
         self.code.iter().for_each(|(_, known)| self.note_lane_holders(known));
         if function.layout().entry().is_none() {
@@ -62,6 +63,22 @@ impl Decoder<'_> {
         }
         function.layout().blocks().try_for_each(|block| self.block(&mut walk, block))?;
         self.reaches_all_entries()
+    }
+
+    /// Fails where the tables misstate what other instructions do, or which bits a register has.
+    fn stays_in_model(&mut self) -> Decoded {
+        let (machine, roles, code) = (self.machine, self.machine.roles(), self.code);
+        for (inst, known) in code.iter() {
+            self.inst = inst;
+            let named = known.data.regs().filter(|_| !roles.reversed.is_empty());
+            let mut named = named.filter_map(|(_, it)| machine.subtarget.physical(it.reg));
+            if known.opcode.implicit_defs().any(|reg| roles.mode.contains(machine.table, reg)) {
+                return self.doubt("this changes the mode in which vector instructions run");
+            } else if named.any(|reg| roles.reversed.contains(machine.table, reg)) {
+                return self.doubt("this names a pair of registers in reverse");
+            }
+        }
+        Ok(())
     }
 
     fn new_chunk(&mut self, block: Block) -> ChunkId {

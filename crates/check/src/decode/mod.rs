@@ -49,6 +49,9 @@ fn callee_saved(
         !matches!(it.footprint.control, Control::Continues | Control::Halts)
             && it.data.blocks().next().is_none()
     });
+    if returns && function.info().is_outlined {
+        return Err(Doubt::new("it is not known which registers of an outlined function are read"));
+    }
     if !returns || state == FrameState::Abstract && early.is_none() {
         return Ok(Vec::new());
     }

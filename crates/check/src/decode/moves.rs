@@ -350,6 +350,10 @@ impl Decoder<'_> {
         let is_whole =
             class.is_some_and(|class| Some(self.geometry.table.spill_size(class)) == access.bytes);
         let bytes = access.bytes.filter(|_| !is_whole && self.machine.waves().is_none());
+        // LLVM reports Hexagon's stores of a byte or a half as spills of the whole register.
+        let size = known.footprint.access.as_ref().and_then(|it| it.size?.exact());
+        let whole = class.map(|class| self.geometry.table.spill_size(class));
+        let bytes = size.filter(|&size| Some(size) < bytes.or(whole)).or(bytes);
         let bits = bytes.map_or(u32::MAX, |bytes| bytes * BYTE).min(location.place.width());
         let slot = Place::of(Part::low(Cell::Slot(access.object), bits), location.place.per_lane);
         if access.is_store {

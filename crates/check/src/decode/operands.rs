@@ -164,13 +164,17 @@ impl Decoder<'_> {
             let is_said = uses
                 .iter()
                 .any(|(_, it, location)| !it.is_undef() && location.place.overlaps(&result.place));
+            let is_read_by_tie = known.footprint.constraints.iter().any(|it| {
+                matches!(*it, Constraint::Tied { def, input }
+                    if def == *index && data.reg(input).is_some_and(RegOperand::reads))
+            });
             let from = match tied.filter(|(_, _, location)| !location.place.overlaps(&result.place))
             {
                 Some((_, operand, location)) => self.read(data, operand, location)?,
                 None if is_said || result.whole == 0 => contents(&result.place),
                 None => undefined(result.place.width()),
             };
-            if self.side == Side::After && result.whole == 0 && !is_said {
+            if self.side == Side::After && result.whole == 0 && !is_said && !is_read_by_tie {
                 self.forget(Some(self.inst), result.place.clone());
             }
             let input = draft.input(from, None, false);

@@ -140,7 +140,12 @@ impl Decoder<'_> {
             return Ok(literal(Literal::Zero, width));
         }
         if !operand.is_undef() {
-            return Ok(contents(&location.place));
+            let Some(kept) = location.kept_bits.filter(|&kept| kept < width) else {
+                return Ok(contents(&location.place));
+            };
+            let mut sources = contents(&slice(&location.place, 0, kept));
+            sources.extend(literal(Literal::Zero, width - kept));
+            return Ok(sources);
         }
         // `XOR32rr undef $eax, undef $eax` is zero only because both are the same.
         let is_twin = |other: &&RegOperand| {

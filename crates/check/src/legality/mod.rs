@@ -6,7 +6,9 @@ mod boxing;
 use std::borrow::Cow;
 
 use mirlathe_ir::{FrameState, Inst, InstData, Reg, RegFlags, Symbol};
-use mirlathe_semantics::{Constraint, Control, Effects, Instruction, Machine, Meaning, Violation};
+use mirlathe_semantics::{
+    Constraint, Control, Effects, Instruction, Machine, Meaning, Synchronization, Violation,
+};
 use mirlathe_targets::{PhysReg, Reserved};
 use rustc_hash::FxHashSet;
 
@@ -19,7 +21,13 @@ enum Breach {
     /// With the opcode, unless any would do as well.
     Constraint(Violation, Option<Symbol>),
     /// It writes a register that the frame or the system needs.
-    WritesReserved(PhysReg),
+    WritesReserved { reg: PhysReg, is_pinned: bool },
+    /// It overwrites the return address, which the calling convention does not save.
+    WritesLink,
+    /// It leaves the function through a register that the epilogue will restore first.
+    RestoredFirst(PhysReg),
+    /// It accesses memory inside an exclusive pair.
+    InExclusivePair,
     /// A register that the calling convention or inline asm fixes is called `renamable`.
     Renamable(Symbol),
     /// The header of a bundle leaves out a register that this member names.
@@ -114,9 +122,23 @@ impl Inspector<'_, '_> {
         for (index, operand) in data.regs() {
             let Some(reg) = self.subject.subtarget.physical(operand.reg) else { continue };
             if operand.is_def() && !operand.is_implicit() && self.is_off_limits(reg) {
-                found(Breach::WritesReserved(reg));
+                found(Breach::WritesReserved { reg, is_pinned: footprint.has(Effects::PINNED) });
             }
             let table = self.machine.table;
+            let is_callee_saved = || {
+                let all = self.subject.subtarget.callee_saved();
+                all.map(|all| all.iter().any(|&it| table.overlap(it, reg)))
+            };
+            let is_link = || self.machine.roles().link.contains(table, reg);
+            if operand.is_def() && !passes && is_link() && is_callee_saved() == Some(false) {
+                found(Breach::WritesLink);
+            }
+            let leads_out = matches!(footprint.control, Control::Returns { .. })
+                && !operand.is_implicit()
+                && index < instruction.opcode.operands().len();
+            if leads_out && self.is_abstract && is_callee_saved() == Some(true) {
+                found(Breach::RestoredFirst(reg));
+            }
             let unsaved =
                 self.unsaved.iter().filter(|&&it| operand.is_def() && table.overlap(it, reg));
             unsaved.for_each(|&it| found(Breach::WritesUnsaved(it)));
@@ -163,8 +185,16 @@ impl Inspector<'_, '_> {
 
     fn breaches(&self) -> Vec<(Breach, Inst)> {
         let (function, mut all) = (self.subject.function, Vec::new());
+        let mut is_in_pair = false;
         for (inst, known) in self.code.iter() {
             let (data, mut found) = (&function[inst], |breach| all.push((breach, inst)));
+            if let Some(access) = &known.footprint.access {
+                if matches!(access.synchronization, Synchronization::Atomic { .. }) {
+                    is_in_pair = known.footprint.has(Effects::RESERVES_ADDRESS);
+                } else if is_in_pair {
+                    found(Breach::InExclusivePair);
+                }
+            }
             // The canonical form may have other constraints than the one that is written.
             let written =
                 matches!(known.data, Cow::Owned(_)).then(|| self.machine.decode(function, data));
@@ -243,8 +273,11 @@ pub(crate) fn check<'a>(
         Breach::Constraint(Violation::Tie | Violation::EarlyClobber | Violation::Overlap, _) => {
             false
         }
-        Breach::WritesReserved(reg) => {
-            code[0].iter().flat_map(|(_, it)| it.data.regs()).any(|(_, it)| {
+        // What sets the register up for the frame excuses no other write.
+        Breach::WritesReserved { reg, is_pinned } => {
+            let alike =
+                code[0].iter().filter(|(_, it)| it.footprint.has(Effects::PINNED) == is_pinned);
+            alike.flat_map(|(_, it)| it.data.regs()).any(|(_, it)| {
                 let own = subjects[0].subtarget.physical(it.reg).filter(|_| it.is_def());
                 own.is_some_and(|own| table.overlap(own, reg) && first.is_off_limits(own))
             })
@@ -272,7 +305,12 @@ pub(crate) fn check<'a>(
     };
     let reason = match breach {
         Breach::Constraint(violation, _) => violation.to_string(),
-        Breach::WritesReserved(reg) => {
+        Breach::WritesLink => "this overwrites the return address, which is not saved".to_owned(),
+        Breach::RestoredFirst(reg) => {
+            format!("the epilogue restores ${} before this reads it", table.register_name(reg))
+        }
+        Breach::InExclusivePair => "this access may make an exclusive store fail".to_owned(),
+        Breach::WritesReserved { reg, .. } => {
             format!("this writes ${}, which is reserved", table.register_name(reg))
         }
         Breach::Renamable(_) => "a register that is fixed is called renamable".to_owned(),

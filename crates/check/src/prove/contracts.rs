@@ -83,7 +83,7 @@ impl Programs<'_> {
                     [before, after].map(|it| it.data.reg(index).map(|operand| operand.reg));
                 require(
                     old == new || old.is_some_and(|it| it.as_virt().is_some()),
-                    "inline asm has another fixed register",
+                    "an operand that must be one register is another",
                 )
             }
             // The second side has these of its own, or is another opcode with its own.

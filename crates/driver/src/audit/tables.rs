@@ -18,21 +18,12 @@ pub(super) struct Tables {
     spec: TargetSpec,
     /// The table in place of the embedded one.
     pub(super) imported: Option<TableFile>,
-    /// Whether the user named that.
-    is_given: bool,
     target: Option<Target>,
 }
 
 impl Tables {
     pub(super) fn new(program: PathBuf, spec: TargetSpec, given: Option<TableFile>) -> Tables {
-        Tables {
-            program,
-            release: None,
-            spec,
-            is_given: given.is_some(),
-            imported: given,
-            target: None,
-        }
+        Tables { program, release: None, spec, imported: given, target: None }
     }
 
     /// The target of the compile that `module` comes from.
@@ -52,12 +43,6 @@ impl Tables {
         let target =
             self.imported.iter().fold(target, |target, file| target.with_table(file.table));
         self.target.insert(target).clone()
-    }
-
-    /// Whether a difference can be taken for a fault. Tables alone do not say which branch conditions
-    /// are opposites, for one, so on a target without rules of its own that is for the user to ask.
-    pub(super) fn can_blame(&self) -> bool {
-        self.is_given || self.target.as_ref().is_some_and(|target| target.arch().is_some())
     }
 
     /// Fails if the table that was given is for another target.

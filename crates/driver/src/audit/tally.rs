@@ -160,8 +160,8 @@ impl<'a> Tally<'a> {
         let Transition { places, number, modules } = transition;
         let (Some(&first), Some(&last)) = (places.first(), places.last()) else { return };
         let passes: Vec<PassRun> = places.iter().map(|&place| self.runs[place].clone()).collect();
-        let is_within_reach = self.tables.can_blame()
-            && passes.iter().all(|pass| WITHIN_REACH.contains(&&*pass.name) || pass.is_analysis());
+        let is_within_reach =
+            passes.iter().all(|pass| WITHIN_REACH.contains(&&*pass.name) || pass.is_analysis());
         for outcome in &verdicts {
             let column = match &outcome.verdict {
                 Verdict::Equivalent => EQUIVALENT,

@@ -110,6 +110,7 @@ impl<'a> Legality<'a> {
             && operand.subreg.is_none()
             && !known.opcode.is(Properties::EXTRA_SOURCE_CONSTRAINTS)
             && !known.footprint.has(Effects::UNNAMED_REGISTERS)
+            && !known.footprint.constraints.contains(&Constraint::Fixed(index))
             && self.subtarget.ties(inst).iter().all(|&(_, tied)| tied != index)
             // Such an operand speaks of the old register, as a part of a wider one.
             && !any(old, &|it| it.is_implicit() && it.is_use());

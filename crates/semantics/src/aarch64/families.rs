@@ -9,6 +9,10 @@ crate::family::families! {
     /// They are atomic, or order other accesses. They name all their registers.
     Atomic = "CAS* SWP* RCW* LD{T,}{ADD,CLR,SET}* LD{EOR,SMAX,SMIN,UMAX,UMIN}* {LD,ST}{B,}F{ADD,MAX,MIN}*
         LDA[PRTX]* LDX[PR]* LDTXR* LDLAR* LDIAPP* STL* STX[PR]* STTXR* STILP* CMP_SWAP_*";
+    /// They begin an exclusive pair.
+    LoadsReserved = "LD{A,}X[PR]* LD{A,}TXR*";
+    /// They may set the sticky QC bit of FPSR, which they do not name.
+    Saturating = "[SU]Q* SUQADD* USQADD* !*_[VWXZ]*";
     /// Pseudos that become instructions which write their whole result.
     ClearingPseudo = "{ADD,SUB,AND,BIC}{S,}Wrr {EON,EOR,ORN,ORR}Wrr MOVi32imm FMOV[HSD]0 BSPv* AES{I,}MCrrTied";
     /// The two sources can change places, if they are not shifted.

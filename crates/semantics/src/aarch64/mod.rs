@@ -24,6 +24,8 @@ const LOW_PARTS: RegisterSet =
 
 static ROLES: Roles = Roles {
     stack_pointer: RegisterSet(&["sp"]),
+    link: RegisterSet(&["lr"]),
+    mode: RegisterSet(&["vg"]),
     zero: RegisterSet(&["xzr"]),
     unwinder: RegisterSet(&["x0", "x1"]),
     fp_environment: RegisterSet(&["fpcr"]),
@@ -187,6 +189,10 @@ impl Isa for AArch64 {
             .effects
             .set(Effects::MARKS_ENTRY, is_landing || matches!(name, "PACIASP" | "PACIBSP"));
         footprint.effects.set(Effects::BINDS_NEIGHBOURS, written.is(Family::Prefix));
+        footprint.effects.set(Effects::RESERVES_ADDRESS, written.is(Family::LoadsReserved));
+        if written.is(Family::Saturating) {
+            footprint.effects |= Effects::FP_EXCEPTION;
+        }
         if written.is(Family::PcRelative) && data.imm(1).is_some() {
             footprint.effects |= Effects::READS_OWN_ADDRESS;
         }
@@ -247,7 +253,10 @@ impl Isa for AArch64 {
                 .table()
                 .is_some_and(|it| matches!(it.variant(), "darwin" | "windows" | "arm64ec"));
         let base_pointer = (needs.has_variable_size || info.has_eh_funclets)
-            && (needs.realigns || on.has_feature("sve") || frame.local_frame_size > NEAR);
+            && (needs.realigns
+                || on.has_feature("sve")
+                || on.has_feature("sme")
+                || frame.local_frame_size > NEAR);
         [frame_pointer.then_some("fp"), base_pointer.then_some("x19")]
     }
 

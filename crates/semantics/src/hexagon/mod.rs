@@ -3,12 +3,12 @@
 mod families;
 pub(crate) mod values;
 
-use mirlathe_ir::{InstData, Reg};
+use mirlathe_ir::{InstData, Reg, RegOperand};
 use mirlathe_targets::{PhysReg, Properties, Subtarget, Table};
 
 use self::families::{FAMILIES, Family};
 use crate::family::Families;
-use crate::footprint::{Above, Control, Effects, Footprint, Size};
+use crate::footprint::{Above, Constraint, Control, Effects, Footprint, Size};
 use crate::instruction::{Instruction, PostIncrement};
 use crate::isa::{Isa, Written};
 use crate::meaning::Meaning;
@@ -19,6 +19,7 @@ pub(crate) struct Hexagon;
 static ROLES: Roles = Roles {
     stack_pointer: RegisterSet(&["r29"]),
     program_counter: RegisterSet(&["pc"]),
+    reversed: RegisterSet(&["vectregrev"]),
     unwinder: RegisterSet(&["r0", "r1"]),
     fp_environment: RegisterSet(&["usr"]),
     steady: RegisterSet(&["r29", "r30", "pc", "gp", "ugp", "framekey", "framelimit"]),
@@ -141,6 +142,18 @@ impl Isa for Hexagon {
         footprint
             .effects
             .set(Effects::BINDS_NEIGHBOURS, reads_new || written.is(Family::LoadsForPacket));
+        footprint.effects.set(Effects::RESERVES_ADDRESS, written.is(Family::LoadsReserved));
+        if written.is(Family::Circular) {
+            let is_modifier = |it: &RegOperand| {
+                written.sample(it).is_some_and(|reg| written.in_class(reg, "modregs"))
+            };
+            let modifiers = written.data.regs().filter(|(_, it)| is_modifier(it));
+            footprint.constraints.extend(modifiers.map(|(index, _)| Constraint::Fixed(index)));
+        }
+        // Frame indices become offsets from its result.
+        if written.name() == "PS_aligna" {
+            footprint.effects |= Effects::PINNED;
+        }
         if written.name() == "C4_addipc" && written.data.imm(1).is_some() {
             footprint.effects |= Effects::READS_OWN_ADDRESS;
         }
@@ -149,6 +162,7 @@ impl Isa for Hexagon {
         if let Some(meaning) = meaning(written) {
             instruction.meaning = meaning;
         }
+        instruction.may_only_set(written.data, "usr_ovf");
     }
 
     /// The only registers inside others are the halves of pairs.

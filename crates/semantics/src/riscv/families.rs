@@ -8,6 +8,8 @@ crate::family::families! {
     ReachesUnnamed = "{QC_,}CM_{PUSH,POP}*";
     /// They are atomic, or order other accesses.
     Atomic = "AMO* SSAMO* {LR,SC}_[WD]* [LS][BHWD]_{AQ,RL,AQRL} Pseudo{Masked,}{Atomic,CmpXchg}*";
+    /// They begin an exclusive pair.
+    LoadsReserved = "LR_[WD]*";
     /// They access 1 byte at a base and an offset.
     Bytes1 = "LB LBU SB";
     /// 2 bytes.

@@ -19,6 +19,7 @@ pub(crate) struct RiscV;
 
 static ROLES: Roles = Roles {
     stack_pointer: RegisterSet(&["x2"]),
+    link: RegisterSet(&["x1"]),
     zero: RegisterSet(&["x0"]),
     unwinder: RegisterSet(&["x10", "x11"]),
     fp_environment: RegisterSet(&["frm"]),
@@ -87,7 +88,9 @@ impl Isa for RiscV {
         if written.is(Family::Atomic) {
             instruction.is_atomic();
         }
+        instruction.may_only_set(written.data, "vxsat");
         let Instruction { footprint, rewrites, .. } = instruction;
+        footprint.effects.set(Effects::RESERVES_ADDRESS, written.is(Family::LoadsReserved));
         refine_access(written, footprint);
         match written.name() {
             // To the zero register it is `lpad`.
@@ -118,8 +121,9 @@ impl Isa for RiscV {
         from.name() != "C_MV"
     }
 
-    fn frame_registers(&self, _: &Subtarget, needs: &FrameNeeds) -> [Option<&'static str>; 2] {
-        let base_pointer = needs.realigns && needs.has_variable_size;
-        [needs.frame_pointer.then_some("x8"), base_pointer.then_some("x9")]
+    fn frame_registers(&self, on: &Subtarget, needs: &FrameNeeds) -> [Option<&'static str>; 2] {
+        let realigns = needs.realigns || on.has_feature("e") && needs.outgrows_word(on);
+        let base_pointer = realigns && needs.has_variable_size;
+        [(needs.frame_pointer || realigns).then_some("x8"), base_pointer.then_some("x9")]
     }
 }

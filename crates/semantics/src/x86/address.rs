@@ -49,7 +49,7 @@ pub(super) fn find(inst: &InstData, opcode: Opcode) -> Option<Range<usize>> {
 
 /// The address that starts at operand `base`, with a displacement that is a number taken out.
 pub(super) fn with_offset(inst: &InstData, base: usize) -> Address {
-    let offset = inst.imm(base + DISPLACEMENT);
+    let offset = inst.imm(base + DISPLACEMENT).map(|written| i64::from(written as i32));
     let rest = (0..OPERANDS).filter(|&part| part != DISPLACEMENT || offset.is_none());
     Address { operands: rest.map(|part| base + part).collect(), offset: offset.unwrap_or(0) }
 }

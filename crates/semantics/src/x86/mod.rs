@@ -235,15 +235,18 @@ impl Isa for X86 {
 
     fn frame_registers(&self, on: &Subtarget, needs: &FrameNeeds) -> [Option<&'static str>; 2] {
         let (info, frame) = (needs.info, &needs.info.frame);
+        let is_word_aligned = !on.has_feature("64bit-mode")
+            && !["linux", "apple", "kfreebsd"].iter().any(|system| on.triple().contains(system));
+        let realigns = needs.realigns || is_word_aligned && needs.outgrows_word(on);
         let frame_pointer = needs.frame_pointer
+            || realigns
             || frame.has_opaque_sp_adjustment
             || frame.has_stack_map
             || frame.has_patch_point
             || info.calls_unwind_init
             || info.calls_eh_return
             || info.has_eh_funclets;
-        let base_pointer =
-            needs.realigns && (needs.has_variable_size || frame.has_opaque_sp_adjustment);
+        let base_pointer = realigns && (needs.has_variable_size || frame.has_opaque_sp_adjustment);
         let base = if on.has_feature("64bit-mode") { "rbx" } else { "esi" };
         [frame_pointer.then_some("rbp"), base_pointer.then_some(base)]
     }

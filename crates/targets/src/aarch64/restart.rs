@@ -2,7 +2,10 @@
 
 use mirlathe_ir::{InstData, IrItemKind, IrModule, ir_tokens};
 
-use crate::restart::{Loss, Pipeline, Rules, Subject, passes_scalable, those};
+use crate::restart::detect::{Subject, passes_scalable, those};
+use crate::restart::loss::Loss;
+use crate::restart::pipeline::Pipeline;
+use crate::restart::rules::Rules;
 
 pub(crate) const RULES: Rules = Rules {
     pipeline: Pipeline::COMMON,

@@ -1,6 +1,9 @@
 //! The hand-over points, and what a restart of llc loses, on AMDGPU.
 
-use crate::restart::{Loss, Pipeline, Point, Rules, Subject, those};
+use crate::restart::detect::{Subject, those};
+use crate::restart::loss::Loss;
+use crate::restart::pipeline::{Pipeline, Point};
+use crate::restart::rules::Rules;
 
 pub(crate) const RULES: Rules = Rules {
     // Scalar, whole-wave and vector registers are allocated in turn.

@@ -2,11 +2,12 @@
 
 pub(crate) mod restart;
 
-use mirlathe_ir::{InstData, Operand, Reg, RegFlags};
+use mirlathe_ir::{Function, InstData, IrFunction, Operand, Reg, RegFlags};
 
 use crate::backend::{Backend, with_opposite};
 use crate::processor::Processor;
-use crate::{Subtarget, Variant};
+use crate::reserved::Exceptions;
+use crate::{Reserved, Subtarget, Table, Variant};
 
 pub(crate) struct Hexagon;
 
@@ -53,6 +54,18 @@ impl Backend for Hexagon {
 
     fn inverted(&self, inst: &InstData) -> Option<InstData> {
         with_opposite(inst, OPPOSITES)
+    }
+
+    fn reserve(
+        &self,
+        table: Table,
+        function: &Function,
+        _: Option<&IrFunction>,
+        exceptions: &mut Exceptions,
+    ) {
+        let name = function.info().target_text("stackAlignBaseReg");
+        let base = name.and_then(|name| table.register(name.strip_prefix('$')?));
+        exceptions.registers.extend(base.map(|reg| (reg, Reserved::Yes)));
     }
 
     fn has_repairs(&self) -> bool {

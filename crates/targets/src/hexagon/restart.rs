@@ -2,7 +2,10 @@
 
 use mirlathe_ir::Reg;
 
-use crate::restart::{Loss, Pipeline, Point, Rules, Subject, those};
+use crate::restart::detect::{Subject, those};
+use crate::restart::loss::Loss;
+use crate::restart::pipeline::{Pipeline, Point};
+use crate::restart::rules::Rules;
 
 pub(crate) const RULES: Rules = Rules {
     pipeline: Pipeline {

@@ -5,27 +5,18 @@
 //! from their MIR and IR. It errs on the side of reporting one, and knows only the losses listed
 //! in [`Loss`].
 
-mod detect;
-mod loss;
-mod pipeline;
+pub(crate) mod detect;
+pub(crate) mod loss;
+pub(crate) mod pipeline;
+pub(crate) mod rules;
 
-use mirlathe_ir::{Function, IrModule, Module};
+use mirlathe_ir::{Function, Module};
 
-pub(crate) use self::detect::{Subject, passes_scalable, those};
+use self::detect::Subject;
 pub use self::loss::{Loss, Workaround};
 pub use self::pipeline::{Pipeline, Point};
+use self::rules::Rules;
 use crate::{Arch, Subtarget, Target};
-
-/// What each target's `restart.rs` supplies.
-pub(crate) struct Rules {
-    pub(crate) pipeline: Pipeline,
-    /// What a restart loses of a function, beyond what it does on all targets.
-    pub(crate) losses: fn(&Subject) -> Vec<Loss>,
-    /// Whether the notes for frame lowering still matter once the frame is laid out.
-    pub(crate) keeps_frame_notes: bool,
-    /// Writes into the IR what a restart would lose, where IR can say it.
-    pub(crate) repair_ir: Option<fn(&mut IrModule)>,
-}
 
 fn rules(arch: Arch) -> &'static Rules {
     match arch {

@@ -1,6 +1,9 @@
 //! The hand-over points, and what a restart of llc loses, on x86.
 
-use crate::restart::{Loss, Pipeline, Rules, Subject, those};
+use crate::restart::detect::{Subject, those};
+use crate::restart::loss::Loss;
+use crate::restart::pipeline::Pipeline;
+use crate::restart::rules::Rules;
 
 pub(crate) const RULES: Rules = Rules {
     pipeline: Pipeline {
