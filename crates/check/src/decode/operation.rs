@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use mirlathe_ir::{RegOperand, Symbol};
-use mirlathe_semantics::{Constraint, Effects, Meaning, Synchronization};
+use mirlathe_semantics::{Constraint, Control, Effects, Meaning, Synchronization};
 
 use super::decoder::{Decoded, Decoder};
 use super::draft::{Draft, Writes};
@@ -256,6 +256,11 @@ impl<'a> Decoder<'a> {
             if let &Constraint::Clobbers(reg) = constraint {
                 draft.note("unnamed", self.machine.table.register_name(reg));
             }
+        }
+        // What a return writes goes to the caller, so it matters where it is put.
+        if matches!(known.footprint.control, Control::Returns { .. }) {
+            let results = data.regs().filter(|(_, it)| it.is_def() && !it.is_implicit());
+            results.filter_map(|(_, it)| it.reg.as_phys()).for_each(|name| draft.note("to", name));
         }
         let memory = self.memory_argument(&mut draft, known)?;
         for index in (0..data.operands.len()).filter(|&index| !is_implied(known, index)) {
