@@ -61,8 +61,16 @@ impl<'a> Subject<'a> {
         }
     }
 
-    pub(crate) fn frame_state(self) -> FrameState {
-        let has_waves = Machine::new(self.subtarget).is_some_and(|it| it.waves().is_some());
-        self.function.frame_state(has_waves)
+    /// A side that does not show its state is not laid out if the other is not.
+    pub(crate) fn frame_states(pair: [Self; 2]) -> [FrameState; 2] {
+        use FrameState::{Abstract, Unstated};
+        let own = |side: Self| {
+            let has_waves = Machine::new(side.subtarget).is_some_and(|it| it.waves().is_some());
+            side.function.frame_state(has_waves)
+        };
+        match pair.map(own) {
+            [Abstract, Unstated] | [Unstated, Abstract] => [Abstract; 2],
+            states => states,
+        }
     }
 }

@@ -85,7 +85,7 @@ pub(crate) fn compare(identities: &Identities) -> Compared {
     if let Some((key, _)) = all.find(|it| !old.unknown.contains(it) || !unknown.contains(it)) {
         return Err(Doubt::new(format!("`{key}`, which is not known, has changed in the header")));
     }
-    let [before, after] = subjects.map(Subject::frame_state);
+    let [before, after] = Subject::frame_states(subjects);
     let lays_out = before != FrameState::LaidOut && after == FrameState::LaidOut;
     frame(identities, lays_out)?;
     stack_rows(identities, lays_out)?;

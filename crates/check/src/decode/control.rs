@@ -10,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 use mirlathe_analysis::registers::has_funclets;
 use mirlathe_ir::fields::BlockFields;
 use mirlathe_ir::{Block, BlockAttribute, Branch, EdgeCode, Flow, Inst, Operand, RegFlags};
-use mirlathe_semantics::{Control, Effects, Meaning};
+use mirlathe_semantics::{Control, Effects, Meaning, RegisterSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::decoder::{Decoded, Decoder};
@@ -70,11 +70,14 @@ impl Decoder<'_> {
         let (machine, roles, code) = (self.machine, self.machine.roles(), self.code);
         for (inst, known) in code.iter() {
             self.inst = inst;
-            let named = known.data.regs().filter(|_| !roles.reversed.is_empty());
-            let mut named = named.filter_map(|(_, it)| machine.subtarget.physical(it.reg));
-            if known.opcode.implicit_defs().any(|reg| roles.mode.contains(machine.table, reg)) {
+            let names = |set: RegisterSet, only_defs: bool| {
+                let named = known.data.regs().filter(|(_, it)| it.is_def() || !only_defs);
+                let mut named = named.filter_map(|(_, it)| machine.subtarget.physical(it.reg));
+                !set.is_empty() && named.any(|reg| set.contains(machine.table, reg))
+            };
+            if names(roles.mode, true) {
                 return self.doubt("this changes the mode in which vector instructions run");
-            } else if named.any(|reg| roles.reversed.contains(machine.table, reg)) {
+            } else if names(roles.reversed, false) {
                 return self.doubt("this names a pair of registers in reverse");
             }
         }

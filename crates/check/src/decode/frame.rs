@@ -27,10 +27,7 @@ impl Frame {
         code: &[Code; 2],
     ) -> Result<[Frame; 2], Doubt> {
         use FrameState::*;
-        let states = match subjects.map(Subject::frame_state) {
-            [Abstract, Unstated] | [Unstated, Abstract] => [Abstract; 2],
-            states => states,
-        };
+        let states = Subject::frame_states(subjects);
         let frame = &subjects[Side::After].function.info().frame;
         if states[Side::After] != LaidOut
             && frame.save_points.len() + frame.restore_points.len() > 0

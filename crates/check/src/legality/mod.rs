@@ -54,7 +54,7 @@ struct Inspector<'c, 'a> {
     frame_registers: Vec<PhysReg>,
     /// The first side's subtarget, since the allocator reserves registers of its own.
     first: &'a mirlathe_targets::Subtarget,
-    is_abstract: bool,
+    may_be_abstract: bool,
     /// The callee-saved registers without a row, if the frame is laid out and an exception may pass.
     unsaved: Vec<PhysReg>,
 }
@@ -64,7 +64,7 @@ impl Inspector<'_, '_> {
         let table = self.machine.table;
         let is_reserved =
             [self.first, self.subject.subtarget].iter().all(|it| it.reserved(reg) == Reserved::Yes);
-        self.is_abstract
+        self.may_be_abstract
             && (is_reserved
                 && !table.is_constant(reg)
                 && !self.machine.roles().zero.contains(table, reg)
@@ -136,7 +136,7 @@ impl Inspector<'_, '_> {
             let leads_out = matches!(footprint.control, Control::Returns { .. })
                 && !operand.is_implicit()
                 && index < instruction.opcode.operands().len();
-            if leads_out && self.is_abstract && is_callee_saved() == Some(true) {
+            if leads_out && self.may_be_abstract && is_callee_saved() == Some(true) {
                 found(Breach::RestoredFirst(reg));
             }
             let unsaved =
@@ -161,7 +161,7 @@ impl Inspector<'_, '_> {
         let is_kept = |reg: Reg| match (reg, self.machine.waves()) {
             (Reg::Virt(vreg), Some(waves)) => waves.keeps_whole_wave(self.subject.function, vreg),
             _ => {
-                !self.is_abstract
+                !self.may_be_abstract
                     || self
                         .subject
                         .subtarget
@@ -248,17 +248,19 @@ pub(crate) fn check<'a>(
         let (subject, machine) = (subjects[side], machines[side]);
         let frame_registers =
             machine.frame_registers(subject.function, subject.source().as_ref()).to_vec();
-        let (first, is_abstract) =
-            (subjects[0].subtarget, subject.frame_state() == FrameState::Abstract);
-        let unsaved =
-            if is_abstract { Vec::new() } else { unsaved(subject, &machine, &code[side]) };
+        let (first, state) = (subjects[0].subtarget, Subject::frame_states(subjects)[side]);
+        let unsaved = if state == FrameState::Abstract {
+            Vec::new()
+        } else {
+            unsaved(subject, &machine, &code[side])
+        };
         Inspector {
             subject,
             machine,
             code: &code[side],
             frame_registers,
             first,
-            is_abstract,
+            may_be_abstract: state != FrameState::LaidOut,
             unsaved,
         }
     };
