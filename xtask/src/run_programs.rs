@@ -188,6 +188,16 @@ impl Variant {
     }
 }
 
+/// The units of a real program, without the inline assembly that zlib has for AArch64.
+pub fn portable_units(program: supply::Program, machine: Machine) -> Result<Vec<Unit>> {
+    let mut units = program.units()?;
+    for unit in units.iter_mut().filter(|it| machine == Machine::AArch64 && it.name == "zlib-crc32")
+    {
+        unit.flags.push("-U__ARM_FEATURE_CRC32".into());
+    }
+    Ok(units)
+}
+
 /// The IR of `units` for `machine`, and its MIR at `stage`.
 pub fn files(
     machine: Machine,
@@ -339,7 +349,7 @@ fn groups(args: &Args, machine: Machine) -> Result<[(&'static str, Vec<Case>); 4
     }
     let real = [supply::Program::Zlib, supply::Program::Bzip2].into_iter().filter(|_| args.real);
     let real = real
-        .map(|it| Ok((variants[0], it.name().to_owned(), it.units()?)))
+        .map(|it| Ok((variants[0], it.name().to_owned(), portable_units(it, machine)?)))
         .collect::<Result<_>>()?;
     Ok([("own", own_cases(machine)?), ("Csmith", csmith), ("generated", generated), ("real", real)])
 }

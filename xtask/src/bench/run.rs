@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use mirlathe_driver::process::Job;
 use mirlathe_driver::tools;
-use xtask::run_programs::{Stage, files};
+use xtask::run_programs::{Stage, files, portable_units};
 use xtask::supply::{Machine, Program, Unit};
 
 use super::{compare, measure};
@@ -35,8 +35,9 @@ pub(super) fn run(mirlathe: &Path) -> Result<()> {
             let what = format!("scalar.c on {machine}, {stage:?}");
             compare(&what, speed(mirlathe, &what, &mir)?, lli);
         }
-        let mir =
-            files(machine, "zlib", &Program::Zlib.units()?, Stage::Final)?.1.context("no MIR")?;
+        let mir = files(machine, "zlib", &portable_units(Program::Zlib, machine)?, Stage::Final)?
+            .1
+            .context("no MIR")?;
         speed(mirlathe, &format!("zlib on {machine}"), &mir)?;
     }
     Ok(())
