@@ -3,7 +3,7 @@
 use super::{Member, Sources};
 use crate::values::FloatKind::*;
 use crate::values::Rounding::*;
-use crate::values::{Sign, Value};
+use crate::values::{Trap, Value};
 
 /// Every NaN that the machine makes is all ones.
 fn canonical(x: Value) -> Value {
@@ -33,7 +33,7 @@ fn scaled<'t>(m: &Member<'_, 't>, x: Value<'t>, power: Value<'t>, bits: u32) -> 
 /// and the power of two that the quotient then lacks.
 fn prepare_division<'t>(m: &Member<'_, 't>, n: Value<'t>, d: Value<'t>) -> [Value<'t>; 4] {
     let number = |it: i32| m.number(32, it);
-    let [above, below] = [n, d].map(|it| exponent(it).max(Sign::Unsigned, 1));
+    let [above, below] = [n, d].map(exponent);
     let difference = above - below + 127;
     let cases = [
         (difference.slt(24), [64, -64, 0x80]),
@@ -71,8 +71,10 @@ fn fused_step<'t>(m: &Member<'_, 't>, [c, a, b]: [Value<'t>; 3], power: Value<'t
     let [inward, down, up] = [TowardZero, Down, Up].map(|it| m.float_as(MulAdd, it, 128, &wide));
     // With its last bit set if it is inexact, a second rounding does no harm.
     let sum = inward | down.float_abs().ne(up.float_abs()).zext(128);
-    (is_zero(c) & (is_zero(a) | is_zero(b)) & !sum.is_nan())
-        .select(c, canonical(scaled(m, sum, power, 32)))
+    let are_zeros = is_zero(c) & (is_zero(a) | is_zero(b));
+    // No division comes to this, and QEMU gives no NaN for it.
+    m.trap_if(are_zeros & sum.is_nan(), Trap::Uncovered);
+    are_zeros.select(c, canonical(scaled(m, sum, power, 32)))
 }
 
 /// The same for a library, which wants no infinity from finite numbers, and zero from two that cancel.
@@ -160,11 +162,8 @@ pub(super) fn compute<'t>(m: &Member<'_, 't>, name: &str, x: Sources<'_, 't>) ->
         "fma_lib" => library_step(m, [x(0), x(1), x(2)]),
         "fms_lib" => library_step(m, [x(0), x(1).float_neg(), x(2)]),
         "fma_sc" => {
-            // QEMU may give zero if a factor is subnormal too, as no reciprocal in a division is.
-            m.trap_if(
-                exponent(x(0)).eq(0) & !is_zero(x(0)) & exponent(x(2)).eq(0),
-                crate::values::Trap::Uncovered,
-            );
+            // QEMU may drop a subnormal addend. A division has one only at the least scale.
+            m.trap_if(exponent(x(0)).eq(0) & !is_zero(x(0)) & x(3).ne(0x80), Trap::Uncovered);
             fused_step(m, [0, 1, 2].map(x), x(3).sext(32))
         }
         "mpyfix" => {
