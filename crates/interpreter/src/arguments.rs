@@ -286,7 +286,11 @@ impl<'p> Interpreter<'p> {
             )));
         }
         let is_c = signature.is_none_or(|it| {
-            matches!(&*it.convention, "ccc" | "fastcc" | "coldcc" | "aarch64_vector_pcs")
+            // Where C's registers run out, RISC-V's `fastcc` goes on with others.
+            let may_overflow = convention.floats_become_integers
+                && arguments.len() > convention.integer_arguments.len();
+            matches!(&*it.convention, "ccc" | "coldcc" | "aarch64_vector_pcs")
+                || it.convention == "fastcc" && !may_overflow
         });
         if !(arguments.is_empty() || is_c && self.program.has_plain_convention()) {
             return Err(UsageError(format!(

@@ -2,7 +2,7 @@
 
 use mirlathe_ir::{FrameState, Inst, InstData, OperandKind, Symbol};
 use mirlathe_semantics::Machine;
-use mirlathe_semantics::values::{Label, Storage, Word};
+use mirlathe_semantics::values::{Geometry, Label, Word};
 use mirlathe_targets::{PhysReg, Table};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,7 +14,8 @@ use crate::{Ending, Interpreter, library};
 
 /// The registers that a callee keeps.
 struct Mask {
-    preserved: Vec<(SlotId, Word)>,
+    /// Each word, with the widest of them that has it.
+    preserved: Vec<(SlotId, PhysReg)>,
     /// Those, and the reserved ones.
     spared: FxHashSet<Word>,
     /// The other slots among the first `seen` of the physical ones.
@@ -53,12 +54,28 @@ pub(crate) struct Frame {
 }
 
 /// The registers that the call `data` preserves, if it has a mask.
-pub(crate) fn preserved_by(table: Table, data: &InstData) -> Option<Vec<PhysReg>> {
+pub(crate) fn preserved_by(
+    table: Table,
+    geometry: &Geometry,
+    data: &InstData,
+) -> Option<Vec<PhysReg>> {
     data.operands.iter().find_map(|operand| match &operand.kind {
         OperandKind::RegMask(name) => Some(table.preserved(table.mask(name.as_str())?).collect()),
-        OperandKind::CustomRegMask(names) => Some(registers(table, names)),
+        OperandKind::CustomRegMask(names) => {
+            Some(whole_words(table, geometry, registers(table, names)))
+        }
         _ => None,
     })
+}
+
+/// Interprocedural allocation also lists what is left of a clobbered word, such as `$w9_hi`.
+fn whole_words(table: Table, geometry: &Geometry, mut listed: Vec<PhysReg>) -> Vec<PhysReg> {
+    let all: FxHashSet<PhysReg> = listed.iter().copied().collect();
+    let is_lost_word = |reg: PhysReg| {
+        !all.contains(&reg) && geometry.physical(reg).is_some_and(|it| it.fields().count() == 1)
+    };
+    listed.retain(|&reg| !table.super_registers(reg).any(is_lost_word));
+    listed
 }
 
 fn registers(table: Table, names: &[Symbol]) -> Vec<PhysReg> {
@@ -88,10 +105,16 @@ impl Interpreter<'_> {
                 .flat_map(|place| Vec::from_iter(place.fields().map(|it| it.word)))
         };
         let (mut spared, mut preserved) = (FxHashSet::default(), Vec::new());
-        for word in registers.iter().flat_map(|&reg| words(reg)) {
+        let mut widest_first = registers.clone();
+        widest_first.sort_by_cached_key(|&reg| {
+            let place = program.geometry.physical(reg);
+            place.map(|it| (it.0.len(), std::cmp::Reverse(it.bits())))
+        });
+        for (reg, word) in widest_first.iter().flat_map(|&reg| words(reg).map(move |it| (reg, it)))
+        {
             let slot = self.slots.cell(word);
             if spared.insert(word) && slot != self.stack_pointer && Some(slot) != self.calls.link {
-                preserved.push((slot, word));
+                preserved.push((slot, reg));
             }
         }
         spared.extend(
@@ -107,7 +130,7 @@ impl Interpreter<'_> {
         let data = &lifter.function[inst];
         let defs = data.regs().filter(|(_, it)| it.is_def() && it.reg.as_phys().is_some());
         let places = Vec::from_iter(defs.filter_map(|(_, it)| lifter.place(it)));
-        let preserved = preserved_by(self.program.table, data);
+        let preserved = preserved_by(self.program.table, &self.program.geometry, data);
         let site = Site {
             clobbers: preserved.is_some(),
             mask: self.mask(function, preserved.unwrap_or_default())?,
@@ -236,8 +259,7 @@ impl Interpreter<'_> {
         let Calls { masks, sites, saved, .. } = &self.calls;
         let (site, wanted) = (&sites[frame.site], frame.stack_pointer.wrapping_sub(pushed));
         let preserved = &masks[site.mask].preserved;
-        for (&(slot, word), &before) in
-            preserved.iter().zip(&saved[saved.len() - preserved.len()..])
+        for (&(slot, reg), &before) in preserved.iter().zip(&saved[saved.len() - preserved.len()..])
         {
             // A slot may hold more bits than a register has.
             let [now, then] = [self.slots[slot], before]
@@ -245,14 +267,12 @@ impl Interpreter<'_> {
             if now == then || site.results.contains(&slot) {
                 continue;
             }
-            match word.storage {
-                Storage::Cell(cell) if frame.is_laid_out => {
-                    let name = self.program.table.register_name(cell);
-                    return Err(Cause::NotRestored
-                        .because(format!("the callee-saved register ${name} is not restored")));
-                }
-                _ => self.slots[slot] = before,
+            if frame.is_laid_out {
+                let name = self.program.table.register_name(reg);
+                return Err(Cause::NotRestored
+                    .because(format!("the callee-saved register ${name} is not restored")));
             }
+            self.slots[slot] = before;
         }
         if frame.is_laid_out && self.defined(self.stack_pointer, "the stack pointer")? != wanted {
             let offset = self.slots[self.stack_pointer].value.wrapping_sub(wanted) as i64;

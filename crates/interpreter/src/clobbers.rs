@@ -51,7 +51,7 @@ impl<'a> Analysis<'a> {
                         .filter(|&it| !is_steady(&lifter.machine, it))
                         .map(|it| it.index()),
                 );
-                let preserved = preserved_by(table, data).into_iter().flatten();
+                let preserved = preserved_by(table, lifter.geometry, data).into_iter().flatten();
                 for piece in
                     preserved.filter_map(|reg| lifter.geometry.physical(reg)).flat_map(|it| it.0)
                 {

@@ -1,12 +1,13 @@
 //! The loop over micro-operations.
 
-use mirlathe_semantics::values::{Trap, evaluate};
+use mirlathe_semantics::Synchronization;
+use mirlathe_semantics::values::{Trap, evaluate, mask};
 
 use crate::code::{Kind, MicroOp, Rare};
 use crate::link::Code;
 use crate::observe::Observe;
 use crate::slots::{Slot, SlotId, Slots};
-use crate::stop::{Cause, Result, Stop, undefined};
+use crate::stop::{Cause, Location, Result, Stop, undefined};
 use crate::{Ending, Interpreter};
 
 /// What comes after a micro-operation.
@@ -105,10 +106,8 @@ impl Interpreter<'_> {
                 Kind::Store if a.undefined == 0 => {
                     let floor =
                         slots[*stack_pointer].value.min(slots[op.c].value).wrapping_sub(red_zone);
-                    if let Err(stop) =
-                        memory.store(a.value, u64::from(op.bits / 8), slots[op.b], floor)
-                    {
-                        break Err(stop);
+                    if memory.store(a.value, u64::from(op.bits / 8), slots[op.b], floor).is_err() {
+                        break Ok(());
                     }
                     at += 1;
                     continue;
@@ -187,13 +186,28 @@ impl Interpreter<'_> {
         let floor =
             self.floor().min(self.slots[op.c].value.wrapping_sub(self.program.convention.red_zone));
         let value = self.slots.read(op.b, bits);
-        let (bytes, defined) = self.memory.edit(address, u64::from(bits / 8), floor)?;
+        let (whole, room) = (u64::from(bits / 8), self.memory.room(address));
+        // For a narrow atomic update LLVM takes the word round it, and puts the rest back as it was.
+        let is_widened = (1..whole).contains(&room)
+            && address.is_multiple_of(whole)
+            && !value.undefined & mask(bits) < 1 << (8 * room)
+            && self.is_at_atomic();
+        let (bytes, defined) =
+            self.memory.edit(address, if is_widened { room } else { whole }, floor)?;
         bytes.copy_from_slice(&value.value.to_le_bytes()[..bytes.len()]);
         defined.copy_from_slice(&(!value.undefined).to_le_bytes()[..bytes.len()]);
         if self.observe == Observe::Trace {
             self.note_store(address, value, bits);
         }
         Ok(())
+    }
+
+    fn is_at_atomic(&self) -> bool {
+        let Location { function, inst } = self.location(self.current(), self.at);
+        let lifter = self.routines[function].as_ref().map(|it| &it.lifter);
+        let decode = || lifter?.machine.decode(lifter?.function, &lifter?.function[inst?]);
+        let access = decode().and_then(|it| it.footprint.access);
+        access.is_some_and(|it| matches!(it.synchronization, Synchronization::Atomic { .. }))
     }
 
     /// Says what the undefined condition of `If` decides.

@@ -188,6 +188,13 @@ impl<'p> Interpreter<'p> {
             slots[self.stack_pointer].value =
                 lowest.wrapping_sub(call_frame) & !(self.program.convention.stack_alignment - 1);
         }
+        let Lifter { machine, function, frame, .. } = *routine.lifter;
+        if frame != FrameState::LaidOut && function.info().frame.is_frame_address_taken {
+            for &pointer in machine.frame_registers(function, None).iter().take(1) {
+                let slot = self.named(machine.table.register_name(pointer));
+                self.slots[slot] = Slot::defined(lowest);
+            }
+        }
         Ok(())
     }
 

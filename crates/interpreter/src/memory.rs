@@ -321,6 +321,12 @@ impl Memory {
         Ok(())
     }
 
+    /// How many bytes may be written from `address` to the end of its object.
+    pub(crate) fn room(&self, address: u64) -> u64 {
+        let object = &self.objects[self.find(address).0 as usize];
+        object.writable.saturating_sub(address.wrapping_sub(object.base))
+    }
+
     /// Some bytes, and which of their bits are defined.
     pub(crate) fn read(&mut self, address: u64, bytes: u64, floor: u64) -> Result<(&[u8], &[u8])> {
         if bytes == 0 {

@@ -186,7 +186,8 @@ impl WorkGroup<'_> {
                     .regs()
                     .filter(|(_, it)| it.is_def())
                     .filter_map(|(_, it)| lifter.place(it));
-                let preserved = preserved_by(self.program.table, data).unwrap_or_default();
+                let preserved = preserved_by(self.program.table, &self.program.geometry, data)
+                    .unwrap_or_default();
                 let site = Rc::new(self.site(caller, inst, &preserved, results.collect())?);
                 self.routine(caller)?.sites.entry(inst).or_insert(site).clone()
             }

@@ -34,6 +34,7 @@ pub(crate) use generic::elements as typed_elements;
 pub use geometry::{Field, Geometry, Piece, Place, Shape, Storage, Word};
 pub use lanes::{Input, PRIVATE, SHARED};
 pub use lifter::{Lifter, Unknown};
+pub(crate) use pseudos::insert;
 pub use term::{Label, MAX_BITS, Node, Op, Term, Terms, mask};
 pub use transfer::{Action, Exit, Transfer, Trap};
 pub(crate) use value::{Sign, Value};

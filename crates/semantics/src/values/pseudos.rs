@@ -28,7 +28,7 @@ fn part(b: &Builder, whole: usize, index: usize) -> Place {
 }
 
 /// Writes the register in operand `from` to a part of the result.
-fn insert(b: &Builder, from: usize, index: usize) {
+pub(crate) fn insert(b: &Builder, from: usize, index: usize) {
     let (to, from) = (part(b, 0, index), b.place(from));
     let bits = to.bits().min(from.bits());
     b.write(&to.part(0, bits), &b.read(&from.part(0, bits), false));

@@ -4,6 +4,7 @@ mod before_selection;
 mod control;
 mod elements;
 mod float;
+mod inserts;
 mod integer;
 mod memory;
 mod neon;
@@ -49,6 +50,7 @@ pub(crate) static RULES: Rules = Rules {
     },
     entries: &[
         before_selection::lift,
+        inserts::lift,
         control::lift,
         memory::lift,
         integer::lift,
