@@ -208,6 +208,8 @@ private:
     if (Op.isImm() && MI.isOperandSubregIdx(Index))
       return MachineOperand::printSubRegIdx(OS, Op.getImm(), TRI);
     if (Op.isFI()) {
+      // llc's own printer leaves these out, and so loses the tag of an AArch64 stack object.
+      MachineOperand::printTargetFlags(OS, Op);
       OS << objectName(MF.getFrameInfo(), Op.getIndex());
     } else if (Op.isMetadata()) {
       OS << Names.reference(Op.getMetadata());

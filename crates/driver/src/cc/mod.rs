@@ -36,7 +36,9 @@ use crate::tools;
 /// clang takes the place of this process.
 pub fn compile(args: &[OsString], options: &Options, passes: &mut dyn Passes) -> Result<u8, Error> {
     let clang = tools::llvm("clang")?;
-    let verbose = args.iter().any(|arg| arg == "-v" || arg == "--verbose");
+    let is_passed_on = |at: usize| at > 0 && args[at - 1].as_bytes().starts_with(b"-X");
+    let verbose =
+        (0..).zip(args).any(|(at, arg)| (arg == "-v" || arg == "--verbose") && !is_passed_on(at));
     let mut session = Session::new(&clang, options, verbose)?;
     let listed = session.dry_run("-###", args)?;
     let mut listing = Listing::parse(&listed.stderr);

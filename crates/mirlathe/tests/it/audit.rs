@@ -201,6 +201,24 @@ mod running {
     }
 
     #[test]
+    fn mixes_no_compiles_whose_functions_call_each_other_in_other_ways() {
+        // At -O2 `helper` loses an argument. The victim's name has a space, which a log must keep.
+        let source = "#define F __attribute__((noinline))\nvolatile int k = 3; int *volatile kept;\n\
+            static F int helper(int unused, int x) { return x * 7; }\n\
+            F int innocent(void) { return helper(100, k); }\n\
+            F int victim(void) asm(\"the victim\");\n\
+            int main(void) { return innocent() != 21 || victim() != 5; }\n\
+            F void keep(volatile int *p) { kept = (int *)p; }\n\
+            int victim(void) { { volatile int a[8]; a[0] = 5; keep(a); } volatile int *old = kept;\n\
+              { volatile int b[8]; b[0] = 9; keep(b); } return *old; }\n";
+        let Some(project) = project(&[("a.c", source)]) else { return };
+        let found = json(&project.audit("a.c --json --test ./test.sh --good=-O0 --bad=-O2"));
+        assert!(found["function"] == "the victim" && found["pass"] == "stack-coloring", "{found}");
+        let late = project.audit("a.c --test ./test.sh -- -O2 -flto");
+        assert!(late.ending == Ending::Exited(2) && late.stderr_text().contains("-flto"));
+    }
+
+    #[test]
     fn leaves_out_passes_on_ir_too() {
         // Its `memset` is wrong, which shows once a loop is turned into a call of that.
         let idiom = "void *memset(void *p, int c, unsigned long n) { return p; }\n\

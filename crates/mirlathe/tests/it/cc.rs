@@ -185,6 +185,7 @@ fn with_no_pass_the_object_is_clangs() {
         "--target=aarch64-linux-android21 -O2 -fno-emulated-tls a.c",
         "--target=arm64-apple-macos12 -Oz -g a.c",
         "--target=aarch64-linux-gnu -O2 -fglobal-isel a.c",
+        "--target=aarch64-linux-gnu -O2 -march=armv8.5-a+memtag -fsanitize=memtag-stack tagged.c",
         "--target=riscv64-linux-gnu -O2 -mcmodel=large -fno-pic a.c",
         "--target=hexagon-unknown-linux-musl -O2 -g a.c",
     ] {

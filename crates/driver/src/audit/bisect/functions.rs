@@ -10,6 +10,7 @@ use super::oracle::{Oracle, unfit};
 use super::splice::Assembly;
 use crate::audit::compile::Compile;
 use crate::audit::error::Error;
+use crate::plugin::Host;
 use crate::process::Job;
 use crate::tools;
 
@@ -44,12 +45,23 @@ fn assembler_flags(compile: &Compile) -> Result<Vec<String>, Error> {
     Ok(flags.into_iter().filter_map(|(name, value)| Some(format!("-{name}={}", value?))).collect())
 }
 
-/// The function, and whether it makes the program bad without those that come before it.
+/// What mixing two compiles showed.
+pub(super) enum Mixing {
+    /// The function, and whether it makes the program bad without those that come before it.
+    Found(String, bool),
+    /// Their functions do not work together, for this reason.
+    Impossible(&'static str),
+}
+
 pub(super) fn find(
     [good, bad]: [&Compile; 2],
     oracle: &mut Oracle,
     progress: &mut dyn FnMut(&str),
-) -> Result<(String, bool), Error> {
+) -> Result<Mixing, Error> {
+    // The optimizer changes how functions call each other.
+    if [good, bad].iter().any(|it| it.host == Host::Clang) && good.ir()? != bad.ir()? {
+        return Ok(Mixing::Impossible("they are not of the same IR"));
+    }
     let assembler = Job::new(tools::llvm("llvm-mc")?).args(assembler_flags(good)?);
     let assembler = assembler.args(["-filetype=obj", "-o"]).arg(oracle.object());
     let text = oracle.object().with_extension("s");
@@ -60,6 +72,11 @@ pub(super) fn find(
         oracle.test()
     };
     let suspects = good.differing(&bad);
+    if bad.has_more_functions_than(&good) {
+        return Ok(Mixing::Impossible("the bad one has functions of its own, as from the outliner"));
+    } else if !assembler.clone().stdin(good.with(&bad, &suspects)).run()?.success() {
+        return Ok(Mixing::Impossible("the mix does not assemble, as when globals are merged"));
+    }
     let all_good = test(&[])?;
     if !all_good.success() {
         return Err(unfit("the test fails on the good configuration", &all_good));
@@ -78,5 +95,5 @@ pub(super) fn find(
     let Some(&function) = suspects.get(low) else {
         return Err(unfit("the test gave two answers on the same code", &all_bad));
     };
-    Ok((function.to_owned(), low == 0 || !test(&[function])?.success()))
+    Ok(Mixing::Found(function.to_owned(), low == 0 || !test(&[function])?.success()))
 }

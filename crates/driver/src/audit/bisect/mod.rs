@@ -9,10 +9,12 @@ mod splice;
 use std::ffi::OsString;
 use std::time::Duration;
 
+use self::functions::Mixing;
 use self::oracle::{Oracle, unfit};
 use self::passes::{Omission, Run};
 use super::compile::Compile;
 use super::error::Error;
+use crate::clang::Listing;
 use crate::plugin::Host;
 use crate::process::shell_quote;
 
@@ -50,12 +52,33 @@ const ALTERNATIVES: [&str; 4] = ["-global-isel=false", "-fast-isel=false", "-O0"
 pub fn run(search: &Search, progress: &mut dyn FnMut(&str)) -> Result<Culprit, Error> {
     let (bad, oracle) = (&search.bad, &mut Oracle::new(&search.test, search.time_limit)?);
     let mut culprit = Culprit::default();
-    if let Some(good) = &search.good {
-        culprit.set_function(functions::find([good, bad], oracle, progress)?);
+    if bad.host == Host::Clang {
+        let listing = Listing::parse(&bad.job().args(["-###", "-c"]).check()?.stderr);
+        if listing.commands.iter().any(|command| command.defers_to_linker()) {
+            let why = "with -flto the linker generates the code, so its passes cannot be left out";
+            return Err(Error::Unfit(why.to_owned()));
+        }
+    }
+    let (mut good, mut unmixed) = (None, None);
+    if let Some(given) = &search.good {
+        match functions::find([given, bad], oracle, progress)? {
+            Mixing::Found(function, is_alone) => {
+                culprit.set_function(function, is_alone);
+                good = Some(given.clone());
+            }
+            Mixing::Impossible(why) => {
+                oracle.job(given).check()?;
+                let test = oracle.test()?;
+                if !test.success() {
+                    return Err(unfit("the test fails on the good configuration", &test));
+                }
+                unmixed = Some(format!("the two compiles cannot be mixed: {why}"));
+            }
+        }
     }
     oracle.job(bad).check()?;
     let test = oracle.test()?;
-    if test.success() && search.good.is_none() {
+    if test.success() && good.is_none() {
         return Err(unfit("the test passes, so there is nothing to find", &test));
     } else if test.success() {
         culprit.finding = Some("the program is bad only when it is built from assembly".to_owned());
@@ -64,18 +87,21 @@ pub fn run(search: &Search, progress: &mut dyn FnMut(&str)) -> Result<Culprit, E
     } else {
         culprit.take_in(passes::find(bad, oracle, progress)?);
     }
-    let mut good = search.good.clone();
     if culprit.pass.is_none() && culprit.function.is_none() {
         good = culprit.try_alternatives(bad, oracle, progress)?;
     }
     if let (None, Some(good), Some(function)) = (&culprit.pass, &good, &culprit.function) {
         culprit.parts_at = parting::first_parting([good, bad], function)?;
     }
+    if let (None, Some(unmixed)) = (&culprit.function, unmixed) {
+        let findings = culprit.finding.take().into_iter().chain([unmixed]);
+        culprit.finding = Some(Vec::from_iter(findings).join("; "));
+    }
     Ok(culprit)
 }
 
 impl Culprit {
-    fn set_function(&mut self, (function, is_alone): (String, bool)) {
+    fn set_function(&mut self, function: String, is_alone: bool) {
         (self.function, self.needs_others) = (Some(function), !is_alone);
     }
 
@@ -131,8 +157,9 @@ impl Culprit {
                 self.finding =
                     self.finding.take().map(|it| format!("{it}; it is right with {flags}"));
                 // The two may be too unlike to mix, and what is known stands without it.
-                let Ok(function) = functions::find([&good, bad], oracle, progress) else { break };
-                self.set_function(function);
+                let mixing = functions::find([&good, bad], oracle, progress);
+                let Ok(Mixing::Found(function, is_alone)) = mixing else { break };
+                self.set_function(function, is_alone);
                 return Ok(Some(good));
             }
         }

@@ -55,10 +55,11 @@ fn parse(line: &str) -> Option<Run> {
         line.strip_prefix("BISECT: ")?.split_once("running pass (")?.1.split_once(") ")?;
     let (pass, unit) = rest.rsplit_once(" on ")?;
     let unit = unit.rsplit_once(" in function ").map_or(unit, |(_, function)| function);
+    let is_function = unit.starts_with("function (");
     let unit =
         ["function ", "SCC "].iter().find_map(|kind| unit.strip_prefix(kind)).unwrap_or(unit);
     let name = unit.strip_prefix('(').and_then(|it| it.strip_suffix(')')).unwrap_or(unit);
-    let is_one = !name.contains(' ') && !name.starts_with('[') && name != "loop";
+    let is_one = is_function || !name.contains(' ') && !name.starts_with('[') && name != "loop";
     Some(Run {
         number: number.parse().ok()?,
         pass: pass.to_owned(),

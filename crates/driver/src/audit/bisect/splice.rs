@@ -51,6 +51,11 @@ impl<'a> Assembly<'a> {
             .map(|(_, range)| &self.lines[range.clone()])
     }
 
+    pub(super) fn has_more_functions_than(&self, other: &Assembly) -> bool {
+        let others: FxHashSet<&str> = other.functions.iter().map(|&(name, _)| name).collect();
+        self.functions.iter().any(|(name, _)| !others.contains(name))
+    }
+
     /// The functions whose text is another in `other`.
     pub(super) fn differing(&self, other: &Assembly) -> Vec<&'a str> {
         let differs =
