@@ -5,7 +5,7 @@ use mirlathe_semantics::values::{Bits, Convention, Variadics, mask, signed};
 use num_bigint::{BigInt, BigUint};
 
 use crate::Interpreter;
-use crate::observe::Contents;
+use crate::contents::Contents;
 use crate::slots::Slot;
 use crate::stop::{Location, Result, Stop, undefined};
 

@@ -5,11 +5,12 @@ use mirlathe_semantics::values::{Label, Place};
 
 use crate::calls::{Calls, Frame};
 use crate::code::Code;
+use crate::contents::Contents;
 use crate::execute::Next;
 use crate::frames::Routine;
 use crate::link::{Linker, Symbols};
 use crate::memory::{Kind, Memory};
-use crate::observe::{Contents, Observe, Step, Watches};
+use crate::observe::{Observe, Step, Watches};
 use crate::slots::{Slot, SlotId, Slots};
 use crate::stop::{Cause, Location, Result, undefined};
 use crate::{Program, UsageError};

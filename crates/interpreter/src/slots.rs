@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use mirlathe_semantics::values::{Bits, Place, Storage, Word, mask};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::observe::Contents;
+use crate::contents::Contents;
 
 /// Up to 64 bits. A wider value takes two slots in a row, the low half first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -8,6 +8,7 @@
 mod errata;
 mod footprints;
 mod inputs;
+mod model;
 mod native;
 mod recipe;
 mod rewrites;

@@ -1,9 +1,7 @@
 //! What the confirmation must know of each machine.
 
 use mirlathe_ir::InstData;
-use mirlathe_targets::Properties;
 
-use super::sample::Sample;
 use crate::supply::Machine;
 
 /// A cell that the harness loads and stores.
@@ -274,23 +272,6 @@ impl Recipe {
                 false => [format!("BUNDLE 0 {{\n    {}", makers.join("\n    ")), "}".into()],
             }
         };
-    }
-
-    /// For a shorter encoding, llc swaps the inputs of an AVX instruction if only the second is one of
-    /// the upper eight registers. That picks another NaN.
-    pub(super) fn may_commute(&self, sample: &Sample) -> bool {
-        let is_upper = |index| {
-            let name = sample.data.reg(index).and_then(|it| it.reg.as_phys());
-            name.and_then(|it| it.as_str().split_once("mm")?.1.parse::<u8>().ok())
-                .is_some_and(|it| it >= 8)
-        };
-        let opcode = sample.instruction.opcode;
-        opcode.is(Properties::COMMUTABLE)
-            && opcode.is(Properties::MAY_RAISE_FP_EXCEPTION)
-            && sample.text.contains(" = V")
-            && is_upper(2)
-            && !is_upper(1)
-            && opcode.operands().len() == 3
     }
 
     /// The function that loads all registers, makes the call, and stores them again.

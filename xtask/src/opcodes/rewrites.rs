@@ -8,8 +8,8 @@ use mirlathe_targets::{Fold, Rewrite};
 
 use super::Findings;
 use super::inputs::{BUFFER_WORDS, Inputs};
+use super::model::{Model, Words};
 use super::sample::{Sample, Sampler};
-use super::trial::{Model, Words};
 
 const INPUTS: usize = 12;
 

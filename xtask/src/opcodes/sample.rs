@@ -226,7 +226,7 @@ impl<'r> Sampler<'r> {
             (0..DRAWS).find_map(|_| {
                 self.lift(self.draw(opcode, nth.is_multiple_of(2), rng))
                     .ok()
-                    .filter(|it| !self.recipe.may_commute(it))
+                    .filter(|it| !it.may_commute())
             })
         };
         (0..count).map_while(one).filter(|sample| self.stands_alone(sample)).collect()
@@ -286,6 +286,23 @@ impl<'r> Sampler<'r> {
 }
 
 impl Sample {
+    /// For a shorter encoding, llc swaps the inputs of an AVX instruction if only the second is one of
+    /// the upper eight registers. That picks another NaN.
+    fn may_commute(&self) -> bool {
+        let is_upper = |index| {
+            let name = self.data.reg(index).and_then(|it| it.reg.as_phys());
+            name.and_then(|it| it.as_str().split_once("mm")?.1.parse::<u8>().ok())
+                .is_some_and(|it| it >= 8)
+        };
+        let opcode = self.instruction.opcode;
+        opcode.is(Properties::COMMUTABLE)
+            && opcode.is(Properties::MAY_RAISE_FP_EXCEPTION)
+            && self.text.contains(" = V")
+            && is_upper(2)
+            && !is_upper(1)
+            && opcode.operands().len() == 3
+    }
+
     /// Whether llc expands it right after selection.
     pub(super) fn is_early(&self) -> bool {
         self.instruction.opcode.is(Properties::CUSTOM_INSERTER)

@@ -3,26 +3,18 @@
 use std::rc::Rc;
 
 use mirlathe_ir::{Block, Inst, StackKind};
-use mirlathe_semantics::values::{Bits, Label, Place, Storage, Word, mask};
+use mirlathe_semantics::values::{Bits, Label, Place, Storage, mask};
 use mirlathe_targets::PhysReg;
 use rustc_hash::FxHashMap;
 
 use super::code::Register;
 use super::memory::PRIVATE_BYTES;
-use super::routine::{GAP, Listing};
+use super::routine::{GAP, Listing, Site};
 use super::{Wave, WorkGroup};
 use crate::calls::preserved_by;
 use crate::link::Code;
 use crate::slots::Slot;
 use crate::stop::{Cause, Location, Result, undefined};
-
-/// What a call promises.
-pub(super) struct Site {
-    /// The bits of each word that the callee keeps. `None` for a word that the call leaves as the
-    /// callee has it.
-    kept: FxHashMap<Word, Option<u64>>,
-    pub(super) return_address: u64,
-}
 
 /// A call that has not returned.
 pub(super) struct Frame {

@@ -14,7 +14,6 @@ use mirlathe_semantics::values::{Lifter, Transfer, Unknown, Word};
 use rustc_hash::FxHashMap;
 
 use super::WorkGroup;
-use super::calls::Site;
 use super::code::{Code, Layout, Register, Source};
 use crate::stop::{Cause, Result};
 
@@ -276,4 +275,12 @@ impl<'p> WorkGroup<'p> {
         }
         Ok(self.routine(index)?.listings.entry((from, block)).or_insert(all.into()).clone())
     }
+}
+
+/// What a call promises.
+pub(super) struct Site {
+    /// The bits of each word that the callee keeps. `None` for a word that the call leaves as the
+    /// callee has it.
+    pub(super) kept: FxHashMap<Word, Option<u64>>,
+    pub(super) return_address: u64,
 }

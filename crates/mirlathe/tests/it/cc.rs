@@ -175,7 +175,9 @@ fn with_no_pass_the_object_is_clangs() {
     let plain = "extern __thread int t; void g(void *), h(long, long, long, long, long, long, long, long);\n\
                  static __attribute__((noinline)) int k(int x) { return x * t; }\n\
                  int f(int x, ...) { h(x, x, x, x, x, x, x, k(x)); g(__builtin_frame_address(0)); return x; }";
-    let Some(project) = Project::new(&[("a.cpp", HARD), ("a.c", plain)]) else { return };
+    let tagged = "void g(void *); int f(void) { int a[4], b[9]; g(a); g(b); return a[1]; }";
+    let files = [("a.cpp", HARD), ("a.c", plain), ("tagged.c", tagged)];
+    let Some(project) = Project::new(&files) else { return };
     for args in [
         "--target=x86_64-linux-gnu -O2 -g -fsanitize=address,undefined a.cpp",
         "--target=x86_64-linux-gnu -O2 -mretpoline -fbasic-block-sections=all -fsanitize=kcfi a.cpp",

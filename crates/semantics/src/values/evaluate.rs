@@ -4,7 +4,8 @@
 //! chosen. The rules are those of Valgrind's Memcheck at its most exact. Poison counts as undefined
 //! in every bit.
 
-use super::term::{MAX_BITS, Op, mask};
+use super::term::Op;
+use super::width::{MAX_BITS, mask, signed};
 
 /// A value of which some bits may be undefined. Both parts are zero above its width.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,11 +29,6 @@ impl Bits {
     fn most(self) -> u128 {
         self.value | self.undefined
     }
-}
-
-/// `value`, of so many bits, as a signed number.
-pub fn signed(value: u128, bits: u32) -> i128 {
-    (value << (MAX_BITS - bits)) as i128 >> (MAX_BITS - bits)
 }
 
 /// The result, `bits` wide, of an operation with arguments on `args`, which have `widths`.

@@ -1,10 +1,9 @@
 //! Floating-point operations, as IEEE 754 defines them. They raise no flags and no exceptions.
 
+use super::width::{mask, signed};
+
 use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert, Round as Mode};
-
-use super::evaluate::signed;
-use super::term::mask;
 
 /// How a result that does not fit is rounded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

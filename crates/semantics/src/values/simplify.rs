@@ -1,7 +1,8 @@
 //! The rules by which terms simplify as they are made.
 
 use super::evaluate::{Bits, evaluate};
-use super::term::{Node, Op, Term, Terms, mask};
+use super::term::{Node, Op, Term, Terms};
+use super::width::mask;
 
 impl Terms {
     /// A simpler term for `node`, if there is one. It may put the arguments in their usual order.

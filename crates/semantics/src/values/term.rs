@@ -10,9 +10,7 @@ use rustc_hash::FxHasher;
 use super::float::FloatOp;
 use super::geometry::Word;
 use super::lanes::Input;
-
-/// The widest term. A wider register is read and written in parts.
-pub const MAX_BITS: u32 = 128;
+use super::width::{MAX_BITS, mask};
 
 /// A node of some [`Terms`]. Its arguments have lower numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -165,11 +163,6 @@ impl Node {
 pub struct Terms {
     nodes: RefCell<IndexSet<Node, BuildHasherDefault<FxHasher>>>,
     is_ill_formed: Cell<bool>,
-}
-
-/// The lowest `bits` bits.
-pub fn mask(bits: u32) -> u128 {
-    u128::MAX.checked_shr(MAX_BITS.saturating_sub(bits)).unwrap_or(0)
 }
 
 impl Terms {

@@ -3,7 +3,8 @@
 use std::ops;
 
 use super::float::infinity_and_quiet_bit;
-use super::term::{Op, Term, Terms, mask};
+use super::term::{Op, Term, Terms};
+use super::width::mask;
 
 /// A term, and where it lives. `>>` shifts zeros in.
 #[derive(Clone, Copy)]

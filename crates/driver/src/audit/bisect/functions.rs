@@ -73,7 +73,9 @@ pub(super) fn find(
     };
     let suspects = good.differing(&bad);
     if bad.has_more_functions_than(&good) {
-        return Ok(Mixing::Impossible("the bad one has functions of its own, as from the outliner"));
+        return Ok(Mixing::Impossible(
+            "the bad one has functions of its own, as from the outliner",
+        ));
     } else if !assembler.clone().stdin(good.with(&bad, &suspects)).run()?.success() {
         return Ok(Mixing::Impossible("the mix does not assemble, as when globals are merged"));
     }

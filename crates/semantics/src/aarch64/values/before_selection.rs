@@ -1,28 +1,7 @@
 //! What AArch64 adds to the opcodes that all targets have.
 
-use mirlathe_ir::{InstData, OperandKind};
-
 use super::{relocated, variadic};
 use crate::values::{Builder, typed_elements};
-
-/// Whether `data` puts the result of an `ADDV` at the low end of an undefined register.
-fn has_zeros_above<'t>(b: &Builder<'t>, mut data: &'t InstData) -> bool {
-    // At most a byte in a double in a quad.
-    for _ in 0..3 {
-        let def = |index| {
-            b.lifter.only_def(data.reg(index).filter(|it| it.subreg.is_none())?.reg.as_virt()?)
-        };
-        let is_float = matches!(data.operands.get(3).map(|it| &it.kind), Some(OperandKind::SubRegIndex(it)) if matches!(it.as_str(), "bsub" | "hsub" | "ssub" | "dsub"));
-        match def(2).filter(|_| is_float && def(1).is_some_and(|it| it.opcode == "IMPLICIT_DEF")) {
-            Some(source) if source.opcode == "INSERT_SUBREG" => data = source,
-            source => {
-                return source
-                    .is_some_and(|it| matches!(it.opcode.as_str(), "ADDVv8i8v" | "ADDVv16i8v"));
-            }
-        }
-    }
-    false
-}
 
 /// The intrinsics that llc itself makes before it translates the IR.
 fn intrinsic(b: &Builder, name: &str) -> Option<()> {
@@ -72,9 +51,6 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
     match b.name() {
         "G_ADD_LOW" => b.set(0, b.get(1) + relocated(b, 2)),
         "G_VASTART" => variadic::start(b),
-        // For `ctpop`, LLVM 22 counts on the zeros that `ADDV` leaves, though its MIR says that those
-        // bits are undefined.
-        "INSERT_SUBREG" if has_zeros_above(b, b.data) => b.set(0, b.get(2).zext(b.bits(0))),
         _ => intrinsic(b, b.intrinsic()?.strip_prefix("llvm.aarch64.")?)?,
     }
     Some(())

@@ -13,6 +13,7 @@ mod predicates;
 mod sve;
 mod sve_memory;
 mod sve_moves;
+mod sve_operands;
 mod variadic;
 
 use crate::values::{Builder, Convention, Frames, Label, Nans, Rules, Shape, Value};

@@ -1,7 +1,7 @@
 //! The SVE instructions that make, test and count predicates.
 
 use super::elements::{binary, compare, permute};
-use super::sve::{Sve, active};
+use super::sve_operands::{Sve, active};
 use super::{by_letter, set_flags};
 use crate::values::{Builder, Sign, Value};
 

@@ -1,6 +1,6 @@
 //! SVE's loads and stores: whole registers, contiguous elements, structures, gathers and scatters.
 
-use super::sve::active;
+use super::sve_operands::active;
 use super::{by_letter, size};
 use crate::values::{Builder, Sign, Value};
 

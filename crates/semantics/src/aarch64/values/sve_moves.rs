@@ -2,7 +2,7 @@
 
 use super::elements::{float_immediate, permute, split_sign};
 use super::integer::bit_pattern;
-use super::sve::{Elements, Sve};
+use super::sve_operands::{Elements, Sve};
 use crate::values::{Sign, Value};
 
 /// The last active element, or the one behind it, and whether any is active.

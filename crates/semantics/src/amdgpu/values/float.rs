@@ -4,8 +4,8 @@
 //! the nearest. llc's sequences for division and `sqrt` come out the same for either.
 
 use super::Wave;
-use super::encodings::{HIGH, HIGH_FOR_UPPER, Operation};
 use super::integer::{self, Type};
+use super::operation::{HIGH, HIGH_FOR_UPPER, Operation};
 use crate::values::FloatKind::{self, *};
 use crate::values::Rounding::{self, *};
 use crate::values::Sign::Signed;

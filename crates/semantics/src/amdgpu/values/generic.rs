@@ -3,7 +3,7 @@
 use mirlathe_ir::OperandKind;
 
 use super::Wave;
-use super::encodings::Operation;
+use super::operation::Operation;
 use crate::values::{Input, Value};
 
 /// The pointer in operand `from`, in the address space of the result. A narrow null is all ones.

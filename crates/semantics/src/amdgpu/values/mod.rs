@@ -10,6 +10,7 @@ mod integer;
 mod kernel;
 mod lanes;
 mod memory;
+mod operation;
 mod scalar;
 
 use std::ops::Deref;

@@ -1,7 +1,7 @@
 //! Floating point in SSE, AVX and FMA.
 
 use super::flags::{self, CARRY, PARITY, ZERO};
-use super::vector::Vector;
+use super::vector_operands::Vector;
 use crate::values::FloatKind::*;
 use crate::values::{Builder, Rounding, Value, mask};
 

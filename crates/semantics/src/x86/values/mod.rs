@@ -7,6 +7,7 @@ mod integer;
 mod operands;
 mod shuffles;
 mod vector;
+mod vector_operands;
 
 use crate::values::{Convention, Frames, Nans, Rules, Shape};
 

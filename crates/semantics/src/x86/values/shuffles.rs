@@ -1,6 +1,6 @@
 //! The SSE and AVX instructions that pick elements.
 
-use super::vector::{Vector, split_element};
+use super::vector_operands::{Vector, split_element};
 use crate::values::Value;
 
 /// The four elements that the pairs of bits in `control` pick.
