@@ -43,7 +43,9 @@ impl<'a> Code<'a> {
 
     pub(super) fn commutes(&self, inst: Inst) -> bool {
         self.is(inst, Properties::COMMUTABLE)
-            || self.decode(inst).is_some_and(|it| it.rewrites.symmetric.is_some())
+            || self.decode(inst).is_some_and(|it| {
+                it.rewrites.symmetric.is_some() || matches!(it.meaning, Meaning::Sum(..))
+            })
             || self
                 .subtarget
                 .opcode(&self.function[inst])

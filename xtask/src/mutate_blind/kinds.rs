@@ -157,6 +157,16 @@ const HARMLESS: &[Harmless] = &[
         },
     },
     Harmless {
+        name: "idle-def",
+        applies: |it| {
+            let is_kill = it.inst.is_some_and(|inst| it.before.function[inst].opcode == "KILL");
+            it.zone == Zone::Body && it.old().is_empty() && it.put().starts_with("implicit-def $")
+                || it
+                    .changed_register()
+                    .is_some_and(|[old, _]| old.is_def() && (old.is_implicit() || is_kill))
+        },
+    },
+    Harmless {
         name: "commuted",
         applies: |it| {
             *it.edit == Edit::SwapOperands && it.inst.is_some_and(|inst| it.before.commutes(inst))
@@ -177,6 +187,13 @@ const HARMLESS: &[Harmless] = &[
         applies: |it| {
             it.crossings()
                 .is_some_and(|pairs| pairs.iter().all(|&[a, b]| it.before.are_independent(a, b)))
+        },
+    },
+    Harmless {
+        name: "reordered-moves",
+        applies: |it| {
+            let ends = it.crossings().and_then(|pairs| pairs.last().copied());
+            ends.is_some_and(|ends| ends.into_iter().all(|inst| it.before.has_meaning(inst)))
         },
     },
     Harmless {
@@ -268,10 +285,10 @@ impl Change<'_> {
 
     fn loses(&self, list: &str) -> bool {
         let is_listed = list.split(' ').any(|it| it == first_word(self.old()));
-        self.zone == Zone::Body
-            && self.put().is_empty()
-            && is_listed
-            && !self.old().starts_with("undef ")
+        let adds_nothing = self.put().is_empty()
+            || matches!(self.put(), "nomerge" | "unpredictable")
+            || self.line.split(' ').any(|word| word == self.put());
+        self.zone == Zone::Body && adds_nothing && is_listed && !self.old().starts_with("undef ")
     }
 
     fn grows(&self) -> bool {
