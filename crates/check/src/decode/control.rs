@@ -7,7 +7,6 @@
 //! value from the active lanes alone.
 
 use cranelift_entity::SecondaryMap;
-use mirlathe_analysis::registers::has_funclets;
 use mirlathe_ir::fields::BlockFields;
 use mirlathe_ir::{Block, BlockAttribute, Branch, EdgeCode, Flow, Inst, Operand, RegFlags};
 use mirlathe_semantics::{Control, Effects, Meaning, RegisterSet};
@@ -52,7 +51,9 @@ impl Decoder<'_> {
                 }
             }
         }
-        if has_funclets(function) {
+        let opens_funclet =
+            |it: Block| function[it].attributes.contains(&BlockAttribute::FuncletEntry);
+        if function.info().has_eh_funclets || function.layout().blocks().any(opens_funclet) {
             return Err(Doubt::new("it is not known which registers reach an exception funclet"));
         }
         self.stays_in_model()?;
