@@ -14,6 +14,8 @@ const ERRATA: &[(&str, Avoidance)] = &[
     ),
     // It extends the sign of the result to 32 bits.
     ("FCVTZSh", |_, word| word & !0x8000),
+    // It negates a factor by subtracting it from zero, which loses the sign of a zero.
+    ("F2_sffms", |_, word| word | 1),
     // It takes a distance of less than an element for a conflict in every element.
     ("WHILE{RW,WR}_PXX_[HSD]", |_, word| word & !7),
 ];

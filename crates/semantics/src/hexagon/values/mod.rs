@@ -178,6 +178,13 @@ fn compute(m: &Member) -> Option<()> {
         let numbers = (0..m.data.operands.len()).skip(if name.ends_with("_ri") { 2 } else { 0 });
         m.require(numbers.filter_map(|index| m.data.imm(index)).all(|it| (0..most).contains(&it)));
     }
+    // So it does with these numbers, which no extender can widen.
+    let most = match name {
+        "bitsclri" | "nbitsclri" => Some(64),
+        "mpysin" => Some(256),
+        _ => None,
+    };
+    m.require(most.zip(m.data.imm(2)).is_none_or(|(most, it)| (0..most).contains(&it)));
     result.map(|result| m.put(0, result))
 }
 
