@@ -212,6 +212,10 @@ impl Isa for X86 {
             _ if is_in(&["ccr"]) => Above::Kept,
             _ if written.name() == "COPY" => above_copy(written, reg),
             _ if written.is(Family::VectorPseudo) => above_copy(written, reg),
+            // It may become a push and a pop of 64 bits, which extends the sign.
+            _ if written.name() == "MOV32ImmSExti8" && written.data.imm(1) < Some(0) => {
+                Above::Unknown
+            }
             _ if written.is(Family::ClearingPseudo) => Above::Cleared,
             _ if written.is(Family::KeepingPseudo) => Above::Kept,
             Prefix::Pseudo => Above::Unknown,
