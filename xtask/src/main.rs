@@ -4,6 +4,7 @@ mod audit_survey;
 mod bench;
 mod check_survey;
 mod corpus;
+mod dumps;
 mod identity;
 mod mutate_blind;
 mod mutate_check;
@@ -45,6 +46,8 @@ enum Task {
     Tidy,
     /// Read, print and verify many files, with llc as the judge.
     Corpus(corpus::Args),
+    /// Convert llc's dumps of real code to MIR, and compare that with what `-stop-after` gives.
+    Dumps(dumps::Args),
     /// Measure time and memory beside LLVM.
     Bench(bench::Args),
 }
@@ -67,6 +70,7 @@ fn main() -> anyhow::Result<()> {
         Task::Tables(args) => tables::run(&args),
         Task::Tidy => tidy::run(),
         Task::Corpus(args) => corpus::run(&args),
+        Task::Dumps(args) => dumps::run(&args),
         Task::Bench(args) => bench::run(&args),
     }
 }

@@ -16,7 +16,9 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("passes", &["ir", "targets", "semantics", "analysis"]),
     ("check", &["ir", "targets", "semantics", "analysis"]),
     ("reduce", &["ir", "targets", "analysis"]),
-    ("view", &["ir", "targets", "semantics", "analysis", "check"]),
+    ("dump", &["ir", "targets"]),
+    ("view", &["ir", "targets", "semantics", "analysis", "check", "dump"]),
+    ("lsp", &["ir", "targets", "semantics", "analysis", "reduce"]),
 ];
 
 /// The checker must not share a pass's reasoning, so this is all that it may take from `analysis`.

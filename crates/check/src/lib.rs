@@ -153,8 +153,10 @@ impl Checker {
 
     fn decide(&self, subjects: [Subject; 2], symbols: &Symbols) -> Verdict {
         let geometry = subjects[Side::Before].subtarget.table().map(|table| self.geometry(table));
+        let made_up = subjects.iter().find_map(|subject| subject.function.made_up());
         validate::validate(subjects, symbols, geometry.as_deref(), self.budget)
             .unwrap_or_else(Verdict::Undecided)
+            .resting_on(made_up)
     }
 
     fn geometry(&self, table: Table) -> Arc<Geometry> {

@@ -152,3 +152,19 @@ impl Doubt {
         Doubt::new("the proof is longer than the budget allows; --budget raises it")
     }
 }
+
+impl Verdict {
+    /// What is left of it if facts of a function from a dump were `made_up`: nothing is proved by those.
+    pub(crate) fn resting_on(self, made_up: Option<&str>) -> Verdict {
+        let Some(facts) = made_up else { return self };
+        let (seems, insts) = match self {
+            Verdict::Equivalent => ("no difference shows".to_owned(), [None, None]),
+            Verdict::Differs(it) => (format!("it seems to differ ({})", it.summary), it.insts),
+            Verdict::Undecided(_) => return self,
+        };
+        Verdict::Undecided(Doubt {
+            reason: format!("{seems}, but this was made up: {facts}"),
+            insts,
+        })
+    }
+}

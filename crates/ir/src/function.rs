@@ -41,7 +41,12 @@ pub struct Function {
     pub(crate) edited: bool,
     /// Whether names that llc cannot read are to be printed so that it can.
     pub(crate) repair_names: bool,
+    pub(crate) links: Vec<RegisterLink>,
+    pub(crate) has_unread_keys: bool,
 }
+
+/// Begins a comment between a function's `---` and its first key that lists what was made up.
+pub const MADE_UP: &str = "# Made up: ";
 
 macro_rules! arenas {
     ($($field:ident: $key:ty => $value:ty $(, then $also:ident)?);*) => {$(
@@ -96,6 +101,8 @@ impl Function {
             origin,
             edited: false,
             repair_names: false,
+            links: Vec::new(),
+            has_unread_keys: false,
         }
     }
 
@@ -216,6 +223,24 @@ impl Function {
     #[doc(hidden)]
     pub fn header_mentions(&self) -> &[(Entity, Span)] {
         &self.mentions
+    }
+
+    /// The registers that the rows of `registers:` named when they were read, but for hints.
+    #[doc(hidden)]
+    pub fn register_links(&self) -> &[RegisterLink] {
+        &self.links
+    }
+
+    /// Whether a syntax error has left some of the header unread.
+    #[doc(hidden)]
+    pub fn has_unread_keys(&self) -> bool {
+        self.has_unread_keys
+    }
+
+    /// What had to be made up when the function was converted from a dump, if anything.
+    #[doc(hidden)]
+    pub fn made_up(&self) -> Option<&str> {
+        self.source.slice(self.origin.opening).lines().find_map(|line| line.strip_prefix(MADE_UP))
     }
 
     /// Whether text that is not understood mentions `entity`, which must then stay, under its name.

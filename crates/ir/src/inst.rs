@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::{Block, Entity, MemOperand, Metadata, Operand, OperandKind, RegOperand, Symbol};
+use crate::{
+    Block, Entity, IrName, MemOperand, Metadata, Operand, OperandKind, Pointer, RegOperand, Symbol,
+};
 
 /// An instruction. Its operands are numbered as LLVM numbers them: those before the `=` first.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -132,6 +134,21 @@ impl InstData {
     pub fn entities(&self) -> impl Iterator<Item = Entity> {
         let objects = self.memory.iter().filter_map(MemOperand::object).map(Entity::Stack);
         self.operands.iter().filter_map(Operand::entity).chain(objects)
+    }
+
+    /// The globals that operands and memory operands name.
+    #[doc(hidden)]
+    pub fn globals(&self) -> impl Iterator<Item = IrName> {
+        let operands = self.operands.iter().filter_map(|operand| match operand.kind {
+            OperandKind::Global(name, _) | OperandKind::BlockAddress { function: name, .. } => {
+                Some(name)
+            }
+            _ => None,
+        });
+        operands.chain(self.memory.iter().filter_map(|access| match access.pointer {
+            Some(Pointer::Global(name) | Pointer::GlobalCallEntry(name)) => Some(name),
+            _ => None,
+        }))
     }
 
     /// How many operands stand before the `=`.

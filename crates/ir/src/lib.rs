@@ -35,6 +35,7 @@ mod properties;
 mod read;
 mod register;
 mod repair;
+pub mod schema;
 mod source;
 mod symbol;
 mod tracked;
@@ -50,7 +51,7 @@ pub use entities::{Block, Constant, Entity, Inst, JumpTable, StackObject, VReg};
 pub use error::ReadError;
 pub use flow::{Branch, Flow, GenericFlow};
 pub use frame::{CallSite, ConstantData, JumpTableData, StackKind, StackObjectData};
-pub use function::Function;
+pub use function::{Function, MADE_UP};
 pub use header::{Header, Step};
 pub use info::{
     CallSiteInfo, CalledGlobal, DebugValueSubstitution, EntryValue, FrameInfo, FramePoint,
@@ -68,7 +69,8 @@ pub use module::Module;
 pub use operand::{Cfi, CfiArg, IrName, Metadata, Operand, OperandKind, Reg, RegFlags, RegOperand};
 pub use print::{Spelling, Style};
 pub use properties::{FrameState, Property};
-pub use register::{FunctionLiveIn, Type, VRegData, VRegName};
+pub use read::function_ranges;
+pub use register::{FunctionLiveIn, LinkKind, RegisterLink, Type, VRegData, VRegName};
 pub use source::{Position, Source, Span};
 pub use symbol::Symbol;
-pub use yaml::{Node, Value};
+pub use yaml::{Node, Value, quoted};

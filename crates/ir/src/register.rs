@@ -84,3 +84,25 @@ impl Type {
         bits.checked_mul(count.parse().ok()?)
     }
 }
+
+/// A register that a row of `registers:` names, as LLVM's main branch writes during allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegisterLink {
+    /// The row's own register.
+    pub from: VReg,
+    /// The key.
+    pub kind: LinkKind,
+    /// The register that it names.
+    pub to: Reg,
+}
+
+/// The key of a [`RegisterLink`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinkKind {
+    /// `split-from`
+    SplitFrom,
+    /// `assigned-phys`
+    Assigned,
+    /// `anti-hints`
+    AntiHint,
+}

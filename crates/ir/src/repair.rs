@@ -2,7 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Function, InstData, Metadata, Operand, OperandKind, Place, StackObject, Step};
+use crate::yaml::quoted;
+use crate::{
+    Function, Inst, InstData, MemAttribute, Metadata, Operand, OperandKind, Place, StackObject,
+    Step,
+};
 
 const VARIABLE_KEYS: [&str; 3] =
     ["debug-info-variable", "debug-info-expression", "debug-info-location"];
@@ -14,6 +18,36 @@ impl Function {
         self.repair_call_sites();
         self.repair_names();
         self.repair_shared_objects();
+        self.quote_object_names();
+        self.drop_unnumbered_metadata();
+    }
+
+    /// llc leaves a name with a comma bare, where the comma ends it.
+    fn quote_object_names(&mut self) {
+        let has_comma = |name: &str| name.contains(',');
+        let mut names = self.stack_objects().filter_map(|object| self[object].name);
+        let table = names.any(|name| has_comma(name.as_str())).then(|| self.header.get("stack"));
+        let Some(table) = table.flatten() else { return };
+        for (index, row) in table.items().iter().enumerate() {
+            if let Some(name) = row.text("name").filter(|name| has_comma(name)) {
+                let path = [Step::Key("stack"), Step::Index(index), Step::Key("name")];
+                self.header_mut().set(&path, &quoted(name));
+            }
+        }
+    }
+
+    /// Of a node that a pass has made, such as the `!range` of a narrowed load, llc writes only the
+    /// address. What it said is lost, and the access is right without it.
+    fn drop_unnumbered_metadata(&mut self) {
+        let is_lost = |attribute: &MemAttribute| {
+            matches!(attribute, MemAttribute::Metadata(_, Metadata::Inline(text))
+                if text.as_str().starts_with("<0x"))
+        };
+        let has_lost =
+            |&inst: &Inst| self[inst].memory.iter().any(|it| it.attributes.iter().any(is_lost));
+        for inst in self.layout.all_insts().filter(has_lost).collect::<Vec<_>>() {
+            self[inst].memory.iter_mut().for_each(|it| it.attributes.retain(|it| !is_lost(it)));
+        }
     }
 
     /// Where several variables share a stack object, llc runs their metadata together, as in

@@ -1,5 +1,6 @@
 //! Chooses the target of a file.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -193,14 +194,31 @@ impl Target {
         self.foreign_name(module).is_none()
     }
 
+    /// Of the embedded targets that [fit](Self::fits) `module`, the one that lacks the fewest of its
+    /// names; of several, the host.
+    #[doc(hidden)]
+    pub fn best_fit(module: &Module) -> Option<Target> {
+        let embedded = Arch::ALL.map(|arch| TargetSpec::of_triple(arch.variants()[0].triple));
+        let all = std::iter::once(TargetSpec::default()).chain(embedded).map(|it| Target::new(&it));
+        let fitting = all.filter(|target| target.has_table() && target.fits(module));
+        fitting.min_by_key(|target| target.foreign_names(module).0.len())
+    }
+
     /// One of the unknown names, if there are too many.
     fn foreign_name(&self, module: &Module) -> Option<String> {
-        let table = self.table?;
+        let (foreign, total) = self.foreign_names(module);
+        let are_many = 3 * foreign.len() > total;
+        foreign.into_iter().next().filter(|_| are_many)
+    }
+
+    /// The opcodes, registers and classes that the table lacks, and how many the code names in all.
+    fn foreign_names(&self, module: &Module) -> (Vec<String>, usize) {
+        let Some(table) = self.table else { return (Vec::new(), 0) };
         let [mut opcodes, mut registers, mut classes] =
             [(); 3].map(|()| FxHashSet::<Symbol>::default());
         for function in &module.functions {
             for inst in function.layout().all_insts().map(|inst| &function[inst]) {
-                opcodes.insert(inst.opcode);
+                opcodes.extend((!inst.is_unread()).then_some(inst.opcode));
                 registers.extend(inst.regs().filter_map(|(_, operand)| operand.reg.as_phys()));
             }
             classes.extend(function.vregs().filter_map(|vreg| function[vreg].class));
@@ -217,12 +235,11 @@ impl Target {
         classes.retain(|name| {
             table.class(name.as_str()).is_none() && table.bank(name.as_str()).is_none()
         });
-        if 3 * (opcodes.len() + registers.len() + classes.len()) <= total {
-            return None;
-        }
-        let register = || registers.iter().min().map(|name| format!("${name}"));
-        let example = opcodes.iter().min().map(Symbol::to_string).or_else(register);
-        example.or_else(|| classes.iter().min().map(Symbol::to_string))
+        let kinds = [(opcodes, ""), (registers, "$"), (classes, "")];
+        let names = kinds.into_iter().flat_map(|(names, sigil)| {
+            BTreeSet::from_iter(names).into_iter().map(move |name| format!("{sigil}{name}"))
+        });
+        (names.collect(), total)
     }
 }
 

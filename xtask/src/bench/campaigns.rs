@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 pub(super) const CAMPAIGNS: &[(&str, &[&str])] = &[
     ("corpus", &["corpus --real", "corpus --old"]),
     ("verifier", &["mutate-verify"]),
+    ("dumps", &["dumps"]),
     ("opcodes", &["opcodes --inputs 1000", "run-coverage"]),
     ("programs", &["run-programs --csmith 100 --generated 5 --real"]),
     ("proofs", &["check-survey"]),

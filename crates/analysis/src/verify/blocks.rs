@@ -4,7 +4,7 @@ use mirlathe_ir::{Block, Branch, EdgeCode, Flow, GenericFlow, Inst, Operand, Suc
 use mirlathe_semantics::Machine;
 use rustc_hash::FxHashSet;
 
-use super::{Rule, Subject, Verifier};
+use super::{Fix, Rule, Subject, Verifier};
 use crate::registers::is_entered_midway;
 
 impl Verifier<'_> {
@@ -121,6 +121,7 @@ impl Verifier<'_> {
         for successor in self.function.successors(block, self.subtarget) {
             if !listed.insert(successor) {
                 self.report_edge(subject, "a successor is listed twice", successor);
+                self.offer(Fix::RemoveSuccessor(block, successor));
             }
         }
         if let Some(branches) = self.branches(block) {
@@ -140,6 +141,7 @@ impl Verifier<'_> {
             }
             (Some(_), Some(&next)) if !listed.contains(&next) => {
                 self.report_edge(subject, "the block falls into one that is no successor", next);
+                self.offer(Fix::AddSuccessor(block, next));
             }
             _ => {}
         }
@@ -148,12 +150,14 @@ impl Verifier<'_> {
             if !listed.contains(&target) && function.layout().has_block(target) {
                 let summary = "a branch goes to a block that is no successor";
                 self.report_edge(Subject::Inst(inst), summary, target);
+                self.offer(Fix::AddSuccessor(block, target));
             }
         }
         let Successors::Written(written) = &function[block].successors else { return };
         for to in written.iter().map(|it| it.block).filter(|&to| function.layout().has_block(to)) {
             if !reached.contains(&to) && !is_entered_midway(&function[to]) {
                 self.report_edge(subject, "no branch or fall-through reaches a successor", to);
+                self.offer(Fix::RemoveSuccessor(block, to));
             }
         }
     }

@@ -4,7 +4,7 @@ use mirlathe_ir::{Inst, MemFlags, OperandKind, Reg, RegFlags, RegOperand, Symbol
 use mirlathe_targets::{Misfit, Opcode, Properties, Reserved, Table};
 
 use super::classes::PartCache;
-use super::{Rule, Subject, Verifier};
+use super::{Fix, Rule, Subject, Verifier};
 
 impl Verifier<'_> {
     pub(super) fn operands(&mut self) {
@@ -19,6 +19,7 @@ impl Verifier<'_> {
             let Some(opcode) = self.opcode(inst) else { continue };
             for misfit in self.subtarget.misfits(opcode, &function[inst]) {
                 self.misfit(inst, opcode, misfit);
+                self.remedy(inst, opcode.table(), misfit);
             }
             for (index, operand) in function[inst].regs() {
                 self.class((inst, index), operand, opcode, &mut cache);
@@ -71,6 +72,22 @@ impl Verifier<'_> {
             }
         };
         self.report_operand(rule, (inst, index), summary, &detail);
+    }
+
+    fn remedy(&mut self, inst: Inst, table: Table, misfit: Misfit) {
+        let add = |reg, flags| Fix::AddImplicit(inst, table.register_name(reg).into(), flags);
+        match misfit {
+            Misfit::MissingUse(reg) => self.offer(add(reg, RegFlags::IMPLICIT)),
+            Misfit::MissingDef(reg) => self.offer(add(reg, RegFlags::IMPLICIT | RegFlags::DEF)),
+            Misfit::UnknownRegister(_, name) => self.suggest_register(table, name),
+            Misfit::UnknownSubIndex(_, name) => {
+                self.suggest(name.as_str(), table.sub_indices().map(|it| table.sub_index_name(it)));
+            }
+            Misfit::UnknownMask(_, name) => {
+                self.suggest(name.as_str(), table.masks().map(|it| table.mask_name(it)));
+            }
+            _ => {}
+        }
     }
 
     fn register_flags(&mut self, at: (Inst, usize), operand: &RegOperand) {

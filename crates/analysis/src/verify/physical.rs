@@ -3,19 +3,42 @@
 //! Each block is walked once from its live-ins. As in llc, a register counts as defined if any part
 //! of it is, a bundle reads before it writes, and reserved registers are always live.
 
+use std::collections::BTreeMap;
+
 use fixedbitset::FixedBitSet;
-use mirlathe_ir::{Block, Inst, InstData, OperandKind, Property, RegFlags};
+use mirlathe_ir::{Block, Inst, InstData, OperandKind, Property, RegFlags, Symbol};
 use mirlathe_targets::{PhysReg, Table};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Rule, Subject, Verifier};
+use super::{Fix, Rule, Subject, Verifier};
 use crate::registers::is_entered_midway;
+
+/// Why a register holds no value.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Loss {
+    #[default]
+    NeverSet,
+    Killed,
+    Dead,
+    Clobbered,
+}
+
+impl Loss {
+    fn text(self) -> &'static str {
+        match self {
+            Loss::NeverSet => "it is neither live into the block nor written in it",
+            Loss::Killed => "an earlier read is marked `killed`",
+            Loss::Dead => "its last write is marked `dead`",
+            Loss::Clobbered => "a call has clobbered it",
+        }
+    }
+}
 
 struct Live {
     table: Table,
     set: FixedBitSet,
     /// All that has been in the set in this block, each with what last took it out.
-    history: FxHashMap<PhysReg, &'static str>,
+    history: FxHashMap<PhysReg, Loss>,
 }
 
 impl Live {
@@ -27,6 +50,12 @@ impl Live {
         self.set.contains(reg.index())
     }
 
+    /// Why no part of `reg` holds a value, if none does.
+    fn loss(&self, reg: PhysReg) -> Option<Loss> {
+        let is_lost = !self.parts(reg).any(|part| self.has(part));
+        is_lost.then(|| self.history.get(&reg).copied().unwrap_or_default())
+    }
+
     fn add(&mut self, reg: PhysReg) {
         for part in self.parts(reg) {
             self.set.grow_and_insert(part.index());
@@ -34,7 +63,7 @@ impl Live {
         }
     }
 
-    fn remove(&mut self, reg: PhysReg, why: &'static str) {
+    fn remove(&mut self, reg: PhysReg, why: Loss) {
         for part in self.parts(reg) {
             self.set.grow(part.index() + 1);
             self.set.remove(part.index());
@@ -46,7 +75,7 @@ impl Live {
         for (&reg, why) in &mut self.history {
             if self.set.contains(reg.index()) && !preserves(reg) {
                 self.set.remove(reg.index());
-                *why = "a call has clobbered it";
+                *why = Loss::Clobbered;
             }
         }
     }
@@ -59,6 +88,8 @@ impl Verifier<'_> {
         let pristine = self.pristine(table);
         let has_phis = !function.has(Property::NoPhis);
         let mut live = Live { table, set: FixedBitSet::new(), history: FxHashMap::default() };
+        // For a live-in of a block, how many predecessors have ended its value with a flag.
+        let mut killed = BTreeMap::<(Block, Symbol), usize>::new();
         for block in function.layout().blocks() {
             live.set.clear();
             live.history.clear();
@@ -73,6 +104,33 @@ impl Verifier<'_> {
                 self.step(head, &mut live);
             }
             self.live_outs(block, &live);
+            for &successor in self.cfg.successors(block).iter().filter(|_| self.warns) {
+                let is_killed = |&reg: &PhysReg| {
+                    matches!(live.loss(reg), Some(Loss::Killed | Loss::Dead))
+                        && !self.subtarget.may_be_reserved(reg)
+                };
+                let lost = FxHashSet::from_iter(self.live_ins(table, successor).filter(is_killed));
+                for reg in lost {
+                    *killed.entry((successor, table.register_name(reg).into())).or_default() += 1;
+                }
+            }
+        }
+        killed.into_iter().for_each(|((block, reg), count)| self.killed_live_in(block, reg, count));
+    }
+
+    /// `count` predecessors of `block` have killed `reg`.
+    fn killed_live_in(&mut self, block: Block, reg: Symbol, count: usize) {
+        let fix = Fix::ClearFlagsBefore(block, reg);
+        let is_entered =
+            is_entered_midway(&self.function[block]) || self.cfg.entry() == Some(block);
+        if count == self.cfg.predecessors(block).len()
+            && !is_entered
+            && !self.findings.iter().any(|error| error.fixes.contains(&fix))
+        {
+            let summary = "every predecessor has killed a live-in";
+            self.report(Rule::KilledLiveIn, Subject::LiveIns(block), summary, format!("${reg}"));
+            self.offer(fix);
+            self.offer(Fix::RemoveLiveIn(block, reg));
         }
     }
 
@@ -116,6 +174,7 @@ impl Verifier<'_> {
                     summary,
                     format!("${}", table.register_name(reg)),
                 );
+                self.offer(Fix::RemoveLiveIn(block, table.register_name(reg).into()));
             }
         }
     }
@@ -139,6 +198,15 @@ impl Verifier<'_> {
                     );
                     let summary = "a live-in is not live out of a predecessor";
                     self.report(Rule::LiveIn, Subject::LiveIns(successor), summary, detail);
+                    let name = table.register_name(reg).into();
+                    match live.loss(reg) {
+                        Some(Loss::Killed | Loss::Dead) => {
+                            self.offer(Fix::ClearFlagsBefore(successor, name));
+                        }
+                        Some(Loss::NeverSet) => self.offer(Fix::AddLiveIn(block, name)),
+                        _ => {}
+                    }
+                    self.offer(Fix::RemoveLiveIn(successor, name));
                 }
             }
         }
@@ -158,12 +226,11 @@ impl Verifier<'_> {
         let (function, table) = (self.function, live.table);
         let unread = RegFlags::DEF | RegFlags::UNDEF | RegFlags::INTERNAL;
         for (index, flags, reg) in self.physical_operands(&function[inst]) {
-            if flags.intersects(unread)
-                || live.parts(reg).any(|part| live.has(part))
-                || self.subtarget.may_be_reserved(reg)
-            {
+            let is_read = !flags.intersects(unread);
+            let loss = is_read.then(|| live.loss(reg)).flatten();
+            let Some(loss) = loss.filter(|_| !self.subtarget.may_be_reserved(reg)) else {
                 continue;
-            }
+            };
             // An implicit operand of a wider register answers for its parts.
             let is_wider = |(_, flags, whole): (usize, RegFlags, PhysReg)| {
                 flags.contains(RegFlags::IMPLICIT)
@@ -182,13 +249,14 @@ impl Verifier<'_> {
                 let summary = "a read of what its bundle writes is not `internal`";
                 self.report_operand(Rule::Bundle, (inst, index), summary, "");
             } else {
-                let why = live
-                    .history
-                    .get(&reg)
-                    .copied()
-                    .unwrap_or("it is neither live into the block nor written in it");
                 let summary = "a physical register is read that holds no value";
-                self.report_operand(Rule::Liveness, (inst, index), summary, why);
+                self.report_operand(Rule::Liveness, (inst, index), summary, loss.text());
+                let name = table.register_name(reg).into();
+                match (loss, function.layout().block_of(inst)) {
+                    (Loss::Killed | Loss::Dead, _) => self.offer(Fix::ClearFlagAbove(head, name)),
+                    (Loss::NeverSet, Some(block)) => self.offer(Fix::AddLiveIn(block, name)),
+                    _ => {}
+                }
             }
         }
     }
@@ -200,11 +268,11 @@ impl Verifier<'_> {
         let operands: smallvec::SmallVec<[_; 8]> = operands().collect();
         for &(_, flags, reg) in &operands {
             if flags.contains(RegFlags::DEF | RegFlags::DEAD) {
-                live.remove(reg, "its last write is marked `dead`");
+                live.remove(reg, Loss::Dead);
             } else if flags.contains(RegFlags::KILLED)
                 && !flags.intersects(RegFlags::UNDEF | RegFlags::INTERNAL)
             {
-                live.remove(reg, "an earlier read is marked `killed`");
+                live.remove(reg, Loss::Killed);
             }
         }
         for operand in function.bundle(head).flat_map(|inst| &function[inst].operands) {

@@ -4,11 +4,11 @@ use std::cell::LazyCell;
 
 use cranelift_entity::EntitySet;
 use mirlathe_ir::{
-    Block, BlockAttribute, Entity, Function, InstData, IrFunction, IrName, MemAttribute, Metadata,
-    Operand, OperandKind, Pointer, Reg, Successors, Symbol, VReg,
+    Block, BlockAttribute, Entity, Function, InstData, IrFunction, IrName, LinkKind, MemAttribute,
+    Metadata, Operand, OperandKind, Pointer, Reg, RegisterLink, Successors, Symbol, VReg,
 };
 use mirlathe_targets::Properties;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Rule, Subject, Verifier};
 
@@ -24,19 +24,6 @@ fn local_names(data: &InstData) -> impl Iterator<Item = IrName> {
     })
 }
 
-fn global_names(data: &InstData) -> impl Iterator<Item = IrName> {
-    let operands = data.operands.iter().filter_map(|operand| match operand.kind {
-        OperandKind::Global(name, _) | OperandKind::BlockAddress { function: name, .. } => {
-            Some(name)
-        }
-        _ => None,
-    });
-    operands.chain(data.memory.iter().filter_map(|access| match access.pointer {
-        Some(Pointer::Global(name) | Pointer::GlobalCallEntry(name)) => Some(name),
-        _ => None,
-    }))
-}
-
 fn metadata_numbers(data: &InstData) -> impl Iterator<Item = u32> {
     let kinds = data.operands.iter().map(|operand| &operand.kind);
     let kinds = kinds.chain(data.annotations.iter().map(|annotation| &annotation.value));
@@ -47,6 +34,17 @@ fn metadata_numbers(data: &InstData) -> impl Iterator<Item = u32> {
         .filter_map(|it| if let MemAttribute::Metadata(_, node) = it { Some(*node) } else { None });
     let all = operands.chain(attributes).chain(data.debug_location);
     all.filter_map(|node| if let Metadata::Numbered(number) = node { Some(number) } else { None })
+}
+
+/// The registers from which `parents` lead back to themselves.
+fn on_circles(mut parents: FxHashMap<VReg, VReg>) -> FxHashSet<VReg> {
+    let mut found = FxHashSet::default();
+    for first in Vec::from_iter(parents.keys().copied()) {
+        let mut path = Vec::from_iter(std::iter::successors(Some(first), |it| parents.remove(it)));
+        let last = path.pop();
+        found.extend(path.into_iter().skip_while(|&vreg| Some(vreg) != last));
+    }
+    found
 }
 
 impl Verifier<'_> {
@@ -79,7 +77,7 @@ impl Verifier<'_> {
                     format!("%ir.{}", name.0),
                 );
             }
-            global_names(data).for_each(|name| self.global(subject, name));
+            data.globals().for_each(|name| self.global(subject, name));
             for number in metadata_numbers(data).filter(lacks_metadata) {
                 self.missing(subject, "there is no such metadata", format!("!{number}"));
             }
@@ -88,6 +86,7 @@ impl Verifier<'_> {
             self.block_references(block, ir.is_some(), &lacks_local);
         }
         self.header_references(&lacks_local);
+        self.register_links(&seen);
         self.call_sites();
     }
 
@@ -150,13 +149,22 @@ impl Verifier<'_> {
         };
         let class = data.class.map(|class| format!(":{class}")).unwrap_or_default();
         self.report(rule, subject, summary, format!("{}{class}", data.name));
+        if let (Rule::Reference, Some(table), Some(name)) = (rule, table, data.class) {
+            let banks = table.banks().map(|bank| table.bank_name(bank));
+            self.suggest(
+                name.as_str(),
+                table.classes().map(|it| table.class_name(it)).chain(banks),
+            );
+        }
     }
 
     fn physical(&mut self, subject: Subject, name: Symbol) {
         if name != "noreg"
-            && self.subtarget.table().is_some_and(|table| table.register(name.as_str()).is_none())
+            && let Some(table) = self.subtarget.table()
+            && table.register(name.as_str()).is_none()
         {
             self.missing(subject, "there is no such register", format!("${name}"));
+            self.suggest_register(table, name);
         }
     }
 
@@ -221,6 +229,36 @@ impl Verifier<'_> {
         // The printer clears the mention of what an edit has removed.
         for &(entity, _) in function.header_mentions().iter().filter(|_| !function.is_edited()) {
             self.must_exist(Subject::Function, entity);
+        }
+    }
+
+    /// `in_code` has the virtual registers that instructions name.
+    fn register_links(&mut self, in_code: &EntitySet<VReg>) {
+        let function = self.function;
+        let links = || function.register_links().iter().filter(|link| function[link.from].declared);
+        let splits = links().filter(|link| link.kind == LinkKind::SplitFrom);
+        let circular =
+            on_circles(splits.filter_map(|it| Some((it.from, it.to.as_virt()?))).collect());
+        for &RegisterLink { from, kind, to } in links() {
+            let summary = match (kind, to) {
+                (LinkKind::Assigned, Reg::Virt(_)) => "`assigned-phys` needs a physical register",
+                (LinkKind::SplitFrom, Reg::Phys(_) | Reg::None) => {
+                    "`split-from` needs a virtual register"
+                }
+                (LinkKind::SplitFrom, _) if circular.contains(&from) => {
+                    "a register is split from itself"
+                }
+                (_, Reg::Virt(vreg)) if !function[vreg].declared && !in_code.contains(vreg) => {
+                    "there is no such virtual register"
+                }
+                (_, Reg::Phys(name)) => {
+                    self.physical(Subject::Entity(Entity::VReg(from)), name);
+                    continue;
+                }
+                _ => continue,
+            };
+            let name = function.show_operand(&Operand::using(to));
+            self.missing(Subject::Entity(Entity::VReg(from)), summary, name);
         }
     }
 

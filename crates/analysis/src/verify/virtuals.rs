@@ -10,7 +10,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use mirlathe_ir::{Block, Inst, RegFlags, RegOperand, VReg};
 use rustc_hash::FxHashMap;
 
-use super::{Rule, Verifier};
+use super::{Fix, Rule, Verifier};
 
 /// The last thing that a block does to a register.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,7 +59,7 @@ impl<'a> Verifier<'a> {
         }
     }
 
-    fn virtual_operands(
+    pub(super) fn virtual_operands(
         &self,
         head: Inst,
     ) -> impl Iterator<Item = ((Inst, usize), &'a RegOperand, VReg)> + use<'a> {
@@ -87,12 +87,11 @@ impl<'a> Verifier<'a> {
             } else {
                 match summary.states.get(&(vreg, block)) {
                     Some(State::Defined) => {}
-                    Some(State::Killed) => self.report_operand(
-                        Rule::Liveness,
-                        at,
-                        "a virtual register is read after it is killed",
-                        "",
-                    ),
+                    Some(State::Killed) => {
+                        let summary = "a virtual register is read after it is killed";
+                        self.report_operand(Rule::Liveness, at, summary, "");
+                        self.offer(Fix::ClearFlags(vreg));
+                    }
                     Some(State::Dead) | None => {
                         summary.needs.push(Need { vreg, at, block, at_end: false })
                     }
@@ -147,9 +146,11 @@ impl<'a> Verifier<'a> {
             let detail = format!("in {}", self.block_name(block));
             let summary = "a virtual register is read after it is killed";
             self.report_operand(Rule::Liveness, at, summary, &detail);
+            self.offer(Fix::ClearFlags(vreg));
         } else if reaches_entry && is_dead {
             let summary = "a virtual register is read whose definition is `dead`";
             self.report_operand(Rule::Liveness, at, summary, "");
+            self.offer(Fix::ClearFlags(vreg));
         } else if reaches_entry {
             let summary = "a virtual register is not defined on every path to this read";
             self.report_operand(Rule::Ssa, at, summary, "");

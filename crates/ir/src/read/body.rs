@@ -10,7 +10,7 @@ use crate::*;
 
 /// Where in a block the reader is.
 #[derive(Clone, Copy)]
-enum State {
+pub(super) enum State {
     BeforeBlocks,
     Header(Block),
     Code(Block),
@@ -19,14 +19,15 @@ enum State {
 
 impl Reader<'_> {
     /// `section` holds the `body:` key and all up to the next key.
-    pub(super) fn body(&mut self, section: Span) -> Parsed<()> {
-        let code = self.block_scalar(section)?;
+    pub(super) fn body(&mut self, section: Span) {
+        let code = self.block_scalar(section);
+        let Some(code) = self.note(code) else { return };
         self.scan = Scanner::new(self.text, code);
         let mut state = State::BeforeBlocks;
-        let mut lead = code.start as usize;
+        let (code_start, mut lead) = (code.start, code.start as usize);
         self.function.origin.body_head = Span { start: section.start, end: code.start };
         loop {
-            while self.scan.at_line_end() && !self.scan.at_end() {
+            while (self.scan.at_line_end() || self.at_yaml_comment()) && !self.scan.at_end() {
                 self.scan.skip_line();
             }
             if self.scan.at_end() {
@@ -34,11 +35,29 @@ impl Reader<'_> {
             }
             let (start, code) = (self.scan.at as u32, self.scan.start());
             let line = Line { lead: lead as u32, start, code: Span::new(code, code), end: 0 };
-            state = self.statement(state, line)?;
+            state = match self.statement(state, line) {
+                Ok(next) => next,
+                Err(syntax) => {
+                    // One missing label is one error.
+                    if self.errors.last().is_none_or(|last| last.span.start < code_start)
+                        || !matches!(state, State::BeforeBlocks)
+                    {
+                        self.errors.push(*syntax);
+                    }
+                    self.recover(state, line)
+                }
+            };
             lead = self.scan.at;
         }
         self.function.origin.body_tail = Span::new(lead, section.end as usize);
-        self.expect_no_bundle(state)
+        self.expect_no_bundle(state);
+    }
+
+    /// Whether a `#` comment stands here that has been reported for ending the body.
+    fn at_yaml_comment(&self) -> bool {
+        !self.errors.is_empty()
+            && self.scan.peek() == b'#'
+            && indentation(self.scan.rest()) < self.function.origin.body_indent
     }
 
     /// The text of the scalar, without the comments that may follow it.
@@ -61,14 +80,15 @@ impl Reader<'_> {
         let mut rows = rows.filter(|(_, row)| !row.trim_ascii().is_empty()).peekable();
         let indent = rows.peek().map_or(0, |(_, row)| indentation(row));
         let indent = indent.max(self.function.origin.key_indent + 1);
-        let end = rows.find(|(_, row)| indentation(row) < indent);
+        let mut end = rows.find(|(_, row)| indentation(row) < indent);
         let stray = end.into_iter().chain(rows).find(|(_, row)| !row.trim_start().starts_with('#'));
         if let Some((at, row)) = stray {
             let message = match end.is_some_and(|(end, _)| end < at) {
                 true => "a `#` comment above has ended the body; use `;` in the body",
                 false => "this line is indented less than the first line of the body",
             };
-            return error(Span::new(at, at + row.trim_end().len()), message);
+            self.note::<()>(error(Span::new(at, at + row.trim_end().len()), message));
+            end = None;
         }
         let end = end.map_or(section.end as usize, |(at, _)| at);
         if !self.text[start..end].trim_ascii().is_empty() {
@@ -77,9 +97,11 @@ impl Reader<'_> {
         Ok(Span::new(start, end))
     }
 
-    fn expect_no_bundle(&self, state: State) -> Parsed<()> {
-        let State::Bundle(_, head) = state else { return Ok(()) };
-        error(self.function.origin.insts[head].code, "this bundle has no closing `}`")
+    fn expect_no_bundle(&mut self, state: State) {
+        if let State::Bundle(_, head) = state {
+            let span = self.function.origin.insts[head].code;
+            self.note::<()>(error(span, "this bundle has no closing `}`"));
+        }
     }
 
     /// Completes `line` here. It takes the line's end too, unless more code follows.
@@ -94,7 +116,7 @@ impl Reader<'_> {
 
     fn statement(&mut self, state: State, mut line: Line) -> Parsed<State> {
         if { self.scan }.eat_str("bb.") {
-            self.expect_no_bundle(state)?;
+            self.expect_no_bundle(state);
             let block = self.label()?;
             if let State::BeforeBlocks = state {
                 self.function.origin.entry = Some(block);
@@ -229,6 +251,14 @@ impl Reader<'_> {
         }
         self.scan.at += 1;
         let before = self.scan;
+        if let Some(name) = self.quoted_name()
+            && let Ok(attributes) = self.block_attributes()
+        {
+            // Only the newest LLVM reads the quotes, so a label that is printed anew goes without.
+            self.function.repair_names = true;
+            return Ok((Some(name), attributes));
+        }
+        self.scan = before;
         let name = self.scan.take(in_name);
         let plain = self.block_attributes();
         // llc writes the name bare, whatever is in it, and then cannot read it.

@@ -3,21 +3,23 @@
 //! This goes by lines, without a YAML parser: nearly all of a file is in block scalars, which need
 //! none, and LLVM takes some things that YAML forbids, such as a function directly behind the IR.
 
-use std::sync::Arc;
+use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::{Parsed, error};
+use super::Syntax;
 use crate::header::Section;
 use crate::source::{indentation, lines, margin_lines};
 use crate::yaml::Open;
-use crate::{IrModule, Source, Span, Symbol};
+use crate::{Span, Symbol};
 
 pub(super) struct Container {
     pub(super) preamble: Span,
-    pub(super) ir: Option<IrModule>,
+    /// The opening line, the code, and what closes it.
+    pub(super) ir: Option<[Span; 3]>,
     pub(super) functions: Vec<Document>,
     pub(super) epilogue: Span,
+    pub(super) errors: Vec<Syntax>,
 }
 
 pub(super) struct Document {
@@ -57,8 +59,13 @@ fn classify(line: &str) -> Kind {
     }
 }
 
-pub(super) fn split(source: &Arc<Source>) -> Parsed<Container> {
-    let text = source.text();
+/// Where the documents of functions stand in `text`, each with the comments above it. Any one of them
+/// can be read without the rest. `text` must not be larger than a file may be.
+pub fn function_ranges(text: &str) -> impl Iterator<Item = Range<usize>> + use<> {
+    split(text).functions.into_iter().map(|document| document.whole.range())
+}
+
+pub(super) fn split(text: &str) -> Container {
     let first = text.len() - text.trim_start_matches('\u{feff}').len();
     // A line's start, its end and its kind.
     let describe = |found: Option<(usize, &str)>| {
@@ -78,7 +85,7 @@ pub(super) fn split(source: &Arc<Source>) -> Parsed<Container> {
         line.starts_with(['-', '.']) && !matches!(classify(line), Kind::Content | Kind::Trivia)
     };
     let preamble = Span::new(0, find(first, &not_trivia).0);
-    let (mut ir, mut functions) = (None, Vec::new());
+    let (mut ir, mut functions, mut errors) = (None, Vec::new(), Vec::new());
     let mut done = preamble.end as usize;
     loop {
         let opens = |line: &str| matches!(classify(line), Kind::Literal | Kind::Content);
@@ -98,20 +105,21 @@ pub(super) fn split(source: &Arc<Source>) -> Parsed<Container> {
             let content = Span::new(start, content_end);
             functions.push(Document { whole: Span::new(done, end), content });
         } else if ir.is_some() || !functions.is_empty() {
-            let message = "only the first document can be an IR module";
-            return error(Span::new(start, start + 1), message);
+            let message = "only the first document can be an IR module".to_owned();
+            errors.push(Syntax { span: Span::new(start, start + 1), message });
         } else {
             let (opening, code) = (Span::new(done, line_end), Span::new(line_end, content_end));
-            ir = Some(IrModule::new(source.clone(), opening, code, Span::new(content_end, end)));
+            ir = Some([opening, code, Span::new(content_end, end)]);
         }
         done = end;
     }
-    Ok(Container { preamble, ir, functions, epilogue: Span::new(done, text.len()) })
+    Container { preamble, ir, functions, epilogue: Span::new(done, text.len()), errors }
 }
 
 pub(super) struct Keys {
     pub(super) indent: usize,
     pub(super) sections: Vec<Section>,
+    pub(super) errors: Vec<Syntax>,
 }
 
 /// The key that `line` begins with, after its indentation.
@@ -123,22 +131,25 @@ fn key_of(line: &str) -> Option<&str> {
     (plain && spaced && key.starts_with(|c| c != '-')).then_some(key)
 }
 
-pub(super) fn keys(text: &str, content: Span) -> Parsed<Keys> {
+pub(super) fn keys(text: &str, content: Span) -> Keys {
     let indent = indentation(&text[content.range()]);
     let mut sections: Vec<Section> = Vec::new();
-    let mut seen = FxHashSet::default();
+    let (mut seen, mut errors) = (FxHashSet::default(), Vec::new());
+    // Whether the lines belong to no section, as those of a key that came before do.
+    let mut is_astray = false;
     let (mut open, mut in_body) = (Open::default(), false);
     let (mut next, end) = (content.start as usize, content.end as usize);
     loop {
         if in_body && indent == 0 {
             next = margin_lines(text, next..end).next().map_or(end, |(at, _)| at);
         }
-        if let Some(section) = sections.last_mut() {
+        if let Some(section) = sections.last_mut().filter(|_| !is_astray) {
             section.span.end = next as u32;
         }
         let Some((at, line)) = lines(text, next..end).next() else { break };
         next = at + line.len();
         let here = || Span::new(at, at + line.trim_end().len());
+        let mut report = |message: String| errors.push(Syntax { span: here(), message });
         let outer = !line.as_bytes().get(indent).is_none_or(u8::is_ascii_whitespace)
             && indentation(line) <= indent
             && classify(line) != Kind::Trivia;
@@ -146,17 +157,20 @@ pub(super) fn keys(text: &str, content: Span) -> Parsed<Keys> {
         let key = if outer { key_of(line) } else { None };
         match key.filter(|&key| open.is_closed() || key == "body") {
             Some(key) if !seen.insert(key) => {
-                return error(here(), format!("the key `{key}` appears twice"));
+                report(format!("the key `{key}` appears twice"));
+                is_astray = true;
             }
             Some(key) => {
-                (open, in_body) = (Open::default(), key == "body");
+                (open, in_body, is_astray) = (Open::default(), key == "body", false);
                 sections.push(Section { key: Symbol::new(key), span: here(), edited: None });
             }
+            None if is_astray => {}
             None if sections.is_empty() => {
-                return error(here(), "expected a machine function, which begins with `name:`");
+                report("expected a machine function, which begins with `name:`".to_owned());
+                is_astray = true;
             }
             None if outer && in_body => {
-                return error(here(), "expected a key; the lines of the body must be indented");
+                report("expected a key; the lines of the body must be indented".to_owned());
             }
             None => {}
         }
@@ -164,5 +178,5 @@ pub(super) fn keys(text: &str, content: Span) -> Parsed<Keys> {
             line.bytes().for_each(|byte| open.step(byte));
         }
     }
-    Ok(Keys { indent, sections })
+    Keys { indent, sections, errors }
 }

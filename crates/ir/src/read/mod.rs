@@ -10,6 +10,7 @@ mod instruction;
 mod memory;
 mod names;
 mod operand;
+mod recovery;
 mod scanner;
 mod sniff;
 mod tables;
@@ -20,6 +21,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::container::Document;
+pub use self::container::function_ranges;
 pub(crate) use self::names::{Name, mentions};
 use self::scanner::Scanner;
 use crate::limits::MAX_FILE_BYTES;
@@ -50,11 +52,26 @@ struct Reader<'a> {
     entities: FxHashMap<Name, Entity>,
     /// Scratch space, so that each instruction allocates just what it needs.
     operands: Vec<Operand>,
+    errors: Vec<Syntax>,
 }
 
 impl Module {
     /// Reads a file's contents. `name` is what messages call it.
     pub fn from_bytes(name: impl Into<String>, bytes: Vec<u8>) -> Result<Module, ReadError> {
+        Module::from_bytes_with_errors(name, bytes).and_then(without_errors)
+    }
+
+    /// Reads MIR from text. `name` is what messages call it.
+    pub fn parse(name: impl Into<String>, text: impl Into<String>) -> Result<Module, ReadError> {
+        Module::parse_with_errors(name, text).and_then(without_errors)
+    }
+
+    /// As [`Module::parse_with_errors`], from a file's contents.
+    #[doc(hidden)]
+    pub fn from_bytes_with_errors(
+        name: impl Into<String>,
+        bytes: Vec<u8>,
+    ) -> Result<(Module, Vec<ReadError>), ReadError> {
         let name = name.into();
         if let Some(mistake) = sniff::binary(&bytes) {
             return Err(mistake.into_error(Arc::new(Source::new(name, ""))));
@@ -68,11 +85,15 @@ impl Module {
                 help: Some("save the file as UTF-8"),
             }
         })?;
-        Module::parse(name, text)
+        Module::parse_with_errors(name, text)
     }
 
-    /// Reads MIR from text. `name` is what messages call it.
-    pub fn parse(name: impl Into<String>, text: impl Into<String>) -> Result<Module, ReadError> {
+    /// Reads what can be read, and gives the syntax errors beside it. Fails only for what is no MIR.
+    #[doc(hidden)]
+    pub fn parse_with_errors(
+        name: impl Into<String>,
+        text: impl Into<String>,
+    ) -> Result<(Module, Vec<ReadError>), ReadError> {
         let file = Arc::new(Source::new(name, text));
         let failed = |span, message| ReadError { file: file.clone(), span, message, help: None };
         if file.text().len() as u64 > MAX_FILE_BYTES {
@@ -81,29 +102,51 @@ impl Module {
         if let Some(mistake) = sniff::text(file.text()) {
             return Err(mistake.into_error(file));
         }
-        read_module(&file).map_err(|syntax| failed(Some(syntax.span), syntax.message))
+        let (module, mut errors) = read_module(&file);
+        errors.sort_by_key(|syntax| syntax.span.start);
+        errors.dedup_by_key(|syntax| file.line_of(syntax.span));
+        Ok((module, errors.into_iter().map(|it| failed(Some(it.span), it.message)).collect()))
     }
 }
 
-fn read_module(source: &Arc<Source>) -> Parsed<Module> {
-    let container = container::split(source)?;
+fn without_errors((module, errors): (Module, Vec<ReadError>)) -> Result<Module, ReadError> {
+    errors.into_iter().next().map_or(Ok(module), Err)
+}
+
+fn read_module(source: &Arc<Source>) -> (Module, Vec<Syntax>) {
+    let container::Container { ir, preamble, epilogue, functions: documents, mut errors } =
+        container::split(source.text());
     let read = |document: &Document| read_function(source, document);
-    let results: Vec<Parsed<Function>> = if source.text().len() < PARALLEL_BYTES {
-        container.functions.iter().map(read).collect()
+    let results: Vec<_> = if source.text().len() < PARALLEL_BYTES {
+        documents.iter().map(read).collect()
     } else {
-        container.functions.par_iter().map(read).collect()
+        documents.par_iter().map(read).collect()
     };
-    let functions = results.into_iter().collect::<Parsed<Vec<Function>>>()?;
-    let mut names = FxHashSet::default();
-    if let Some(again) = functions.iter().find(|function| !names.insert(function.name())) {
-        return error(again.span(), format!("function `{}` is defined twice", again.name()));
+    let (mut functions, mut names) = (Vec::with_capacity(results.len()), FxHashSet::default());
+    for (function, own) in results {
+        errors.extend(own);
+        match function {
+            Some(again) if !names.insert(again.name().to_owned()) => {
+                let message = format!("function `{}` is defined twice", again.name());
+                errors.push(Syntax { span: again.span(), message });
+            }
+            function => functions.extend(function),
+        }
     }
-    let container::Container { ir, preamble, epilogue, .. } = container;
-    Ok(Module { ir, functions, source: source.clone(), preamble, epilogue, edge_notice: None })
+    let ir =
+        ir.map(|[opening, code, closing]| IrModule::new(source.clone(), opening, code, closing));
+    (
+        Module { ir, functions, source: source.clone(), preamble, epilogue, edge_notice: None },
+        errors,
+    )
 }
 
-fn read_function(source: &Arc<Source>, document: &Document) -> Parsed<Function> {
-    let keys = container::keys(source.text(), document.content)?;
+/// The function, unless it has no name, and its errors.
+fn read_function(source: &Arc<Source>, document: &Document) -> (Option<Function>, Vec<Syntax>) {
+    let keys = container::keys(source.text(), document.content);
+    if keys.sections.is_empty() {
+        return (None, keys.errors);
+    }
     let origin = origin::Origin {
         whole: document.whole,
         opening: Span { start: document.whole.start, end: document.content.start },
@@ -120,12 +163,13 @@ fn read_function(source: &Arc<Source>, document: &Document) -> Parsed<Function> 
         function: Function::empty(header, origin),
         entities: FxHashMap::default(),
         operands: Vec::new(),
+        errors: keys.errors,
     };
-    let call_sites = reader.tables()?;
+    let call_sites = reader.tables();
     if let Some(body) = body {
-        reader.body(body)?;
+        reader.body(body);
     }
     reader.function.adopt_call_sites(call_sites);
     reader.function.finish_reading();
-    Ok(reader.function)
+    (Some(reader.function).filter(|function| !function.name.is_empty()), reader.errors)
 }

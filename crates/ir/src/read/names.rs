@@ -88,10 +88,20 @@ impl Reader<'_> {
             let known =
                 if let Entity::Stack(slot) = entity { self.function[slot].name } else { None };
             let known = known.map_or("", Symbol::as_str);
-            self.scan.at += if self.scan.rest().starts_with(known) { known.len() } else { 0 };
-            self.scan.take(in_name);
+            if self.quoted_name().is_none() {
+                self.scan.at += if self.scan.rest().starts_with(known) { known.len() } else { 0 };
+                self.scan.take(in_name);
+            }
         }
         Ok(entity)
+    }
+
+    /// Takes a name in quotes, if one stands right here.
+    pub(super) fn quoted_name(&mut self) -> Option<Symbol> {
+        let mut ahead = Some(self.scan).filter(|scan| scan.adjacent() == b'"')?;
+        let name = Symbol::new(&ahead.ir_name().ok()?.decoded());
+        self.scan = ahead;
+        Some(name)
     }
 
     pub(super) fn block_reference(&mut self) -> Parsed<Block> {

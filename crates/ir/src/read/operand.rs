@@ -152,7 +152,9 @@ impl Reader<'_> {
                 OperandKind::McSymbol(name, scan.offset()?)
             }
             b'<' => self.unknown_operand()?,
-            b'.' => OperandKind::Mnemonic(Symbol::new(scan.raw()?)),
+            b'.' if self.text[scan.start() + 1..].starts_with(char::is_alphabetic) => {
+                OperandKind::Mnemonic(Symbol::new(scan.raw()?))
+            }
             _ => self.word_operand(inst)?,
         })
     }

@@ -50,7 +50,7 @@ pub(super) fn binary(bytes: &[u8]) -> Option<Mistake> {
 pub(super) fn text(text: &str) -> Option<Mistake> {
     let dump = Mistake(
         "this is a debug dump of llc (`-print-after-all`), not MIR",
-        "run llc with `-stop-after=PASS -o OUT.mir` instead",
+        "`mirlathe extract` converts it, or run llc with `-stop-after=PASS -o OUT.mir`",
     );
     let ir = Mistake("this is LLVM IR, not MIR", FROM_IR);
     let (mut after_banner, mut ir_comment) = (false, false);

@@ -94,8 +94,8 @@ fn is_plain_mapping(text: &str) -> bool {
 
 impl Reader<'_> {
     /// Reads all keys but the body. Returns the call sites, which have yet to find their calls.
-    pub(super) fn tables(&mut self) -> Parsed<Vec<CallSite>> {
-        let mut call_sites = Vec::new();
+    pub(super) fn tables(&mut self) -> Vec<CallSite> {
+        let (mut call_sites, errors_before) = (Vec::new(), self.errors.len());
         let mut sections = self.function.header.sections.clone();
         // Other keys may name stack objects, whose names must be known by then.
         sections.sort_by_key(|section| !matches!(section.key.as_str(), "registers" | "stack"));
@@ -108,29 +108,39 @@ impl Reader<'_> {
             let node = yaml::parse_entry(text).or_else(|(at, message)| {
                 let at = base + at.min(text.trim_end().len());
                 error(Span::new(at, at), format!("in `{key}`: {message}"))
-            })?;
-            self.table(key.as_str(), Placed { node: &node, base }, &mut call_sites)?;
+            });
+            let read =
+                |node| self.table(key.as_str(), Placed { node: &node, base }, &mut call_sites);
+            let result = node.and_then(read);
+            self.note(result);
         }
-        if self.function.name.is_empty() {
+        self.function.has_unread_keys = self.errors.len() > errors_before;
+        if self.function.name.is_empty() && !self.function.has_unread_keys {
             let start = self.function.origin.opening.end as usize;
-            return error(Span::new(start, start), "this function has no `name`");
+            self.note::<()>(error(Span::new(start, start), "this function has no `name`"));
         }
-        Ok(call_sites)
+        call_sites
+    }
+
+    /// Reads each row of the list `value`, whatever is wrong with the others.
+    fn each_row(&mut self, value: Placed, read: fn(&mut Self, Placed) -> Parsed<()>) -> Parsed<()> {
+        for row in value.rows()? {
+            let result = read(self, row);
+            self.note(result);
+        }
+        Ok(())
     }
 
     fn table(&mut self, key: &str, value: Placed, call_sites: &mut Vec<CallSite>) -> Parsed<()> {
         match key {
             "name" => self.function.name = value.node.as_str().unwrap_or("").to_owned(),
-            "registers" => value.rows()?.try_for_each(|row| self.register_row(row))?,
-            "liveins" => value.rows()?.try_for_each(|row| self.live_in_row(row))?,
-            "stack" => value.rows()?.try_for_each(|row| self.stack_row(row, false))?,
-            "fixedStack" => value.rows()?.try_for_each(|row| self.stack_row(row, true))?,
-            "constants" => value.rows()?.try_for_each(|row| self.constant_row(row))?,
+            "registers" => self.each_row(value, Self::register_row)?,
+            "liveins" => self.each_row(value, Self::live_in_row)?,
+            "stack" => self.each_row(value, |reader, row| reader.stack_row(row, false))?,
+            "fixedStack" => self.each_row(value, |reader, row| reader.stack_row(row, true))?,
+            "constants" => self.each_row(value, Self::constant_row)?,
             "jumpTable" => {
-                for row in value.get("entries").map(Placed::rows).transpose()?.into_iter().flatten()
-                {
-                    self.jump_table_row(row)?;
-                }
+                value.get("entries").map_or(Ok(()), |it| self.each_row(it, Self::jump_table_row))?
             }
             "callSites" | "calledGlobals" => {
                 for row in value.rows()? {
@@ -180,6 +190,25 @@ impl Reader<'_> {
             let flags = keys.take("flags", |list| list.list(|it| it.as_str().map(Symbol::new)));
             data.flags = flags.unwrap_or_default().into();
             data.other_keys = other_keys(&keys);
+            for (key, node) in keys.rest() {
+                self.links(vreg, key, row.at(node))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads another key of a register's row. It is not printed anew, so all that it names is pinned.
+    fn links(&mut self, from: VReg, key: &str, value: Placed) -> Parsed<()> {
+        self.pin(&self.text[value.span().range()]);
+        let kind = match key {
+            "split-from" => LinkKind::SplitFrom,
+            "assigned-phys" => LinkKind::Assigned,
+            "anti-hints" => LinkKind::AntiHint,
+            _ => return Ok(()),
+        };
+        for (node, _) in value.node.scalars().filter(|(_, text)| !text.is_empty()) {
+            let to = self.scalar(value.at(node), Self::bare_register)?;
+            self.function.links.push(RegisterLink { from, kind, to });
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! What LLVM takes as YAML, and the standard does not.
 
+use std::borrow::Cow;
+
 /// The brackets, the quote and the comment that are open at a place in YAML text.
 #[derive(Default)]
 pub(crate) struct Open {
@@ -101,4 +103,28 @@ pub(super) fn standardize(text: &str, lists: Dashed) -> String {
         out.push(next);
     }
     out.into_iter().collect()
+}
+
+/// The keys of which one follows the name in a row of `stack`.
+const AFTER_NAME: [&str; 4] = ["type:", "offset:", "size:", "alignment:"];
+
+/// `text` with a stand-in for each comma in a stack object's name, which llc writes without quotes.
+pub(super) fn hide_commas(text: &str) -> Cow<'_, str> {
+    let mut hidden = Cow::Borrowed(text);
+    let names = text.trim_start().starts_with("stack:").then(|| text.match_indices(", name: "));
+    for (at, key) in names.into_iter().flatten() {
+        let start = at + key.len();
+        let rest = &text[start..];
+        let rest = &rest[..rest.find(['}', '\'', '"']).unwrap_or(rest.len())];
+        // llc may break the line behind the name's last comma.
+        let ends_name = |&(comma, _): &(usize, &str)| {
+            let next = rest[comma + 1..].trim_start();
+            AFTER_NAME.iter().any(|key| next.starts_with(key))
+        };
+        let name = rest.match_indices(',').find(ends_name).map_or("", |(end, _)| &rest[..end]);
+        if name.contains(',') && !name.contains([':', '\n']) {
+            hidden.to_mut().replace_range(start..start + name.len(), &name.replace(',', "_"));
+        }
+    }
+    hidden
 }

@@ -11,7 +11,8 @@ use saphyr_parser::{Event, Parser, ScalarStyle};
 pub(crate) use self::keys::{Keys, truth};
 use self::lenient::Dashed;
 pub(crate) use self::lenient::Open;
-pub(crate) use self::splice::{Splices, quoted};
+pub(crate) use self::splice::Splices;
+pub use self::splice::quoted;
 use crate::limits::MAX_NESTING;
 
 /// A YAML value.
@@ -96,8 +97,9 @@ struct Parent {
 
 /// Parses one YAML value.
 pub(crate) fn parse(text: &str) -> Result<Node, YamlError> {
-    let strict = if text.contains('\t') { Err((0, String::new())) } else { parse_as(text, text) };
-    strict.or_else(|_| parse_as(text, &lenient::standardize(text, Dashed::Blank)))
+    let plain = lenient::hide_commas(text);
+    let strict = if text.contains('\t') { Err((0, String::new())) } else { parse_as(text, &plain) };
+    strict.or_else(|_| parse_as(text, &lenient::standardize(&plain, Dashed::Blank)))
 }
 
 /// Parses `standard`, whose characters stand where those of `text` do.
@@ -123,6 +125,12 @@ fn parse_as(text: &str, standard: &str) -> Result<Node, YamlError> {
                     && matches!(&*value, "" | "~");
                 if missing {
                     leaf(Value::Scalar(String::new()), start..start)
+                } else if style == ScalarStyle::Plain
+                    && let written = &text[start..end]
+                    && written.contains(',')
+                    && written.replace(',', "_") == *value
+                {
+                    leaf(Value::Scalar(written.to_owned()), start..end)
                 } else {
                     leaf(Value::Scalar(value.into_owned()), start..end)
                 }

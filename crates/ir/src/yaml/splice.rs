@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Node;
 
 /// `text` as a single-quoted scalar.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 

@@ -9,6 +9,7 @@ use mirlathe_ir::{Function, Inst};
 use mirlathe_view::History;
 use serde_json::{Value, json};
 
+use super::input::DumpFlags;
 use super::report::{Message, Severity};
 use super::target_flags::TargetFlags;
 use super::{Status, files, show::write_history};
@@ -34,6 +35,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "N", default_value_t = Checker::DEFAULT_BUDGET)]
     budget: usize,
     #[command(flatten)]
+    dump: DumpFlags,
+    #[command(flatten)]
     target: TargetFlags,
 }
 
@@ -51,7 +54,8 @@ impl Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let mut modules = files::read_both(&args.before, &args.after)?;
+    let mut modules =
+        args.dump.loader(&args.target, &args.functions).both(&args.before, &args.after)?;
     files::keep_functions(&mut modules, &args.functions)?;
     let targets = args.target.resolve_both(modules.each_ref())?;
     let outcomes =

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use mirlathe_view::diff::{self, Options};
 
+use super::input::DumpFlags;
 use super::target_flags::TargetFlags;
 use super::{Status, files};
 
@@ -26,11 +27,13 @@ pub(super) struct Args {
     #[arg(long)]
     liveness: bool,
     #[command(flatten)]
+    dump: DumpFlags,
+    #[command(flatten)]
     target: TargetFlags,
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let mut modules = files::read_both(&args.old, &args.new)?;
+    let mut modules = args.dump.loader(&args.target, &args.functions).both(&args.old, &args.new)?;
     let targets = args.target.guess_both(modules.each_ref())?;
     files::keep_functions(&mut modules, &args.functions)?;
     for module in modules.iter_mut().filter(|_| !args.functions.is_empty()) {

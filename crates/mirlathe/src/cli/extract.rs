@@ -6,20 +6,23 @@ use anyhow::Result;
 use mirlathe_driver::claims::{Claims, Clash};
 use mirlathe_ir::Style;
 
+use super::input::DumpFlags;
 use super::target_flags::TargetFlags;
 use super::{Status, files};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The MIR file, or `-` for standard input
-    #[arg(value_name = "IN.mir")]
+    /// A MIR file, a log of llc or pasted lines; `-` is standard input
+    #[arg(value_name = "IN")]
     input: PathBuf,
-    /// The function to keep (may be repeated)
-    #[arg(long = "function", value_name = "NAME", required = true)]
+    /// The function to keep (may be repeated) [default: all]
+    #[arg(long = "function", value_name = "NAME")]
     functions: Vec<String>,
     /// Where to write the result
     #[arg(short, long, value_name = "OUT.mir", default_value = "-")]
     output: PathBuf,
+    #[command(flatten)]
+    dump: DumpFlags,
     #[command(flatten)]
     target: TargetFlags,
 }
@@ -34,7 +37,7 @@ impl Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let mut module = files::read_module(&args.input)?;
+    let mut module = args.dump.loader(&args.target, &args.functions).module(&args.input)?;
     let target = args.target.guess(&module)?;
     files::keep_functions(std::slice::from_mut(&mut module), &args.functions)?;
     mirlathe_reduce::prune_ir(&mut module);

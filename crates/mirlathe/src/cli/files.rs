@@ -32,11 +32,6 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
     read().with_context(|| format!("cannot read {}", name(path)))
 }
 
-/// The MIR in `path`.
-pub(super) fn read_module(path: &Path) -> Result<Module> {
-    Ok(Module::from_bytes(name(path), read(path)?)?)
-}
-
 /// Writes what `fill` does to `path`, whole or not at all.
 pub(super) fn write(
     path: &Path,
@@ -65,13 +60,6 @@ pub(super) fn print_coloured(text: &str) -> Result<()> {
         anstream::ColorChoice::Never => print(&anstream::adapter::strip_str(text).to_string()),
         _ => print(text),
     }
-}
-
-/// The MIR in two files that are to be compared.
-pub(super) fn read_both(first: &Path, second: &Path) -> Result<[Module; 2]> {
-    ensure!(first != "-" || second != "-", "only one file can be standard input");
-    let (first, second) = rayon::join(|| read_module(first), || read_module(second));
-    Ok([first?, second?])
 }
 
 /// Keeps only the functions called `names`, if there are any. Each must be in some module.

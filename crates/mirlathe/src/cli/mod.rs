@@ -7,6 +7,7 @@ mod diff;
 mod extract;
 mod files;
 mod flags;
+mod input;
 mod manuals;
 mod opt;
 mod pass_flags;
@@ -52,7 +53,7 @@ enum Command {
     Show(show::Args),
     /// Show what changed between two files, but for numbering and liveness flags
     Diff(diff::Args),
-    /// Write one function, with the IR that it needs
+    /// Write functions as a MIR file: from MIR, a log of llc, or pasted lines
     Extract(extract::Args),
     /// List, show and import target tables
     #[command(subcommand)]

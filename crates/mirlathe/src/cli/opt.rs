@@ -11,6 +11,7 @@ use mirlathe_passes::OptionKind;
 use mirlathe_targets::{Target, restart};
 use mirlathe_view::History;
 
+use super::input::DumpFlags;
 use super::pass_flags::PassFlags;
 use super::pipeline::{Runner, how_to_feed};
 use super::report::{Message, Severity};
@@ -39,6 +40,8 @@ pub(super) struct Args {
     #[command(flatten)]
     passes: PassFlags,
     #[command(flatten)]
+    dump: DumpFlags,
+    #[command(flatten)]
     target: TargetFlags,
 }
 
@@ -63,7 +66,7 @@ pub(super) fn run(args: &Args, registry: &Registry) -> Result<Status> {
     let mut flags = args.passes.clone();
     flags.verify_each |= args.llc.verify_machineinstrs == Some(true);
     let mut runner = Runner::new(&flags, registry)?;
-    let mut module = files::read_module(input)?;
+    let mut module = args.dump.loader(&args.target, &flags.functions).module(input)?;
     // Syntax needs no target, so only real work minds a wrong guess.
     let target = match runner.has_work() {
         true => args.target.resolve(&module)?,

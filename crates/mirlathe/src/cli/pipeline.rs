@@ -194,7 +194,7 @@ impl Reporter<'_> {
         {
             let subtarget = self.target.subtarget(module, function);
             for finding in verify_function(module, function, &subtarget).findings {
-                verify::message(function, &finding).note(when).emit();
+                verify::message(function, &finding, Severity::Error).note(when).emit();
                 self.status = Status::Finding;
             }
         }

@@ -94,12 +94,16 @@ pub(super) fn line(text: &str) {
 
 /// Reports an error that ends a command, or its work on one file.
 pub(super) fn failure(error: &anyhow::Error) -> Status {
-    let Some(ReadError { file, span, message, help, .. }) = error.downcast_ref() else {
-        Message::new(Severity::Error, format!("{error:#}")).emit();
-        return Status::Unusable;
-    };
+    match error.downcast_ref() {
+        Some(error) => unreadable(error),
+        None => Message::new(Severity::Error, format!("{error:#}")).emit(),
+    }
+    Status::Unusable
+}
+
+/// Reports a syntax error, or a file that is no MIR.
+pub(super) fn unreadable(ReadError { file, span, message, help, .. }: &ReadError) {
     let text = if span.is_some() { message.clone() } else { format!("{}: {message}", file.name()) };
     let message = Message::new(Severity::Error, text).at(file, *span, "");
     help.iter().fold(message, |message, &help| message.help(help)).emit();
-    Status::Unusable
 }

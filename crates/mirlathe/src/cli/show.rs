@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use mirlathe_driver::claims::{Claims, Clash};
+use mirlathe_dump::Form;
 use mirlathe_ir::Module;
 use mirlathe_view::{Explorer, History, Report, Sections, log, page};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::input::{DumpFlags, Input};
 use super::target_flags::TargetFlags;
 use super::{Status, files};
 
@@ -43,6 +45,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "OUT.html", conflicts_with_all = ["json", "dot"])]
     html: Option<PathBuf>,
     #[command(flatten)]
+    dump: DumpFlags,
+    #[command(flatten)]
     target: TargetFlags,
 }
 
@@ -55,14 +59,15 @@ impl Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let (name, bytes) = (files::name(&args.input), files::read(&args.input)?);
+    let input = Input::read(&args.input)?;
     let &Args { cfg, liveness, rdf, pressure, dot, .. } = args;
     let sections = Sections { cfg: cfg || (dot && !rdf), liveness, rdf, pressure };
-    if log::is_log(&bytes) {
-        ensure!(sections == Sections::default(), "{name} is a log, and analyses need MIR");
-        show_log(args, &name, &String::from_utf8_lossy(&bytes))?;
+    if input.form == Some(Form::Log) && sections == Sections::default() && !args.dump.chooses_pass()
+    {
+        show_log(args, &input.name, &input.plain_text())?;
     } else {
-        show_module(args, sections, Module::from_bytes(name, bytes)?)?;
+        let module = args.dump.loader(&args.target, &args.functions).module_of(input)?;
+        show_module(args, sections, module)?;
     }
     Ok(Status::Success)
 }

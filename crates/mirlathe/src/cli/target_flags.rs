@@ -14,13 +14,13 @@ use super::files;
 #[command(next_help_heading = "Target (by default from the IR module, the RUN line or the host)")]
 pub(super) struct TargetFlags {
     /// The target triple
-    #[arg(long, value_name = "TRIPLE")]
+    #[arg(long, value_name = "TRIPLE", overrides_with = "mtriple")]
     mtriple: Option<String>,
     /// The architecture, in place of the triple's
-    #[arg(long, value_name = "ARCH")]
+    #[arg(long, value_name = "ARCH", overrides_with = "march")]
     march: Option<String>,
     /// The CPU of functions that name none
-    #[arg(long, value_name = "CPU")]
+    #[arg(long, value_name = "CPU", overrides_with = "mcpu")]
     mcpu: Option<String>,
     /// Features to set or clear, such as +sve,-neon
     #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]

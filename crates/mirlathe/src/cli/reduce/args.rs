@@ -12,6 +12,7 @@ use mirlathe_driver::claims::{Claims, Clash};
 use mirlathe_driver::reduce::{Command, Goal};
 use mirlathe_reduce::{Options, REDUCTIONS, Reduction};
 
+use crate::cli::input::DumpFlags;
 use crate::cli::target_flags::TargetFlags;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -89,6 +90,11 @@ pub(in crate::cli) struct Args {
     /// Print a line for every step
     #[arg(long, short)]
     pub(super) verbose: bool,
+    /// Of a log, take only this function (may be repeated)
+    #[arg(long = "function", value_name = "NAME")]
+    pub(super) functions: Vec<String>,
+    #[command(flatten)]
+    pub(super) dump: DumpFlags,
     #[command(flatten)]
     pub(super) target: TargetFlags,
 }

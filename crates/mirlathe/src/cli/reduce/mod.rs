@@ -45,7 +45,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         if is_ir {
             from_ir(args, input, goal, &runner)
         } else {
-            Ok((files::read_module(input)?, goal))
+            Ok((args.dump.loader(&args.target, &args.functions).module(input)?, goal))
         }
     };
     match read().and_then(|(module, goal)| shrink(args, input, module, goal, &runner)) {

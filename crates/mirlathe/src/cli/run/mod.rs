@@ -15,6 +15,7 @@ use mirlathe_interpreter::{
 
 use self::console::Console;
 use self::outcome::{End, Outcome};
+use super::input::DumpFlags;
 use super::target_flags::TargetFlags;
 use super::{Status, files};
 
@@ -64,6 +65,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "N", default_value_t = Limits::default().depth as u32,
           value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
     max_depth: u32,
+    #[command(flatten)]
+    dump: DumpFlags,
     #[command(flatten)]
     target: TargetFlags,
 }
@@ -202,7 +205,7 @@ fn finish(
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let mut module = files::read_module(&args.input)?;
+    let mut module = args.dump.loader(&args.target, &[]).module(&args.input)?;
     let target = args.target.resolve(&module)?;
     target.repair(&mut module);
     let mut console = Console::new(&module, args.json);

@@ -1,16 +1,14 @@
 //! `mirlathe target`
 
-mod describe;
-
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use mirlathe_driver::claims::{Claims, Clash};
 use mirlathe_driver::extractor::Extractor;
 use mirlathe_driver::tools;
+use mirlathe_targets::describe::View;
 use mirlathe_targets::{Arch, Table, Target, TargetSpec, Variant};
 
-use self::describe::Topic;
 use super::target_flags::TargetFlags;
 use super::{Status, files, report};
 
@@ -119,8 +117,8 @@ fn show(args: &Show) -> Result<()> {
             subtarget.triple()
         );
     };
-    let view = describe::View { subtarget: &subtarget, table };
-    let mut text = args.list.map(|topic| view.list(topic)).unwrap_or_default();
+    let view = View { subtarget: &subtarget, table };
+    let mut text = args.list.map(|topic| topic.list(&view)).unwrap_or_default();
     for name in names {
         let unknown = || format!("the table of {} has nothing called `{name}`", subtarget.triple());
         text += &view.name(name).with_context(unknown)?;
@@ -147,4 +145,30 @@ fn import(args: &Import) -> Result<()> {
         path.display()
     ));
     Ok(())
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Topic {
+    Opcodes,
+    Registers,
+    Classes,
+    SubRegisters,
+    Masks,
+    Cpus,
+    Features,
+}
+
+impl Topic {
+    fn list(self, view: &View) -> String {
+        let table = view.table;
+        match self {
+            Topic::Opcodes => table.opcodes().map(|opcode| view.opcode(opcode)).collect(),
+            Topic::Registers => table.registers().map(|reg| view.register(reg)).collect(),
+            Topic::Classes => table.classes().map(|class| view.class(class)).collect(),
+            Topic::SubRegisters => table.sub_indices().map(|index| view.sub_index(index)).collect(),
+            Topic::Masks => table.masks().map(|mask| view.mask(mask)).collect(),
+            Topic::Cpus => table.cpus().map(|cpu| view.cpu(cpu)).collect(),
+            Topic::Features => table.features().map(|feature| view.feature(feature)).collect(),
+        }
+    }
 }

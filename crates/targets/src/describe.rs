@@ -1,24 +1,16 @@
 //! A table as text.
 
-use mirlathe_targets::{
+use crate::{
     Class, Opcode, OperandInfo, OperandType, PhysReg, RegMask, Reserved, Rewrite, SubIndex,
     Subtarget, Table,
 };
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub(super) enum Topic {
-    Opcodes,
-    Registers,
-    Classes,
-    SubRegisters,
-    Masks,
-    Cpus,
-    Features,
-}
-
-pub(super) struct View<'a> {
-    pub(super) subtarget: &'a Subtarget,
-    pub(super) table: Table,
+/// Describes what a table holds, as one subtarget sees it.
+pub struct View<'a> {
+    /// The subtarget.
+    pub subtarget: &'a Subtarget,
+    /// Its table.
+    pub table: Table,
 }
 
 fn join<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
@@ -55,7 +47,8 @@ impl View<'_> {
         self.registers(all.into_iter().take(MOST)) + &more.unwrap_or_default()
     }
 
-    pub(super) fn summary(&self) -> String {
+    /// The whole table in a few lines.
+    pub fn summary(&self) -> String {
         let View { subtarget, table } = *self;
         let reserved = |wanted| {
             self.outermost(table.registers().filter(|&reg| subtarget.reserved(reg) == wanted))
@@ -83,21 +76,8 @@ impl View<'_> {
         )
     }
 
-    pub(super) fn list(&self, topic: Topic) -> String {
-        let table = self.table;
-        match topic {
-            Topic::Opcodes => table.opcodes().map(|opcode| self.opcode(opcode)).collect(),
-            Topic::Registers => table.registers().map(|reg| self.register(reg)).collect(),
-            Topic::Classes => table.classes().map(|class| self.class(class)).collect(),
-            Topic::SubRegisters => table.sub_indices().map(|index| self.sub_index(index)).collect(),
-            Topic::Masks => table.masks().map(|mask| self.mask(mask)).collect(),
-            Topic::Cpus => table.cpus().map(|cpu| self.cpu(cpu)).collect(),
-            Topic::Features => table.features().map(|feature| self.feature(feature)).collect(),
-        }
-    }
-
     /// All that is called `name`.
-    pub(super) fn name(&self, name: &str) -> Option<String> {
+    pub fn name(&self, name: &str) -> Option<String> {
         let table = self.table;
         let lower = name.trim_start_matches('$').to_lowercase();
         let found = [
@@ -127,7 +107,8 @@ impl View<'_> {
         format!("{early}{what}{}", tie.unwrap_or_default())
     }
 
-    fn opcode(&self, opcode: Opcode) -> String {
+    /// An opcode.
+    pub fn opcode(&self, opcode: Opcode) -> String {
         let operands = || opcode.operands().map(|info| self.operand(info));
         let properties = opcode.properties().iter_names();
         let commutes = opcode.commutes().map(|how| {
@@ -160,7 +141,8 @@ impl View<'_> {
         )
     }
 
-    fn register(&self, reg: PhysReg) -> String {
+    /// A register.
+    pub fn register(&self, reg: PhysReg) -> String {
         let table = self.table;
         let part = |(index, part)| {
             format!("{} ${}", table.sub_index_name(index), table.register_name(part))
@@ -189,7 +171,8 @@ impl View<'_> {
         )
     }
 
-    fn class(&self, class: Class) -> String {
+    /// A class.
+    pub fn class(&self, class: Class) -> String {
         let table = self.table;
         let subs = table.sub_classes(class).filter(|&sub| sub != class);
         let (weight, sets) = table.class_pressure(class);
@@ -217,7 +200,8 @@ impl View<'_> {
         )
     }
 
-    fn sub_index(&self, index: SubIndex) -> String {
+    /// A sub-register index.
+    pub fn sub_index(&self, index: SubIndex) -> String {
         entry(
             format!("sub-register index {}", self.table.sub_index_name(index)),
             [
@@ -228,17 +212,20 @@ impl View<'_> {
         )
     }
 
-    fn mask(&self, mask: RegMask) -> String {
+    /// A call mask.
+    pub fn mask(&self, mask: RegMask) -> String {
         let preserved = self.outermost(self.table.preserved(mask));
         entry(format!("call mask {}", self.table.mask_name(mask)), [("preserves", preserved)])
     }
 
-    fn cpu(&self, cpu: &str) -> String {
+    /// A CPU.
+    pub fn cpu(&self, cpu: &str) -> String {
         let (features, tuning) = (self.table.cpu_features(cpu), self.table.tuning_features(cpu));
         entry(format!("cpu {cpu}"), [("features", join(features)), ("tuning", join(tuning))])
     }
 
-    fn feature(&self, feature: &str) -> String {
+    /// A feature.
+    pub fn feature(&self, feature: &str) -> String {
         let implied = self.table.implied_features(feature).filter(|&other| other != feature);
         entry(format!("feature {feature}"), [("implies", join(implied))])
     }
