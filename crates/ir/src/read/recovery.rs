@@ -6,7 +6,7 @@
 use super::body::State;
 use super::scanner::Scanner;
 use super::{Name, Parsed, Reader, mentions};
-use crate::origin::Line;
+use crate::origin::{HeaderLine, Line};
 use crate::*;
 
 /// The opcode of an instruction that could not be read. No text spells it.
@@ -36,15 +36,17 @@ impl Reader<'_> {
         let end = line.code.start + code.len() as u32;
         let line = Line { code: Span { end, ..line.code }, end: self.scan.at as u32, ..line };
         match state {
-            _ if code.starts_with("bb.") => self.recover_label(line).map_or(state, State::Header),
+            _ if let Some(block) = self.recover_label(line) => State::Header(block),
             State::BeforeBlocks => state,
-            State::Header(block) if code.starts_with("liveins") => {
+            State::Header(block)
+                if code.starts_with("liveins") || code.starts_with("successors") =>
+            {
                 let names = self.registers_in(line.code).filter_map(|(_, reg)| reg.as_phys());
                 let live_ins = Vec::from_iter(names.map(|reg| LiveIn { reg, lanes: None }));
                 self.function[block].live_ins.extend(live_ins);
+                self.function.origin.blocks[block].header.push((HeaderLine::Other, line));
                 state
             }
-            State::Header(_) if code.starts_with("successors") => state,
             State::Header(block) | State::Code(block) => {
                 let inst = self.recover_instruction(block, false, line);
                 if code.ends_with('{') { State::Bundle(block, inst) } else { State::Code(block) }
@@ -58,10 +60,8 @@ impl Reader<'_> {
 
     fn recover_label(&mut self, line: Line) -> Option<Block> {
         let mut scan = Scanner::new(self.text, line.code);
-        scan.eat_str("bb.");
-        let Entity::Block(block) = self.entity(Name::Block(scan.number().ok()?)) else {
-            return None;
-        };
+        let number = scan.eat_str("bb.").then(|| scan.number().ok())??;
+        let Entity::Block(block) = self.entity(Name::Block(number)) else { return None };
         // The code behind a second label of one number gets a block of its own.
         let block = if self.function.layout.has_block(block) {
             self.function.new_block(None)

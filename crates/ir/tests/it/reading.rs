@@ -195,3 +195,39 @@ fn comments_go_and_strings_stay() {
         name: 'x # y'\nbody: |\n  bb.0:\n    INLINEASM &\"a; b\", 1 /* sideeffect */\n";
     assert_eq!(mirlathe_ir::without_comments(text), expected);
 }
+
+#[test]
+fn reading_goes_on_behind_each_syntax_error() {
+    let header = "stack:\n  - { id: x }\n  - { id: 1, size: 4 }\n";
+    let body = "bb.0:\n  liveins: $a $b\n  %0:c = A ...\n  B %0\nbb.1 (:\n  C .5\n  D";
+    let text = file(header, body) + "---\nname: g\nbody: |\n  bb.0:\n  E 1 2\n";
+    let (mut module, errors) = Module::parse_with_errors("", &*text).unwrap();
+    let lines =
+        errors.iter().map(|error| error.file.slice(error.file.line_of(error.span.unwrap())));
+    let wrong = ["- { id: x }", "liveins: $a $b", "%0:c = A ...", "bb.1 (:", "C .5", "E 1 2"];
+    assert_eq!(Vec::from_iter(lines.map(str::trim)), wrong);
+    let function = &mut module.functions[0];
+    assert_eq!((function.layout().blocks().count(), function.layout().all_insts().count()), (2, 4));
+    function.remove_inst(function.layout().all_insts().last().unwrap());
+    assert_eq!(module.print(), text.replace("    D\n", ""));
+}
+
+#[test]
+fn quoted_block_names_lose_their_quotes() {
+    let module = parse(&file("", "bb.0.\"a, b\" (align 4):\n  BR %bb.0.\"a, b\""));
+    let expected = "bb.0 (%ir-block.\"a, b\", align 4):\n    BR %bb.0\n";
+    assert!(module.print_with(REPRINT).contains(expected));
+}
+
+#[test]
+fn a_bare_comma_in_a_name_and_metadata_without_a_number_are_repaired() {
+    let header = "stack:\n  - { id: 0, name: a, b,,c, type: default, size: 4 }\n";
+    let mut module =
+        parse(&file(header, "bb.0:\n  A %stack.0.a, b,,c :: (load (s8), !range <0x5a>)"));
+    module.functions[0].repair();
+    let text = module.print();
+    assert!(
+        text.contains("name: 'a, b,,c', type") && text.contains("A %stack.0 :: (load (s8))"),
+        "{text}"
+    );
+}
