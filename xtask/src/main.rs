@@ -26,6 +26,7 @@ enum Task {
     Opcodes(xtask::opcodes::Args),
     RunPrograms(xtask::run_programs::Args),
     RunKernels(xtask::run_kernels::Args),
+    Regalloc(xtask::regalloc::Args),
     RunCoverage(xtask::run_coverage::Args),
     RdfCompare(rdf_compare::Args),
     /// Check what llc's passes do to real code, and count the verdicts.
@@ -59,6 +60,7 @@ fn main() -> anyhow::Result<()> {
         Task::Opcodes(args) => xtask::opcodes::run(&args),
         Task::RunPrograms(args) => xtask::run_programs::run(&args),
         Task::RunKernels(args) => xtask::run_kernels::run(&args),
+        Task::Regalloc(args) => xtask::regalloc::run(&args),
         Task::RunCoverage(args) => xtask::run_coverage::run(&args),
         Task::RdfCompare(args) => rdf_compare::run(&args),
         Task::CheckSurvey(args) => check_survey::run(&args),

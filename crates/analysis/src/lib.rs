@@ -6,9 +6,13 @@
 
 mod cfg;
 mod dominators;
+mod frequencies;
 mod frontier;
+mod intervals;
 mod live_virtuals;
 mod loops;
+mod next_uses;
+mod parallel_copy;
 mod pressure;
 pub mod rdf;
 pub mod registers;
@@ -17,8 +21,12 @@ mod virtual_flags;
 
 pub use cfg::Cfg;
 pub use dominators::Dominators;
+pub use frequencies::Frequencies;
 pub use frontier::iterated_frontier;
+pub use intervals::Intervals;
 pub use live_virtuals::{LiveVirtuals, VirtualAccess};
 pub use loops::Loops;
+pub use next_uses::{BlockUses, NextUses, distance_of};
+pub use parallel_copy::{CopyStep, sequence_copies};
 pub use pressure::Pressure;
 pub use virtual_flags::refresh_virtual_flags;

@@ -34,6 +34,8 @@ public:
       One.write(MF);
     place();
     Order.restore();
+    if (MF.getProperties().hasNoVRegs())
+      MRI.clearVirtRegs();
   }
 
 private:
@@ -123,8 +125,12 @@ private:
       const unsigned Number = In.number();
       const auto Size = In.number<uint64_t>();
       const Align Alignment = alignment();
+      const bool IsSpillSlot = In.word() == "spill-slot";
       In.State.StackObjectSlots[Number] =
-          Frame.CreateStackObject(Size, Alignment, In.is("spill-slot"));
+          Frame.CreateStackObject(Size, Alignment, IsSpillSlot, nullptr, stackID());
+    } else if (Verb == "spills") {
+      const Register Reg = In.reg();
+      spill(Reg, In.known(In.State.StackObjectSlots, In.number()));
     } else if (Verb == "resize-object") {
       const int Index = In.known(In.State.StackObjectSlots, In.number());
       Frame.setObjectSize(Index, In.number<int64_t>());
@@ -153,6 +159,30 @@ private:
       if (In.is(Key))
         return Which;
     In.fail("the property is not known");
+  }
+
+  uint8_t stackID() {
+    TargetStackID::Value ID = TargetStackID::Default;
+    yaml::Input Word(In.word());
+    yaml::EmptyContext None;
+    if (Word.setCurrentDocument())
+      yamlize(Word, ID, /*Required=*/true, None);
+    if (Word.error())
+      In.fail("the stack is not known");
+    return ID;
+  }
+
+  /// Makes a spill only for what the target notes of it.
+  void spill(Register Reg, int Slot) {
+    const TargetRegisterInfo *TRI = MF.getSubtarget().getRegisterInfo();
+    MachineBasicBlock &Entry = MF.front();
+    MF.getSubtarget().getInstrInfo()->storeRegToStackSlot(Entry, Entry.begin(), Reg, false, Slot,
+                                                          TRI->getMinimalPhysRegClass(Reg),
+#if LLVM_VERSION_MAJOR < 22
+                                                          TRI,
+#endif
+                                                          Register());
+    Entry.front().eraseFromParent();
   }
 
   Align alignment() {

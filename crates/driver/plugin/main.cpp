@@ -5,6 +5,7 @@
 //   edit PLACES   send each function, and wait for edits
 //   keep PLACES   send each function as llc would print it, and the IR at the end
 //   remove PASS   leave each run of the pass out
+//   bypass PASS   the same for each function to which an edit has given its registers
 //   watch         after every machine pass, send each function that changed
 // A place is `before=PASS,N` or `after=PASS,N`. Of several, with `|` between, the earliest counts.
 
@@ -14,6 +15,7 @@
 #include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/LegacyPassManagers.h"
 #include "llvm/PassInfo.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 
@@ -23,6 +25,35 @@ namespace mirlathe {
 namespace {
 
 enum class Task : uint8_t { Edit, Keep, Watch };
+
+/// Stands for one of LLVM's passes, and runs it on the functions that are not `Spared`.
+class Bypass : public FunctionPass {
+public:
+  Bypass(Pass *Wrapped, const DenseSet<const Function *> &Spared)
+      : FunctionPass(*static_cast<char *>(const_cast<void *>(Wrapped->getPassID()))),
+        Inner(static_cast<FunctionPass *>(Wrapped)), Spared(Spared) {}
+
+  StringRef getPassName() const override { return Inner->getPassName(); }
+  void getAnalysisUsage(AnalysisUsage &Usage) const override { Inner->getAnalysisUsage(Usage); }
+  bool doInitialization(Module &M) override { return Inner->doInitialization(M); }
+  bool doFinalization(Module &M) override { return Inner->doFinalization(M); }
+  void releaseMemory() override { Inner->releaseMemory(); }
+
+  bool runOnFunction(Function &F) override {
+    if (Spared.contains(&F))
+      return false;
+    PMDataManager &Manager = getResolver()->getPMDataManager();
+    if (!Inner->getResolver())
+      Inner->setResolver(new AnalysisResolver(Manager));
+    Inner->getResolver()->clearAnalysisImpls();
+    Manager.initializeAnalysisImpl(Inner.get());
+    return Inner->runOnFunction(F);
+  }
+
+private:
+  std::unique_ptr<FunctionPass> Inner;
+  const DenseSet<const Function *> &Spared;
+};
 
 /// One run of the code generator. It stands in for the pass manager while the pipeline is built.
 class Session : public ImmutablePass, public legacy::PassManagerBase {
@@ -50,7 +81,7 @@ public:
     if (is_contained(Plan, "remove " + Name)) {
       delete New;
     } else {
-      Passes.add(New);
+      Passes.add(is_contained(Plan, "bypass " + Name) ? new Bypass(New, Allocated) : New);
       if (HasCode && !IsImmutable && is_contained(Plan, "watch")) {
         addHook(Task::Watch, Watched++);
         Pipeline += "pass " + Run + "\n";
@@ -164,6 +195,8 @@ private:
     const TargetSubtargetInfo &Subtarget = MF.getSubtarget();
     Reader In(MF, Names, Targets.try_emplace(&Subtarget, Subtarget).first->second, Peer);
     Editor(MF, In).apply(Script);
+    if (MF.getProperties().hasNoVRegs())
+      Allocated.insert(&MF.getFunction());
     if (WasValid && !MF.verify(nullptr, nullptr, &OS, /*AbortOnError=*/false))
       Peer.fail("LLVM's verifier rejects `" + MF.getName() + "` after the passes:\n" +
                 StringRef(Complaints).substr(Complaints.find("*** Bad machine code")));
@@ -180,6 +213,7 @@ private:
   std::vector<std::string> Plan;
   StringMap<unsigned> Instances;
   DenseSet<unsigned> Placed;
+  DenseSet<const Function *> Allocated;
   std::string Pipeline;
   unsigned Watched = 0;
   bool HasCode = false, Keeps = false;

@@ -27,6 +27,9 @@ impl HandOver {
                 stop: Point::Before("phi-node-elimination"),
                 start: Point::Before("twoaddressinstruction"),
             },
+            (Stage::Allocation, _) => {
+                HandOver { stop: Point::Before("phi-node-elimination"), start: last_rewriter(arch) }
+            }
             (Stage::RdfOptimization, Some(pass)) => HandOver::around(pass),
             (Stage::RdfOptimization | Stage::AfterAllocation, _) => {
                 HandOver::at(own.after_allocation)
@@ -39,6 +42,9 @@ impl HandOver {
         match stage {
             Stage::Ssa => HandOver::at(Point::Before("phi-node-elimination")),
             Stage::PhiElimination => HandOver::for_stage(stage, arch),
+            Stage::Allocation => {
+                HandOver { start: fast_allocation(arch).start, ..HandOver::for_stage(stage, arch) }
+            }
             Stage::AfterAllocation | Stage::RdfOptimization => {
                 HandOver::at(fast_allocation(arch).start)
             }
@@ -59,7 +65,7 @@ impl HandOver {
 pub(crate) fn plugin_points(stage: Stage, arch: Arch) -> Vec<Point<'static>> {
     let unoptimized = HandOver::unoptimized(stage, arch).stop;
     match stage {
-        Stage::Ssa | Stage::PhiElimination => {
+        Stage::Ssa | Stage::PhiElimination | Stage::Allocation => {
             vec![HandOver::for_stage(stage, arch).stop, unoptimized]
         }
         Stage::AfterAllocation | Stage::RdfOptimization => {
@@ -75,11 +81,23 @@ pub(crate) fn plugin_points(stage: Stage, arch: Arch) -> Vec<Point<'static>> {
 /// LLVM's passes whose place those of `stage` take.
 pub(crate) fn replaced_passes(stage: Stage, arch: Arch) -> &'static [&'static str] {
     match stage {
-        Stage::Ssa | Stage::AfterAllocation => &[],
+        Stage::Ssa | Stage::Allocation | Stage::AfterAllocation => &[],
         Stage::PhiElimination => pipeline(arch).ssa_destruction,
         Stage::RdfOptimization => pipeline(arch).rdf_pass.as_slice(),
     }
 }
+
+/// LLVM's passes that must not touch a function which has come by its registers before them. The rest
+/// of LLVM's allocation stays, for the other functions, and finds nothing to do but its bookkeeping.
+pub(crate) const BYPASSED_ONCE_ALLOCATED: [&str; 7] = [
+    "register-coalescer",
+    "machine-scheduler",
+    "amdgpu-pre-ra-optimizations",
+    "si-wqm",
+    "si-optimize-exec-masking-pre-ra",
+    "si-form-memory-clauses",
+    "si-lower-sgpr-spills",
+];
 
 /// The first point with no virtual registers, under the greedy or the basic allocator.
 pub fn last_rewriter(arch: Arch) -> Point<'static> {

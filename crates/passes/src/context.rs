@@ -26,6 +26,9 @@ pub struct Report {
     pub counts: Vec<(&'static str, u64)>,
     /// Text that its own `dump` option asked for.
     pub dump: String,
+    /// Why it has left the function to LLVM, and where.
+    #[doc(hidden)]
+    pub declined: Option<(Span, String)>,
     /// Why it cannot do its work, and where. This ends the run.
     pub(crate) refusal: Option<(Option<Span>, String)>,
 }
@@ -112,6 +115,19 @@ impl<'a> Context<'a> {
     pub fn dump(&mut self, text: impl Display) {
         // Writing to a string cannot fail.
         let _ = write!(self.report.dump, "{text}");
+    }
+
+    /// Says that a lowering has left `function` as it is, for LLVM to do. The user is warned.
+    pub(crate) fn decline(&mut self, function: &Function, inst: Option<Inst>, reason: String) {
+        let span =
+            inst.and_then(|inst| function.inst_span(inst)).unwrap_or_else(|| function.span());
+        self.count("functions refused", 1);
+        self.report.declined = Some((span, reason));
+    }
+
+    /// The same surroundings, for work of which nothing is to be said.
+    pub(crate) fn silent(&self) -> Context<'a> {
+        Context { wants_remarks: false, report: Report::default(), ..*self }
     }
 
     /// Ends the run with an error, and no output. It is for a lowering that cannot be done: an

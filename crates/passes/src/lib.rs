@@ -12,6 +12,7 @@ mod pass;
 mod phi_elim;
 mod ptrue_coalesce;
 mod rdf_opt;
+mod regalloc;
 mod restore_epilog;
 mod runner;
 mod spill2reg;
@@ -35,4 +36,4 @@ macro_rules! table {
     };
 }
 
-table![ptrue_coalesce, rdf_opt, spill2reg, lower_control_flow, phi_elim, restore_epilog];
+table![ptrue_coalesce, rdf_opt, spill2reg, lower_control_flow, phi_elim, restore_epilog, regalloc];

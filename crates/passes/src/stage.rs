@@ -11,6 +11,8 @@ pub enum Stage {
     Ssa,
     /// In the place of PHI elimination, and on AMDGPU of control-flow lowering.
     PhiElimination,
+    /// In the place of all from PHI elimination to the end of register allocation.
+    Allocation,
     /// After register allocation, before the frame is laid out.
     AfterAllocation,
     /// In the place of Hexagon's RDF pass; on other targets after register allocation.

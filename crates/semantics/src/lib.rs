@@ -13,6 +13,7 @@
 #![warn(missing_docs)]
 
 pub mod aarch64;
+pub mod allocation;
 pub mod amdgpu;
 mod common;
 mod constraints;

@@ -18,6 +18,8 @@ pub enum Meaning {
     Copy,
     /// A real move of this operand.
     Move(usize),
+    /// Each of its first two operands gets what the other held.
+    Swap,
     /// `EXTRACT_SUBREG`
     ExtractSubreg,
     /// `INSERT_SUBREG`

@@ -66,6 +66,7 @@ const SLICE: &[&str] = &[
     "-p rdf-opt,spill2reg<force> --programs zlib,exceptions --machines x86-64 --flag=-g",
     "-p rdf-opt --programs zlib --machines aarch64 --cc-flag=--no-plugin --expect-changes",
     "-p phi-elim -n 2 --expect-changes",
+    "-p ssa-regalloc --programs pressure,exceptions --machines x86-64,aarch64 -n 1 --expect-changes",
     "--programs divergent -n 12",
 ];
 

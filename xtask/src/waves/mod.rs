@@ -6,7 +6,7 @@
 
 pub(crate) mod host;
 mod sabotage;
-mod size;
+pub(crate) mod size;
 mod trial;
 
 use std::collections::HashMap;

@@ -3,23 +3,26 @@
 use std::ops::AddAssign;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Size {
-    pub(super) instructions: u64,
-    pub(super) vgprs: u64,
+pub(crate) struct Size {
+    pub(crate) instructions: u64,
+    pub(crate) vgprs: u64,
+    /// In bytes for each lane.
+    pub(crate) scratch: u64,
     /// 0 for a function that is no kernel.
-    pub(super) occupancy: u64,
+    pub(crate) occupancy: u64,
 }
 
 impl AddAssign for Size {
     fn add_assign(&mut self, other: Size) {
         self.instructions += other.instructions;
         self.vgprs += other.vgprs;
+        self.scratch += other.scratch;
         self.occupancy += other.occupancy;
     }
 }
 
 /// The name and size of each function.
-pub(super) fn sizes(assembly: &str) -> Vec<(&str, Size)> {
+pub(crate) fn sizes(assembly: &str) -> Vec<(&str, Size)> {
     let (mut found, mut in_code): (Vec<(&str, Size)>, _) = (Vec::new(), false);
     for line in assembly.lines() {
         if let Some((_, name)) = line.split_once("; -- Begin function ") {
@@ -32,6 +35,7 @@ pub(super) fn sizes(assembly: &str) -> Vec<(&str, Size)> {
         let code = line.strip_prefix('\t').filter(|_| in_code);
         size.instructions += u64::from(code.is_some_and(|it| it.starts_with(char::is_alphabetic)));
         size.vgprs += number("; NumVgprs: ").unwrap_or(0);
+        size.scratch += number("; ScratchSize: ").unwrap_or(0);
         size.occupancy += number("; Occupancy: ").unwrap_or(0);
     }
     found

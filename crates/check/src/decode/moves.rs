@@ -60,6 +60,7 @@ impl Decoder<'_> {
             (Meaning::Undefined, _) => return self.undefine(known).map(|()| true),
             (_, Some(slot)) => self.spill(known, slot)?,
             _ if known.footprint.access.is_some() => false,
+            (Meaning::Swap, _) => self.swap(known).map(|()| true)?,
             (Meaning::Kill, _) => self.kill(known).map(|()| true)?,
             (Meaning::RegSequence | Meaning::InsertSubreg | Meaning::SubregToReg, _) => {
                 self.assemble(known).map(|()| true)?
@@ -206,6 +207,25 @@ impl Decoder<'_> {
             sources.push(Source::Literal(Literal::Zero, CELL_BITS));
         }
         self.assign(known, |_| sources).map(|()| true)
+    }
+
+    /// Each result gets the input that the other result names.
+    fn swap(&mut self, known: &Known) -> Decoded {
+        let Some((first, second)) = known.data.reg(0).zip(known.data.reg(1)) else {
+            return self.doubt("it has no two results");
+        };
+        let input = |of: &RegOperand| {
+            if known.data.reg(2).is_some_and(|it| it.reg == of.reg) { 2 } else { 3 }
+        };
+        let (for_second, location) = self.read_operand(&known.data, input(first))?;
+        let aside = Place::of(Part::low(Cell::Inside(self.inst), location.place.width()), false);
+        self.set(aside.clone(), for_second);
+        let (for_first, _) = self.read_operand(&known.data, input(second))?;
+        self.assign(known, |_| for_first)?;
+        let location = self.locate(second)?;
+        let to = self.destination(&location);
+        self.set(to, contents(&aside));
+        Ok(())
     }
 
     /// It emits nothing, so a physical register keeps its bits.

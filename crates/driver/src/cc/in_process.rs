@@ -12,7 +12,7 @@ use super::selection::Selection;
 use super::session::{Session, write_mir};
 use super::summary::{Direct, Summary};
 use crate::clang::{Command, llc_flags};
-use crate::handover::{HandOver, plugin_points, replaced_passes};
+use crate::handover::{BYPASSED_ONCE_ALLOCATED, HandOver, plugin_points, replaced_passes};
 use crate::plugin::{self, Failure, Kept, Message, Plan, Plugin, Sending, converse};
 use crate::process::Job;
 use crate::tools;
@@ -62,8 +62,14 @@ fn plan(
     replaces_all: bool,
 ) -> (Plan, Vec<Stop>) {
     let groups = [Stage::Ssa, Stage::PhiElimination, Stage::AfterAllocation].map(|group| {
-        let members =
-            selection.stages.iter().filter(|it| it.1.min(Stage::AfterAllocation) == group);
+        let group_of = |stage: Stage| {
+            if stage == Stage::Allocation {
+                Stage::PhiElimination
+            } else {
+                stage.min(Stage::AfterAllocation)
+            }
+        };
+        let members = selection.stages.iter().filter(|it| group_of(it.1) == group);
         let stage = members.clone().map(|it| it.1).max().unwrap_or(group);
         (stage, Vec::from_iter(members.map(|it| it.0)))
     });
@@ -86,6 +92,9 @@ fn plan(
         // The functions that our lowering is not given still need LLVM's.
         if replaces_all || stage != Stage::PhiElimination {
             replaced_passes(stage, selection.arch).iter().for_each(|pass| plan.remove(pass));
+        }
+        if stage == Stage::Allocation {
+            BYPASSED_ONCE_ALLOCATED.iter().for_each(|pass| plan.bypass(pass));
         }
         stops.push(Stop { stage, passes, point, kept: before.zip(after).map(Into::into) });
     }

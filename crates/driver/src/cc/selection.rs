@@ -35,6 +35,11 @@ pub(super) fn select(
     if stages.is_empty() && !listed.is_empty() {
         return Err(Direct::NoPass);
     }
+    if stages.iter().any(|it| it.1 == Stage::Allocation) {
+        // The allocator lowers by itself, so that LLVM gets a function which it refuses as it was.
+        stages.retain(|it| it.1 != Stage::PhiElimination);
+        return Ok(Selection { arch, stages });
+    }
     incomplete_lowering(listed, arch)
         .map_or(Ok(Selection { arch, stages }), |all| Err(Direct::Incomplete(all)))
 }

@@ -23,6 +23,11 @@ impl Plan {
         self.lines.push(format!("remove {pass}"));
     }
 
+    /// LLVM's `pass` is to be left out for the functions to which an edit has given their registers.
+    pub(crate) fn bypass(&mut self, pass: &str) {
+        self.lines.push(format!("bypass {pass}"));
+    }
+
     /// Each function is to be sent after each pass that changes it.
     pub(crate) fn watch(&mut self) {
         self.lines.push("watch".to_owned());

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use mirlathe_ir::{Block, BlockAttribute, Function, Inst, Property, Reg, StackKind, Successors};
-use mirlathe_targets::{Properties, Subtarget};
+use mirlathe_targets::{Properties, Subtarget, state};
 
 use super::instruction::{Numbers, Sending, Writer};
 
@@ -33,6 +33,7 @@ pub(crate) fn script(
     script.header()?;
     script.registers()?;
     script.frame()?;
+    script.spills();
     script.layout();
     script.code(sending)?;
     after.layout().blocks().try_for_each(|block| script.block(block))?;
@@ -55,7 +56,10 @@ impl Script<'_> {
     fn header(&mut self) -> Result<(), String> {
         let [old, new] = [self.before, self.after].map(Function::header);
         let is_property = |key| PROPERTIES.iter().any(|property| property.key() == key);
-        let mut keys = old.keys().chain(new.keys()).filter(|&key| !is_property(key));
+        let is_derived =
+            |key| key == "registers" || key == "machineFunctionInfo" && self.has_only_new_spills();
+        let mut keys =
+            old.keys().chain(new.keys()).filter(|&key| !is_property(key) && !is_derived(key));
         if let Some(key) = keys.find(|key| old.raw(key) != new.raw(key)) {
             return Err(format!("`{key}` has changed"));
         }
@@ -67,6 +71,29 @@ impl Script<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the target's state differs only in what it says of spills, which LLVM learns from the code.
+    fn has_only_new_spills(&self) -> bool {
+        let is_other =
+            |entry: &&(String, _)| state::key(self.subtarget, None, &entry.0) != state::Key::Grows;
+        let [old, new] = [self.before, self.after]
+            .map(|it| it.info().machine_function_info.iter().filter(is_other));
+        old.eq(new)
+    }
+
+    /// LLVM notes that a function spills vectors as it makes such a spill, so it is told to make one.
+    fn spills(&mut self) {
+        let [had, has] = [self.before, self.after]
+            .map(|it| it.info().target_text("hasSpilledVGPRs") == Some("true"));
+        let mut slots = self
+            .after
+            .stack_objects()
+            .map(|it| &self.after[it])
+            .filter(|it| it.declared && it.kind == StackKind::SpillSlot);
+        if let Some(slot) = slots.next().filter(|_| has && !had) {
+            self.lines.push(format!("spills vgpr0 {}", slot.id));
+        }
     }
 
     fn registers(&mut self) -> Result<(), String> {
@@ -118,7 +145,7 @@ impl Script<'_> {
             (expected.size, expected.alignment) = (new.size, new.alignment);
             expected.declared = new.declared;
             if old.is_none() && new.kind != StackKind::VariableSized {
-                (expected.id, expected.kind) = (new.id, new.kind);
+                (expected.id, expected.kind, expected.stack_id) = (new.id, new.kind, new.stack_id);
             }
             if expected != *new || new.fixed || (new.declared && new.size == 0) {
                 let name = self.after.name_of(mirlathe_ir::Entity::Stack(object));
@@ -128,7 +155,11 @@ impl Script<'_> {
             }
             let shape = format!("{} {} {}", new.id, new.size, new.alignment.unwrap_or(1));
             self.lines.push(match old {
-                None => format!("object {shape} {}", new.kind.word()),
+                None => format!(
+                    "object {shape} {} {}",
+                    new.kind.word(),
+                    new.stack_id.map_or("default", |it| it.as_str())
+                ),
                 Some(_) if new.declared => format!("resize-object {shape}"),
                 Some(_) => format!("remove-object {}", new.id),
             });

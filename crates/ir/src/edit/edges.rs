@@ -146,6 +146,12 @@ impl Function {
         Ok(())
     }
 
+    /// Whether [`Function::split_edge`] can lead the edge from `from` to `to` through a new block.
+    #[doc(hidden)]
+    pub fn can_split_edge(&self, from: Block, to: Block, flow: &dyn Flow) -> bool {
+        self.ways(from, to, flow).is_ok()
+    }
+
     /// Puts a new block on the edge from `from` to `to`, with the live-ins of `to`. It is laid out
     /// so as to need no jump if that can be done.
     pub fn split_edge(

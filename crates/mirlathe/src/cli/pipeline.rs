@@ -221,6 +221,14 @@ impl Observer for Reporter<'_> {
             if !outcome.report.dump.is_empty() {
                 report::line(outcome.report.dump.trim_end());
             }
+            if let Some((span, reason)) = &outcome.report.declined {
+                let text = format!(
+                    "{} leaves `{}` to LLVM: {reason}",
+                    pass.name,
+                    function.name().escape_debug()
+                );
+                Message::new(Severity::Warning, text).at(function.source(), Some(*span), "").emit();
+            }
             let remarks = outcome.report.remarks.iter();
             if let Some(history) = &mut self.history {
                 let note =

@@ -11,6 +11,7 @@ mod output;
 mod page;
 mod project;
 mod reduce;
+mod regalloc;
 mod released;
 mod restart;
 mod runner;

@@ -9,8 +9,8 @@ mod emit;
 mod plan;
 
 use mirlathe_ir::{Function, Inst};
+use mirlathe_semantics::Machine;
 use mirlathe_semantics::amdgpu::{Masks, Pseudo};
-use mirlathe_semantics::{Instructions, Machine};
 use mirlathe_targets::Arch;
 
 use crate::{Change, Context, Form, Options, Pass, PassInfo, Purpose, Stage};
@@ -34,39 +34,47 @@ pub(crate) fn build(_: &Options) -> Box<dyn Pass> {
 struct LowerControlFlow;
 
 /// The pseudo that cannot be lowered, and why.
-struct Refusal(Inst, String);
+pub(crate) struct Refusal(pub(crate) Inst, pub(crate) String);
 
 impl Pass for LowerControlFlow {
     fn run(&self, function: &mut Function, context: &mut Context) -> Change {
-        let Some((machine, masks)) =
-            Machine::new(context.subtarget).zip(Masks::new(context.subtarget))
-        else {
+        if Masks::new(context.subtarget).is_none() {
             context.refuse(function, None, "the target has no table");
-            return Change::None;
-        };
-        let insts = function.layout().all_insts();
-        let pseudos: Vec<_> =
-            insts.filter_map(|inst| Some((inst, Pseudo::of(&function[inst])?))).collect();
-        let instructions = machine.decode_all(function);
-        let lowered = refuse_strangers(function, &instructions)
-            .and_then(|()| plan::plan(function, context.subtarget, masks, &instructions, &pseudos))
-            .and_then(|sites| emit::emit(function, context, masks, &instructions, &sites));
-        if let Err(Refusal(inst, reason)) = lowered {
-            context.refuse(function, inst, reason);
         }
-        Change::from(!pseudos.is_empty())
+        lower(function, context).unwrap_or_else(|Refusal(inst, reason)| {
+            context.refuse(function, inst, reason);
+            Change::None
+        })
     }
+}
+
+pub(crate) fn lower(function: &mut Function, context: &mut Context) -> Result<Change, Refusal> {
+    let Some((machine, masks)) = Machine::new(context.subtarget).zip(Masks::new(context.subtarget))
+    else {
+        return Ok(Change::None);
+    };
+    let insts = function.layout().all_insts();
+    let pseudos: Vec<_> =
+        insts.filter_map(|inst| Some((inst, Pseudo::of(&function[inst])?))).collect();
+    refuse_strangers(function, &machine)?;
+    if pseudos.is_empty() {
+        return Ok(Change::None);
+    }
+    let instructions = machine.decode_all(function);
+    let sites = plan::plan(function, context.subtarget, masks, &instructions, &pseudos)?;
+    emit::emit(function, context, masks, &instructions, &sites)?;
+    Ok(Change::Made)
 }
 
 /// An unknown instruction that names a block may be a pseudo of a later LLVM. Left in, it would be
 /// lost, since this pass runs in the place of the one that lowers it.
-fn refuse_strangers(function: &Function, instructions: &Instructions) -> Result<(), Refusal> {
+fn refuse_strangers(function: &Function, machine: &Machine) -> Result<(), Refusal> {
     let is_stranger = |&inst: &Inst| {
         let data = &function[inst];
-        instructions[inst].is_none()
+        data.blocks().next().is_some()
             && Pseudo::of(data).is_none()
             && !data.is_phi()
-            && data.blocks().next().is_some()
+            && machine.decode(function, data).is_none()
     };
     let stranger = function.layout().all_insts().find(is_stranger);
     stranger.map_or(Ok(()), |inst| {

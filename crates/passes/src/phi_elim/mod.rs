@@ -53,11 +53,11 @@ impl Pass for PhiElim {
 }
 
 /// Outside SSA form llc requires the header to say that there are call frames. Its own files do.
-fn declare_call_frames(function: &mut Function, context: &Context) {
+pub(crate) fn declare_call_frames(function: &mut Function, context: &Context) {
     let frames = Properties::CALL_FRAME_SETUP | Properties::CALL_FRAME_DESTROY;
     let is_frame =
         |inst| context.subtarget.opcode(&function[inst]).is_some_and(|opcode| opcode.is(frames));
-    if !function.info().frame.adjusts_stack && function.layout().all_insts().any(is_frame) {
+    if function.layout().all_insts().any(is_frame) && !function.info().frame.adjusts_stack {
         let (header, frame) = (function.header_mut(), Step::Key("frameInfo"));
         if !header.set(&[frame, Step::Key("adjustsStack")], "true") {
             header.set(&[frame], "{ adjustsStack: true }");

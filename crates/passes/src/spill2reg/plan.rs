@@ -71,8 +71,10 @@ impl Planner<'_> {
         candidates.sort_by_cached_key(|&index| verdicts[index].value.length_per_access());
         for index in candidates {
             let Verdict { value, outcome, .. } = &mut verdicts[index];
-            if let Some(vector) = vectors.iter_mut().find(|vector| vector.is_free(&value.ranges)) {
-                vector.take(&value.ranges);
+            let is_free =
+                |it: &&mut Vector| !value.ranges.iter().any(|range| it.taken.meets(range));
+            if let Some(vector) = vectors.iter_mut().find(is_free) {
+                vector.taken.extend(value.ranges.iter().cloned());
                 *outcome = Ok(vector.name);
             }
         }

@@ -1,9 +1,9 @@
 //! One line of positions through the function, and where on it each vector register is taken.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use mirlathe_analysis::Intervals;
 use mirlathe_analysis::registers::{Effects, Lane, LaneSet, Lanes, Liveness, statements};
 use mirlathe_ir::{Block, Function, Inst, Operand, Symbol};
 use mirlathe_semantics as semantics;
@@ -53,8 +53,7 @@ pub(super) struct Vector {
     pub(super) name: Symbol,
     /// Whether the function itself writes the register.
     pub(super) is_written: bool,
-    /// Disjoint ranges: the last position of each, by its first.
-    taken: BTreeMap<Position, Position>,
+    pub(super) taken: Intervals,
 }
 
 impl Vector {
@@ -84,30 +83,15 @@ impl Vector {
                     let writes = survey.low.iter().any(|lane| written.contains(lane.index()));
                     survey.is_written |= writes && !access.reaches_unnamed;
                     if writes || hides_call {
-                        survey.take(at, at);
+                        survey.taken.insert(at..=at);
                     }
                 }
                 until = at - 1;
             });
             surveys.iter_mut().for_each(|it| it.take_if_live(liveness.live_in(block), top, until));
         }
-        let vector = |Survey { name, is_written, taken, .. }| Vector {
-            name,
-            is_written,
-            taken: taken.into_iter().collect(),
-        };
+        let vector = |Survey { name, is_written, taken, .. }| Vector { name, is_written, taken };
         surveys.into_iter().map(vector).collect()
-    }
-
-    pub(super) fn is_free(&self, ranges: &[RangeInclusive<Position>]) -> bool {
-        ranges.iter().all(|range| {
-            let before = self.taken.range(..=range.end()).next_back();
-            before.is_none_or(|(_, last)| last < range.start())
-        })
-    }
-
-    pub(super) fn take(&mut self, ranges: &[RangeInclusive<Position>]) {
-        self.taken.extend(ranges.iter().map(|range| (*range.start(), *range.end())));
     }
 }
 
@@ -119,25 +103,18 @@ struct Survey<'a> {
     /// A value there needs only the XMM part.
     low: &'a [Lane],
     is_written: bool,
-    taken: Vec<(Position, Position)>,
+    taken: Intervals,
 }
 
 impl<'a> Survey<'a> {
     fn new(name: Symbol, lanes: &'a Lanes) -> Survey<'a> {
         let (whole, low) = (lanes.written(name), lanes.of(name));
-        Survey { name, whole, low, is_written: false, taken: Vec::new() }
-    }
-
-    fn take(&mut self, first: Position, last: Position) {
-        match self.taken.last_mut() {
-            Some(later) if later.0 <= last + 1 => later.0 = first,
-            _ => self.taken.push((first, last)),
-        }
+        Survey { name, whole, low, is_written: false, taken: Intervals::default() }
     }
 
     fn take_if_live(&mut self, live: &LaneSet, first: Position, last: Position) {
         if self.whole.iter().any(|lane| live.contains(lane.index())) {
-            self.take(first, last);
+            self.taken.insert(first..=last);
         }
     }
 }

@@ -74,6 +74,21 @@ fn lane_spill(written: &Written) -> Option<LaneSpill> {
     Some(LaneSpill { vector, scalar, lane: lane?.try_into().ok()? })
 }
 
+/// The instruction that moves `scalar` to one lane of `vector`, or back.
+pub fn lane_spill_instruction(scalar: Reg, vector: Reg, lane: usize, is_store: bool) -> InstData {
+    let lane = Operand::imm(lane as i64);
+    match is_store {
+        true => InstData::new(
+            "SI_SPILL_S32_TO_VGPR",
+            [Operand::def(vector), Operand::using(scalar), lane, Operand::using(vector)],
+        ),
+        false => InstData::new(
+            "SI_RESTORE_S32_FROM_VGPR",
+            [Operand::def(scalar), Operand::using(vector), lane],
+        ),
+    }
+}
+
 fn meaning(written: &Written) -> Option<Meaning> {
     let (data, lanes) = (written.data, wave_size(written.subtarget));
     Some(match written.name() {
@@ -82,6 +97,7 @@ fn meaning(written: &Written) -> Option<Meaning> {
         "S_MOV_B64_IMM_PSEUDO" | "V_MOV_B64_PSEUDO" => Meaning::Constant(data.imm(1)? as u64),
         "S_CBRANCH_EXECZ" => Meaning::BranchOnLanes { taken_when_idle: true },
         "S_CBRANCH_EXECNZ" => Meaning::BranchOnLanes { taken_when_idle: false },
+        "V_SWAP_B32" if written.same_register(0, 3) && written.same_register(1, 2) => Meaning::Swap,
         "WWM_COPY" => Meaning::WholeWaveMove,
         _ if written.is(Family::SpillsWholeWave) && data.imm(3) == Some(0) => {
             Meaning::WholeWaveMove
@@ -262,7 +278,11 @@ impl Isa for Amdgpu {
     /// A write to the low half of a word may clear the high one.
     fn above(&self, written: &Written, reg: PhysReg) -> Above {
         let table = written.table();
-        let is_half = table.minimal_class(reg).is_none_or(|class| table.class_bits(class) == 16);
+        // To find the least class is slow, and most registers plainly are no halves.
+        let is_whole = table.units(reg).len() > 1 && table.in_allocatable_class(reg)
+            || table.register_name(reg) == "scc";
+        let is_half =
+            !is_whole && table.minimal_class(reg).is_none_or(|class| table.class_bits(class) == 16);
         let is_true16 =
             written.subtarget.has_feature("real-true16") && written.in_class(reg, "vgpr_16");
         if is_true16 || !is_half { Above::Kept } else { Above::Unknown }

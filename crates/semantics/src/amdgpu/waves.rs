@@ -18,7 +18,8 @@ impl Masks {
             && sources.any(|(_, source)| self.is_per_lane(function, source.reg))
     }
 
-    fn is_save(self, inst: &InstData) -> bool {
+    /// Whether `inst` is what [`Masks::save`] makes.
+    pub fn is_save(self, inst: &InstData) -> bool {
         inst.operands.first().is_some_and(|to| self.save(to.clone()).operands == inst.operands)
     }
 }

@@ -113,6 +113,9 @@ fn meaning(written: &Written) -> Option<Meaning> {
         "KMOVBkk" | "KMOVBkk_EVEX" => Some(Meaning::ZeroExtend(8)),
         "KMOVWkk" | "KMOVWkk_EVEX" => Some(Meaning::ZeroExtend(16)),
         "KMOVDkk" | "KMOVDkk_EVEX" => Some(Meaning::ZeroExtend(32)),
+        "XCHG64rr" if written.same_register(0, 2) && written.same_register(1, 3) => {
+            Some(Meaning::Swap)
+        }
         "VZEROUPPER" => Some(Meaning::ClearsFrom(128)),
         _ if written.is(Family::MovesLow32) => Some(Meaning::ZeroExtend(32)),
         _ if written.is(Family::MovesLow64) => Some(Meaning::ZeroExtend(64)),

@@ -41,7 +41,10 @@ pub(super) fn compile(
         let read = io::stdin().read_to_end(stdin.insert(Vec::new()));
         read.map_err(|cause| Error::File { path: "standard input".into(), cause })?;
     }
-    let result = if let Some(what) = tested::untested_in_command(compiler) {
+    // A restart could not hand llc the functions that the allocator refuses.
+    let allocation =
+        stages.iter().any(|it| it.1 == Stage::Allocation).then(|| "register allocation".to_owned());
+    let result = if let Some(what) = allocation.or_else(|| tested::untested_in_command(compiler)) {
         Err(Fallback::Direct(Direct::Untested(what)))
     } else if stdin.is_none() && fs::metadata(compiler.input()).is_ok_and(|it| !it.is_file()) {
         Err(Fallback::Direct(Direct::Stream))
