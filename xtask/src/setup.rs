@@ -21,6 +21,7 @@ const FOR_TESTS: &[&str] = &[
     "make",
     "nlohmann-json3-dev",
     "chromium",
+    "neovim",
     "libc6-dev-arm64-cross",
     "libgcc-12-dev-arm64-cross",
     "libstdc++-12-dev-arm64-cross",

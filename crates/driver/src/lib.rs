@@ -7,6 +7,7 @@ mod cache;
 pub mod cc;
 pub mod claims;
 mod clang;
+pub mod editor;
 pub mod extractor;
 pub mod handover;
 mod installation;

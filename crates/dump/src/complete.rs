@@ -235,6 +235,30 @@ fn frame(function: &mut Function, subtarget: &Subtarget, gaps: &mut Gaps) {
     // Once registers are allocated, it matters which of them the caller wants kept, and by whom.
     let is_allocated = function.computed(Property::NoVRegs) == Some(true);
     gaps.extend((calls || is_allocated).then_some(Gap::Frame));
-    gaps.extend((subtarget.arch() == Some(Arch::Amdgpu)).then_some(Gap::TargetState));
+    if subtarget.arch() == Some(Arch::Amdgpu) {
+        gaps.insert(Gap::TargetState);
+        stack_registers(function);
+    }
     gaps.extend(code(function).flat_map(InstData::globals).next().map(|_| Gap::Globals));
+}
+
+/// On AMDGPU the header reserves the registers of the stack. The usual ones are taken for those, if the
+/// code names them and the allocator has not used them.
+fn stack_registers(function: &mut Function) {
+    const USUAL: [(&str, &str); 3] = [
+        ("scratchRSrcReg", "sgpr0_sgpr1_sgpr2_sgpr3"),
+        ("frameOffsetReg", "sgpr33"),
+        ("stackPtrOffsetReg", "sgpr32"),
+    ];
+    let keys = USUAL.iter().filter_map(|&(key, name)| {
+        let operands = code(function).flat_map(InstData::regs).map(|(_, operand)| operand);
+        let mut own = operands.filter(|operand| operand.reg == Reg::phys(name)).peekable();
+        let is_reserved =
+            own.peek().is_some() && own.all(|it| !it.flags.contains(RegFlags::RENAMABLE));
+        is_reserved.then(|| format!("{key}: '${name}'"))
+    });
+    let keys = Vec::from_iter(keys).join(", ");
+    if !keys.is_empty() {
+        function.header_mut().set(&[Step::Key("machineFunctionInfo")], &format!("{{ {keys} }}"));
+    }
 }

@@ -24,7 +24,7 @@ impl Form {
         let is_yaml = first.starts_with("---") || keys_in_line(first).any(|(_, key)| key == "name");
         if is_yaml && (has("body:") || !has(OPENING)) {
             None
-        } else if has(OPENING) && !has("\nbody:") {
+        } else if has(OPENING) {
             Some(Form::Log)
         } else {
             (is_code(code_of(first)) && !has("\nname:")).then_some(Form::Paste)

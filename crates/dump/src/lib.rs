@@ -31,6 +31,7 @@ use self::gaps::Gap;
 pub use self::gaps::NEVER_HELD;
 pub use self::log::{Dump, Heading, dumps};
 use self::stubs::Stubs;
+pub use self::stubs::triple;
 
 /// Why there is no MIR.
 #[derive(Debug, thiserror::Error)]
@@ -66,7 +67,7 @@ pub fn convert(
         Form::Paste => vec![choice.of_paste(text)?],
     };
     let mut spec = flags.clone();
-    spec.triple = spec.triple.or_else(|| stubs::triple(text).map(str::to_owned));
+    spec.triple = spec.triple.or_else(|| triple(text).map(str::to_owned));
     let is_named = spec.names_arch() || table.is_some();
     if !is_named {
         let unknown = Target::new(&TargetSpec::of_triple(UNKNOWN));
@@ -101,7 +102,9 @@ fn write(
                 Vec::from_iter(gaps.iter().map(|it| it.text())).join("; ")
             );
         }
-        text += &function.print_with(Style { reprint: true, spelling: Some(target) });
+        let printed = function.print_with(Style { reprint: true, spelling: Some(target) });
+        text +=
+            &printed.replacen("\nbody:", &format!("\n{}body:", tables::registers(&function)), 1);
         text += "...\n";
     }
     let spec = Some(target.spec()).filter(|_| target.triple() != UNKNOWN).unwrap_or_default();

@@ -20,7 +20,9 @@ pub(crate) fn respell<'a>(line: &'a str, table: Option<Table>, gaps: &mut Gaps) 
 /// The mask for `$a $b and 8 more...`: a dump shows the first registers, and counts the others.
 fn mask(list: &str, table: Option<Table>, gaps: &mut Gaps) -> String {
     let shown = Vec::from_iter(list.split(' ').filter(|word| word.starts_with('$')));
-    let more = list.split(' ').find_map(|word| word.parse::<usize>().ok()).unwrap_or(0);
+    let count = list.split(' ').find_map(|word| word.parse::<usize>().ok());
+    // Without its function at hand, LLVM does not even count.
+    let more = count.unwrap_or(if list.contains("...") { usize::MAX } else { 0 });
     let mut known = Vec::new();
     if let Some(table) = table {
         let is_like = |&mask: &_| {
@@ -36,7 +38,7 @@ fn mask(list: &str, table: Option<Table>, gaps: &mut Gaps) -> String {
     let name =
         table.and_then(|it| known.iter().map(|&mask| it.mask_name(mask)).min_by_key(|it| it.len()));
     name.map(str::to_owned).unwrap_or_else(|| {
-        gaps.extend((more > 0 || list.contains("...")).then_some(Gap::Masks));
+        gaps.extend((more > 0).then_some(Gap::Masks));
         format!("CustomRegMask({})", shown.join(","))
     })
 }

@@ -22,8 +22,8 @@ pub(crate) struct Stubs {
     globals: BTreeMap<(Option<u32>, Symbol), bool>,
 }
 
-/// The triple that a log's IR names.
-pub(crate) fn triple(log: &str) -> Option<&str> {
+/// The triple that IR names, alone or in a log.
+pub fn triple(log: &str) -> Option<&str> {
     let triple = log.split_once("target triple = \"")?.1.split(['"', '\n']).next()?;
     Some(triple).filter(|triple| !triple.is_empty())
 }
@@ -114,9 +114,10 @@ impl Stubs {
             let list = attributes.get(&*format!("@{name}")).unwrap_or(&"");
             lines.push(format!("define void @{name}(){} {{", kept(list, spec)));
             lines.push("  unreachable".to_owned());
-            let blocks = self.blocks.get(&name).into_iter().flatten();
-            lines
-                .extend(blocks.flat_map(|block| [format!("{block}:"), "  unreachable".to_owned()]));
+            for block in self.blocks.get(&name).into_iter().flatten() {
+                let taking = format!("  store ptr blockaddress(@{name}, %{block}), ptr null");
+                lines.extend([format!("{block}:"), taking, "  unreachable".to_owned()]);
+            }
             lines.push("}".to_owned());
         }
         lines.iter().map(|line| format!("  {line}\n")).collect()

@@ -1,6 +1,6 @@
 //! The lines above a dump's first block, as the keys of a MIR function.
 
-use mirlathe_ir::quoted;
+use mirlathe_ir::{Function, VReg, VRegName, quoted};
 use mirlathe_targets::{Arch, Subtarget};
 
 /// The rows that have been found.
@@ -102,6 +102,21 @@ fn typed(value: &str, bytes: i64) -> String {
 fn list(key: &str, indent: &str, rows: impl IntoIterator<Item = String>) -> String {
     let rows: String = rows.into_iter().map(|row| format!("{indent}  - {{ {row} }}\n")).collect();
     if rows.is_empty() { rows } else { format!("{key}:\n{rows}") }
+}
+
+/// The key `registers`, if it is needed. Without it llc numbers the registers by their first mention,
+/// and the allocator, for one, goes by their order.
+pub(crate) fn registers(function: &Function) -> String {
+    let row = |vreg: VReg| match (function[vreg].name, function[vreg].class) {
+        (VRegName::Number(id), Some(class)) => Some((id, class)),
+        _ => None,
+    };
+    let mut rows = Vec::from_iter(function.vregs().filter_map(row));
+    if rows.is_sorted() {
+        return String::new();
+    }
+    rows.sort();
+    list("registers", "", rows.iter().map(|(id, class)| format!("id: {id}, class: {class}")))
 }
 
 impl<'a> Tables<'a> {

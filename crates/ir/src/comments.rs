@@ -30,7 +30,9 @@ pub fn without_comments(text: &str) -> String {
         let indent = line.len() - code.len();
         scalar = scalar
             .filter(|&outer| code.is_empty() || indent > outer || code.starts_with([';', '#']));
-        let marker = if scalar.is_some() && !code.starts_with('#') { b';' } else { b'#' };
+        // The IR's debug records only look like comments.
+        let is_yaml = code.starts_with('#') && !code.starts_with("#dbg_");
+        let marker = if scalar.is_some() && !is_yaml { b';' } else { b'#' };
         let kept = line[..comment_start(line, marker).unwrap_or(line.len())].trim_end();
         if scalar.is_none() && kept.trim_end_matches(['-', '+']).ends_with('|') {
             scalar = Some(indent);

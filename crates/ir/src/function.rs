@@ -332,6 +332,13 @@ impl Function {
         self.header_line_span(block, HeaderLine::LiveIns)
     }
 
+    /// The lines of the header of `block` that were not understood.
+    #[doc(hidden)]
+    pub fn unknown_lines(&self, block: Block) -> impl Iterator<Item = Span> {
+        let lines = self.origin.blocks[block].header.iter();
+        lines.filter(|(kind, _)| *kind == HeaderLine::Other).map(|(_, line)| line.code)
+    }
+
     fn header_line_span(&self, block: Block, wanted: HeaderLine) -> Option<Span> {
         let lines = &self.origin.blocks[block].header;
         lines.iter().find(|(kind, _)| *kind == wanted).map(|(_, line)| line.code)

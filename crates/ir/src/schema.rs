@@ -1,5 +1,8 @@
-//! The keys that some LLVM, from 14 to its main branch, takes in a function's header.
+//! The keys and flags that some LLVM, from 14 to its main branch, takes.
 
+use crate::inst::INST_FLAG_WORDS;
+use crate::memory::MEM_FLAG_WORDS;
+use crate::operand::REG_FLAG_WORDS;
 use crate::source::lines;
 use crate::{Header, Span};
 
@@ -62,6 +65,21 @@ pub fn known_keys(section: Option<&str>) -> impl Iterator<Item = &'static str> +
         Some(_) => "",
     };
     keys.split_ascii_whitespace()
+}
+
+/// The flags of an instruction.
+pub fn instruction_flags() -> impl Iterator<Item = &'static str> {
+    INST_FLAG_WORDS.iter().map(|row| row.0)
+}
+
+/// The flags of a register.
+pub fn register_flags() -> impl Iterator<Item = &'static str> {
+    REG_FLAG_WORDS.iter().map(|row| row.0)
+}
+
+/// The flags of a memory operand that every target has.
+pub fn memory_flags() -> impl Iterator<Item = &'static str> {
+    MEM_FLAG_WORDS.iter().map(|row| row.0)
 }
 
 /// The keys in one line of YAML, with their offsets. It takes no parser, so any line will do.

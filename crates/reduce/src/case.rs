@@ -3,10 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use mirlathe_ir::{Function, Module, ReadError, Style};
+use mirlathe_analysis::verify::Finding;
+use mirlathe_ir::{Function, Module, ReadError, Style, without_comments};
 use mirlathe_targets::Target;
 
 use crate::input::Input;
+use crate::reductions::has_code;
 use crate::score::Score;
 
 /// A file, read and scored.
@@ -15,6 +17,8 @@ pub struct Case {
     pub(crate) module: Module,
     pub(crate) score: Score,
     pub(crate) input: Arc<Input>,
+    /// A syntax error of the input may be the point of the test. No candidate may add one.
+    syntax_errors: usize,
 }
 
 /// How large a file is.
@@ -31,16 +35,21 @@ pub struct Size {
 }
 
 impl Case {
-    /// Begins with `module`, which should be [`without_comments`](mirlathe_ir::without_comments).
-    pub fn new(module: Module, target: &Target) -> Case {
+    /// Begins with the file `text`, less its comments, in which a test's patterns would match.
+    pub fn new(name: &str, text: &str, target: &Target) -> Result<Case, ReadError> {
+        let (module, errors) = Module::parse_with_errors(name, without_comments(text))?;
         let input = Arc::new(Input::new(&module, target));
-        Case { score: Score::of(&module, &input), module, input }
+        Ok(Case { score: Score::of(&module, &input), module, input, syntax_errors: errors.len() })
     }
 
     /// The same input with another text.
     pub(crate) fn with_text(&self, text: String) -> Result<Case, ReadError> {
-        let module = Module::parse(self.module.source().name(), text)?;
-        Ok(Case { score: Score::of(&module, &self.input), module, input: self.input.clone() })
+        let (module, errors) = Module::parse_with_errors(self.module.source().name(), text)?;
+        let (score, syntax_errors) = (Score::of(&module, &self.input), errors.len());
+        match errors.into_iter().nth(self.syntax_errors) {
+            Some(error) => Err(error),
+            None => Ok(Case { score, module, input: self.input.clone(), syntax_errors }),
+        }
     }
 
     /// The same code in llc's spelling.
@@ -52,8 +61,14 @@ impl Case {
         )
     }
 
-    pub(crate) fn has_new_errors(&self) -> bool {
-        self.module.functions.iter().any(|it| !self.input.new_errors(&self.module, it).is_empty())
+    /// An error of a kind that the input did not have.
+    pub(crate) fn new_error(&self) -> Option<Finding> {
+        self.module.functions.iter().find_map(|it| self.input.new_errors(&self.module, it).pop())
+    }
+
+    /// Whether it has no machine instruction, but code in its IR.
+    pub fn is_all_ir(&self) -> bool {
+        self.size().instructions == 0 && self.module.ir.as_ref().is_some_and(has_code)
     }
 
     /// The file's text.

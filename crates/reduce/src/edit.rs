@@ -40,6 +40,8 @@ pub(crate) struct Edit<'a> {
     pub(crate) function: &'a mut Function,
     pub(crate) subtarget: &'a Subtarget,
     pub(crate) pick: &'a mut Picker,
+    /// The function before the edit.
+    pub(crate) before: &'a Function,
     /// The file before the edit.
     pub(crate) module: &'a Module,
     pub(crate) input: &'a Input,

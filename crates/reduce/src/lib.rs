@@ -18,4 +18,4 @@ mod speculation;
 pub use case::{Case, Size};
 pub use engine::{Gain, Options, Summary, reduce};
 pub use oracle::{Counts, Error, Observer, Oracle, Verdict};
-pub use reductions::{REDUCTIONS, Reduction, prune_ir};
+pub use reductions::{REDUCTIONS, Reduction, prune_ir, renumber, tidy, without_paths};

@@ -58,6 +58,9 @@ pub trait Observer: Sync {
     /// A reduction begins.
     fn started(&self, _reduction: &'static str) {}
 
+    /// A candidate is not tested, because of this error.
+    fn discarded(&self, _error: &str) {}
+
     /// A test has ended.
     fn tested(&self, _counts: Counts) {}
 

@@ -3,7 +3,7 @@
 //! The verifier says what is broken, and each kind of error has a fix-up. Errors of a kind that the
 //! input had are left alone. What cannot be repaired is discarded later, untested.
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntityRef, EntitySet};
 use mirlathe_analysis::Cfg;
 use mirlathe_analysis::verify::{Finding, Rule, Subject};
 use mirlathe_ir::*;
@@ -19,6 +19,13 @@ const ATTEMPTS: usize = 4;
 pub(crate) enum Fixup {
     Undef,
     LiveIn,
+}
+
+fn defined_vregs(function: &Function) -> EntitySet<VReg> {
+    let operands = function.layout().all_insts().flat_map(|inst| function[inst].regs());
+    let mut defined = EntitySet::new();
+    defined.extend(operands.filter(|(_, it)| it.is_def()).filter_map(|(_, it)| it.reg.as_virt()));
+    defined
 }
 
 impl Edit<'_> {
@@ -60,14 +67,12 @@ impl Edit<'_> {
         self.function.insert_inst(place, self.implicit_def(RegOperand::new(vreg, RegFlags::DEF)));
     }
 
-    /// A register with a type cannot be `undef`, so it gets a definition instead.
+    /// A register with a type cannot be `undef`, so it gets a definition instead. One that had no
+    /// definition before the edit is the input's own error.
     fn repair_lost_definitions(&mut self) {
-        let insts = self.insts();
-        let operands = insts.iter().flat_map(|&inst| self.function[inst].regs());
-        let mut defined = EntitySet::new();
-        defined
-            .extend(operands.filter(|(_, it)| it.is_def()).filter_map(|(_, it)| it.reg.as_virt()));
-        for inst in insts {
+        let (mut defined, was_defined) = (defined_vregs(self.function), defined_vregs(self.before));
+        defined.extend(self.before.vregs().filter(|&vreg| !was_defined.contains(vreg)));
+        for inst in self.insts() {
             let reads = self.function[inst].regs().filter(|(_, operand)| operand.reads());
             let reads: Vec<_> =
                 reads.filter_map(|(index, it)| Some((index, it.reg.as_virt()?))).collect();
@@ -185,20 +190,28 @@ impl Edit<'_> {
     }
 
     /// Gives each PHI one input for each predecessor. A new input repeats one that was lost, in the
-    /// hope that its value still arrives.
+    /// hope that its value still arrives. An input that was missing or stray before the edit stays so.
     pub(crate) fn repair_phis(&mut self) {
-        let cfg = Cfg::new(self.function, self.subtarget);
+        let [cfg, old] = [&*self.function, self.before].map(|it| Cfg::new(it, self.subtarget));
         for block in self.blocks() {
             for phi in self.function.phis(block).collect::<Vec<_>>() {
                 let data = &self.function[phi];
                 let Some(&result) = data.reg(0) else { continue };
-                let (kept, lost): (Vec<_>, Vec<_>) =
-                    data.phi_inputs().partition(|(_, from)| cfg.predecessors(block).contains(from));
+                let is_own = phi.index() < self.before.inst_capacity();
+                let had = |from: Block| self.before[phi].phi_inputs().any(|input| input.1 == from);
+                let was_amiss = |from: Block| {
+                    let is_there = self.function.layout().has_block(from);
+                    is_own && is_there && old.predecessors(block).contains(&from) != had(from)
+                };
+                let (kept, lost): (Vec<_>, Vec<_>) = (data.phi_inputs()).partition(|&(_, from)| {
+                    cfg.predecessors(block).contains(&from) || was_amiss(from)
+                });
                 let spare = lost.first().map_or_else(
                     || Operand::using(result.reg),
                     |&(at, _)| data.operands[at].clone(),
                 );
-                let is_new = |from: &&Block| kept.iter().all(|(_, old)| old != *from);
+                let is_new =
+                    |from: &&Block| kept.iter().all(|(_, old)| old != *from) && !was_amiss(**from);
                 let added = cfg
                     .predecessors(block)
                     .iter()

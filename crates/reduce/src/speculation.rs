@@ -103,15 +103,19 @@ impl<O: Oracle> Speculator<'_, O> {
             lock(&self.counts).repeated += 1;
             return Ok(None);
         }
-        let case = match best.with_text(text) {
+        let read = match best.with_text(text) {
             Ok(case) if case.score >= best.score => return Ok(None),
-            Ok(case) if !case.has_new_errors() => case,
+            Ok(case) => match case.new_error() {
+                Some(error) => Err(format!("{}: {}", error.summary, error.detail)),
+                None => Ok(case),
+            },
             Err(error) if self.abort_on_unreadable => return Err(Error::Unreadable(error.message)),
-            _ => {
-                lock(&self.counts).invalid += 1;
-                lock(&self.failed).insert(hash);
-                return Ok(None);
-            }
+            Err(error) => Err(error.message),
+        };
+        let Ok(case) = read.inspect_err(|why| self.observer.discarded(why)) else {
+            lock(&self.counts).invalid += 1;
+            lock(&self.failed).insert(hash);
+            return Ok(None);
         };
         let verdict = self.oracle.test(case.text(), token)?;
         if verdict == Verdict::Uninteresting {

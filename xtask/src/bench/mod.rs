@@ -2,7 +2,9 @@
 
 mod campaigns;
 mod check;
+mod crashes;
 mod inside;
+mod lsp;
 mod rdf;
 mod reading;
 mod reduce;
@@ -29,6 +31,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("run", run::run),
     ("sizes", sizes::run),
     ("reduce", reduce::run),
+    ("crashes", crashes::run),
+    ("lsp", lsp::run),
     ("rdf-opt", rdf::scaling),
     ("cc", inside::building),
     ("audit-time", inside::auditing),

@@ -1,25 +1,21 @@
 //! Results that are written before the inputs are read, and so must not overlap one.
 
 use mirlathe_ir::{Inst, Reg, RegFlags, RegOperand};
+use mirlathe_targets::PhysReg;
 
 use super::{Rule, Verifier};
 
-impl Verifier<'_> {
-    pub(super) fn early_clobbers(&mut self) {
-        // Only the table tells which inputs are tied. A bundle's head just sums up its members.
-        for inst in self.function.layout().all_insts() {
-            if self.opcode(inst).is_some_and(|opcode| opcode.name() != "BUNDLE") {
-                self.early_clobbers_of(inst);
-            }
-        }
-    }
+/// Whether a register is known to hold a value.
+type Holds<'a> = &'a dyn Fn(PhysReg) -> bool;
 
+impl Verifier<'_> {
     /// Implicit inputs do not count: they are there for liveness, and name more than is read.
-    fn early_clobbers_of(&mut self, inst: Inst) {
-        let (data, opcode) = (&self.function[inst], self.opcode(inst));
+    pub(super) fn early_clobbers(&mut self, inst: Inst, holds: Holds) {
+        // Only the table tells which inputs are tied. A bundle's head just sums up its members.
+        let data = &self.function[inst];
+        let Some(opcode) = self.opcode(inst).filter(|_| data.opcode != "BUNDLE") else { return };
         let is_early = |&(index, operand): &(usize, &RegOperand)| {
-            let is_listed =
-                || opcode.and_then(|it| it.operand(index)).is_some_and(|it| it.early_clobber);
+            let is_listed = || opcode.operand(index).is_some_and(|it| it.early_clobber);
             operand.is_def() && (operand.flags.contains(RegFlags::EARLY_CLOBBER) || is_listed())
         };
         for (def, result) in data.regs().filter(is_early) {
@@ -30,7 +26,8 @@ impl Verifier<'_> {
                     && !input.is_implicit()
                     && !ties.contains(&(def, index))
             });
-            if let Some((index, _)) = inputs.find(|(_, input)| self.overlap(result, input)) {
+            if let Some((index, _)) = inputs.find(|(_, input)| self.clobbers(result, input, holds))
+            {
                 let summary = "an early-clobber result overlaps an input";
                 let detail = format!("operand {index} reads it");
                 self.report_operand(Rule::EarlyClobber, (inst, def), summary, &detail);
@@ -38,12 +35,17 @@ impl Verifier<'_> {
         }
     }
 
-    fn overlap(&self, a: &RegOperand, b: &RegOperand) -> bool {
-        let physical = self.subtarget.physical(a.reg).zip(self.subtarget.physical(b.reg));
-        match (self.subtarget.table().zip(physical), a.reg) {
-            (Some((table, (a, b))), _) => table.overlap(a, b) && !table.is_constant(a),
-            (None, Reg::None) => false,
-            (None, _) => a.reg == b.reg && self.lanes_of(a) & self.lanes_of(b) != 0,
-        }
+    /// The allocator may put a result on those lanes of an input that are undefined.
+    fn clobbers(&self, result: &RegOperand, input: &RegOperand, holds: Holds) -> bool {
+        let physical = self.subtarget.physical(result.reg).zip(self.subtarget.physical(input.reg));
+        let Some((table, (written, read))) = self.subtarget.table().zip(physical) else {
+            let share_lanes = self.lanes_of(result) & self.lanes_of(input) != 0;
+            return result.reg != Reg::None && result.reg == input.reg && share_lanes;
+        };
+        let is_within =
+            |reg| table.units(reg).all(|unit| table.units(written).any(|it| it == unit));
+        let mut parts = table.sub_registers(read).map(|(_, part)| part);
+        !table.is_constant(written)
+            && (is_within(read) || parts.any(|it| holds(it) && is_within(it)))
     }
 }

@@ -90,7 +90,7 @@ pub enum Subject {
     Inst(Inst),
     /// An operand, by its index.
     Operand(Inst, usize),
-    /// A piece of the header's text.
+    /// A piece of the text.
     Text(Span),
 }
 
@@ -266,7 +266,6 @@ fn examine(module: &Module, function: &Function, subtarget: &Subtarget, warns: b
         verifier.virtual_registers();
         if warns {
             verifier.unwritten_reads();
-            verifier.early_clobbers();
         }
     }
     let mut findings = verifier.findings;

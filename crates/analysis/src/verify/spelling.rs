@@ -6,6 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Rule, Subject, Suggestion, Verifier};
 
+const NO_SUCH_KEY: &str = "llc knows no such key";
+
 /// The one of `known` that is nearest to `wrong`, if a slip of the hand can explain the difference.
 fn nearest(wrong: &str, known: impl Iterator<Item = &'static str>) -> Option<&'static str> {
     let most = if wrong.len() < 8 { 1 } else { 2 };
@@ -54,7 +56,42 @@ impl Verifier<'_> {
         let mut guesses = FxHashMap::default();
         for inst in self.function.layout().all_insts() {
             self.opcode_name(inst, &mut guesses);
+            self.target_flag_names(inst);
             self.flag_names(inst);
+        }
+        let function = self.function;
+        for span in function.layout().blocks().flat_map(|block| function.unknown_lines(block)) {
+            let key = function.source().slice(span).split(':').next().unwrap_or("").trim();
+            let right = nearest(key, ["liveins", "successors"].into_iter()).filter(|&it| it != key);
+            self.near_miss(Subject::Text(span), NO_SUCH_KEY, key, right);
+        }
+    }
+
+    /// Warns of `wrong` only if it is like a known name. Any other is taken to be from a newer LLVM or a fork.
+    fn near_miss(
+        &mut self,
+        subject: Subject,
+        summary: &'static str,
+        wrong: &str,
+        right: Option<&'static str>,
+    ) {
+        if right.is_some() {
+            self.report(Rule::Spelling, subject, summary, wrong);
+            self.suggest_just(wrong, right);
+        }
+    }
+
+    fn flag_names(&mut self, inst: Inst) {
+        let data = &self.function[inst];
+        let words = |list: Option<Symbol>| list.into_iter().flat_map(|it| it.as_str().split(' '));
+        let of_registers = data.regs().flat_map(|(_, operand)| words(operand.other_flags));
+        let of_memory = data.memory.iter().flat_map(|access| words(access.other_flags));
+        let all = (words(data.other_flags)
+            .map(|it| (it, nearest(it, schema::instruction_flags()))))
+        .chain(of_registers.map(|it| (it, nearest(it, schema::register_flags()))))
+        .chain(of_memory.map(|it| (it, nearest(it, schema::memory_flags()))));
+        for (wrong, right) in all {
+            self.near_miss(Subject::Inst(inst), "llc knows no such flag", wrong, right);
         }
     }
 
@@ -64,26 +101,23 @@ impl Verifier<'_> {
             let right = nearest(key, schema::known_keys(section));
             // Each target has keys of its own there.
             if right.is_some() || section != Some("machineFunctionInfo") {
-                self.report(Rule::Spelling, Subject::Text(span), "llc knows no such key", key);
+                self.report(Rule::Spelling, Subject::Text(span), NO_SUCH_KEY, key);
                 self.suggest_just(key, right);
             }
         }
     }
 
-    /// An opcode that is like no other is taken to be from a newer LLVM or a fork.
     fn opcode_name(&mut self, inst: Inst, guesses: &mut FxHashMap<Symbol, Option<&'static str>>) {
         let data = &self.function[inst];
         let is_unknown = self.opcode(inst).is_none() && !data.is_unread();
         let Some(table) = self.subtarget.table().filter(|_| is_unknown) else { return };
         let name = data.opcode.as_str();
         let guess = || nearest(name, table.opcodes().map(|opcode| opcode.name()));
-        if let Some(right) = *guesses.entry(data.opcode).or_insert_with(guess) {
-            self.report(Rule::Spelling, Subject::Inst(inst), "the table has no such opcode", name);
-            self.suggest_just(name, Some(right));
-        }
+        let right = *guesses.entry(data.opcode).or_insert_with(guess);
+        self.near_miss(Subject::Inst(inst), "the table has no such opcode", name, right);
     }
 
-    fn flag_names(&mut self, inst: Inst) {
+    fn target_flag_names(&mut self, inst: Inst) {
         let Some(known) = self.subtarget.arch().map(Arch::operand_flags) else { return };
         for (index, flag) in target_flags(&self.function[inst]) {
             if !known.clone().any(|name| name == flag) {

@@ -7,6 +7,7 @@
 
 mod capture;
 mod outcome;
+mod resident;
 mod sys;
 mod watchdog;
 
@@ -102,6 +103,7 @@ pub struct Job {
     dir: Option<PathBuf>,
     stdin: Option<Vec<u8>>,
     limits: Limits,
+    resident: Option<u64>,
     cancel: Option<Cancel>,
     watchdog: Option<Watchdog>,
     inherited: Option<Inherited>,
@@ -117,6 +119,7 @@ impl Job {
             dir: None,
             stdin: None,
             limits: Limits::default(),
+            resident: None,
             cancel: None,
             watchdog: None,
             inherited: None,
@@ -159,6 +162,11 @@ impl Job {
     pub fn time_limit(mut self, time: Duration) -> Self {
         self.limits.time = Some(time);
         self
+    }
+
+    /// Kills the command once one of its processes holds more than `bytes` of memory.
+    pub(crate) fn resident_limit(self, bytes: Option<u64>) -> Self {
+        Job { resident: bytes, ..self }
     }
 
     /// Lets `cancel` stop the command.
@@ -226,7 +234,7 @@ impl Job {
                 let _ = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), options));
                 let _ = announce_end.write_all(b"!");
             });
-            let result = waiter.and_then(|_| self.watch(start, &ended, &mut streams));
+            let result = waiter.and_then(|_| self.watch(pid, start, &ended, &mut streams));
             let _ = kill_process_group(pid, Signal::KILL);
             let _ = child.kill();
             result
@@ -249,13 +257,16 @@ impl Job {
     /// Collects output until the command ends (`None`) or has to be stopped.
     fn watch(
         &self,
+        group: Pid,
         start: Instant,
         ended: &PipeReader,
         streams: &mut [Capture; 2],
     ) -> io::Result<Option<Ending>> {
+        let mut looked = start;
         loop {
             let left = self.limits.time.map(|limit| limit.saturating_sub(start.elapsed()));
-            let timeout = left.and_then(|left| Timespec::try_from(left).ok());
+            let pause = left.into_iter().chain(self.resident.map(|_| resident::INTERVAL)).min();
+            let timeout = pause.and_then(|pause| Timespec::try_from(pause).ok());
             let mut fds = vec![PollFd::new(ended, PollFlags::IN)];
             fds.extend(self.cancel.iter().map(|cancel| PollFd::new(&cancel.0.0, PollFlags::IN)));
             let pipes = streams.iter().filter_map(Capture::pipe);
@@ -270,6 +281,13 @@ impl Job {
                 return Ok(Some(Ending::Cancelled));
             } else if left == Some(Duration::ZERO) {
                 return Ok(Some(Ending::TimedOut));
+            } else if let Some(most) =
+                self.resident.filter(|_| looked.elapsed() >= resident::INTERVAL)
+            {
+                if resident::largest(group) > most {
+                    return Ok(Some(Ending::Signalled(libc::SIGKILL)));
+                }
+                looked = Instant::now();
             }
             for stream in streams.iter_mut() {
                 stream.read_some();

@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 /// How a command ended. It displays as the end of a sentence about the command.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Ending {
     /// It exited with this status.
     Exited(i32),

@@ -1,14 +1,17 @@
 //! A command line with a place for the candidate's path.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use crate::process::{Job, shell_quote};
+use serde::{Deserialize, Serialize};
+
+use super::lit;
+use crate::process::Job;
 
 const PLACE: &str = "{}";
 
 /// A program and its arguments.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Command {
     words: Vec<OsString>,
     /// Whether `{}` in a word stands for the path. If not, the path comes last.
@@ -59,14 +62,30 @@ impl Command {
         self
     }
 
+    pub(super) fn with_triple(&self, triple: &str) -> Command {
+        let mut command = self.clone();
+        command.words.insert(1, format!("-mtriple={triple}").into());
+        command
+    }
+
+    pub(super) fn program(&self) -> &OsStr {
+        self.words.first().map_or(OsStr::new(""), |program| program)
+    }
+
     /// An llc command that writes its result to standard output.
     pub(super) fn to_stdout(&self) -> Command {
         self.without(&["o"]).with(["-o", "-"])
     }
 
+    /// The job, in the environment that llvm-reduce gives. Naming the frames of a crash takes LLVM many
+    /// times as long as the crash.
+    pub(super) fn quick_job(&self, path: &Path) -> Job {
+        self.job(path).env("LLVM_DISABLE_SYMBOLIZATION", "1").env("LLVM_DISABLE_CRASH_REPORT", "1")
+    }
+
     /// Whether the program looks like llc, and so takes its flags.
     pub(super) fn is_llc(&self) -> bool {
-        let name = self.words.first().and_then(|program| Path::new(program).file_name());
+        let name = Path::new(self.program()).file_name();
         name.is_some_and(|name| name.to_string_lossy().starts_with("llc"))
     }
 
@@ -81,19 +100,28 @@ impl Command {
         Job::new(words.next().unwrap_or_default()).args(words)
     }
 
-    /// The command as a `RUN:` line has it.
+    /// The command as a `RUN:` line has it: programs go by their plain names, and other files are
+    /// looked for beside the test.
     pub(super) fn for_lit(&self) -> String {
+        let program = match Path::new(self.program()) {
+            _ if self.is_llc() => "llc".to_owned(),
+            path if path.is_absolute() => {
+                lit::word(&path.file_name().unwrap_or_default().to_string_lossy())
+            }
+            path => lit::word(&path.to_string_lossy()),
+        };
         let spell = |word: &OsString| match self.has_place {
             true if word == PLACE => "%s".to_owned(),
-            true => lit_word(&word.to_string_lossy()).replace(PLACE, "%s"),
-            false => lit_word(&word.to_string_lossy()),
+            true => lit::argument(&word.to_string_lossy()).replace(PLACE, "%s"),
+            false => lit::argument(&word.to_string_lossy()),
         };
-        let words = self.words.iter().map(spell).chain((!self.has_place).then(|| "%s".to_owned()));
-        words.collect::<Vec<_>>().join(" ")
+        let mut words = vec![program];
+        words.extend(self.words.iter().skip(1).map(spell));
+        // llc takes its input anywhere, and tests have it last.
+        if self.is_llc() && words.iter().any(|word| word == "%s") || !self.has_place {
+            words.retain(|word| word != "%s");
+            words.push("%s".to_owned());
+        }
+        words.join(" ")
     }
-}
-
-/// `text` as one word on one line, which neither lit nor a shell expands.
-pub(super) fn lit_word(text: &str) -> String {
-    shell_quote(text.replace(['\n', '\r'], " ")).replace('%', "%%")
 }

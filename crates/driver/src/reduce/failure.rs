@@ -5,14 +5,14 @@
 //! program.
 
 use std::fmt;
-use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use serde::{Deserialize, Serialize};
 
+use super::wording::{Wording, literal, opcode, pattern};
 use crate::process::{Ending, Outcome};
 
 /// How a command failed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     cause: Cause,
     /// The pass that was running, or after which the verifier complained.
@@ -20,22 +20,18 @@ pub struct Failure {
     is_crash: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Cause {
     TimeOut,
     Assertion(String),
-    Verifier(String),
-    Fatal(String),
+    Unreachable(String),
+    Verifier(Wording),
+    Fatal(Wording),
+    /// The sanitizer and the kind of error, such as `AddressSanitizer: heap-use-after-free`.
+    Sanitizer(String),
     /// With the last error before it, and the innermost frame of the stack.
-    Signal(Ending, Option<String>, Option<String>),
-    Exit(Ending, Option<String>),
-}
-
-macro_rules! pattern {
-    ($text:literal) => {{
-        static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new($text).expect("it is valid"));
-        &*PATTERN
-    }};
+    Signal(Ending, Option<Wording>, Option<String>),
+    Exit(Ending, Option<Wording>),
 }
 
 /// What follows `marker` on each line that has it.
@@ -43,33 +39,12 @@ fn after<'t>(text: &'t str, marker: &'static str) -> impl DoubleEndedIterator<It
     text.lines().filter_map(move |line| Some(line.split_once(marker)?.1.trim()))
 }
 
-/// The opcode in a line that shows an instruction.
-fn opcode(line: &str) -> Option<&str> {
-    let code = line.split_once(" = ").map_or(line, |(_, code)| code);
-    code.split([' ', '\t']).find(|word| word.starts_with(|c: char| c.is_ascii_uppercase()))
-}
-
-/// `message` without what depends on the rest of the file.
-fn essence(message: &str) -> String {
-    let message = message.split(" (in function").next().unwrap_or(message);
-    if let Some((start, code)) =
-        message.split_once(": ").filter(|(_, code)| code.contains(['%', '$']))
-    {
-        return format!("{start}: {}", opcode(code).unwrap_or("_"));
-    }
-    pattern!(r"in function [^:]*: |'[^']*'|[%$@][\w.]+|\b(0x[[:xdigit:]]+|t?\d+)\b")
-        .replace_all(message, "_")
-        .into_owned()
-}
-
 /// Each of the verifier's complaints, with the opcode that it is about.
-fn complaints(text: &str) -> impl Iterator<Item = String> {
+fn complaints(text: &str) -> impl Iterator<Item = Wording> {
     text.split("*** Bad machine code: ").skip(1).map(|report| {
-        let message = essence(report.split(" ***").next().unwrap_or(report));
-        match after(report, "- instruction:").next().and_then(opcode) {
-            Some(opcode) => format!("{message}, at {opcode}"),
-            None => message,
-        }
+        let mut wording = Wording::of(report.split(" ***").next().unwrap_or(report));
+        wording.opcode = after(report, "- instruction:").next().and_then(opcode).map(str::to_owned);
+        wording
     })
 }
 
@@ -90,21 +65,25 @@ impl Failure {
         let text = outcome.stderr_text();
         let running =
             after(&text, "Running pass ").next_back().and_then(|it| it.split(['\'', '"']).nth(1));
-        let assertion = || {
-            let unreachable =
-                after(&text, "UNREACHABLE executed").map(|it| format!("unreachable {it}"));
-            after(&text, "Assertion ").map(str::to_owned).chain(unreachable).next()
-        };
-        let error = || after(&text, "error: ").next().map(essence);
+        let first = |marker| after(&text, marker).next();
+        let error = || first("error: ").map(Wording::of);
         let (cause, pass) = match outcome.ending {
             Ending::Exited(0) | Ending::Cancelled => return None,
             Ending::TimedOut => (Cause::TimeOut, None),
             _ if let Some(complaint) = complaints(&text).next() => {
                 (Cause::Verifier(complaint), after(&text, "# After ").next().or(running))
             }
-            _ if let Some(assertion) = assertion() => (Cause::Assertion(assertion), running),
-            _ if let Some(message) = after(&text, "LLVM ERROR: ").next() => {
-                (Cause::Fatal(essence(message)), running)
+            _ if let Some(text) = first("Assertion ") => {
+                (Cause::Assertion(text.to_owned()), running)
+            }
+            _ if let Some(place) = first("UNREACHABLE executed") => {
+                (Cause::Unreachable(place.to_owned()), running)
+            }
+            _ if let Some(message) = first("LLVM ERROR: ") => {
+                (Cause::Fatal(Wording::of(message)), running)
+            }
+            _ if let Some(report) = pattern!(r"ERROR: (\w+Sanitizer: [\w-]+)").captures(&text) => {
+                (Cause::Sanitizer(report[1].to_owned()), running)
             }
             Ending::Signalled(_) => {
                 (Cause::Signal(outcome.ending, error(), innermost_frame(&text)), running)
@@ -135,6 +114,36 @@ impl Failure {
         }
     }
 
+    /// The patterns by which FileCheck knows it.
+    pub(super) fn checks(&self) -> Vec<String> {
+        let error = |error: &Option<Wording>| error.as_ref().map(|it| it.line_pattern("error: "));
+        match &self.cause {
+            Cause::TimeOut => Vec::new(),
+            Cause::Assertion(text) => vec![format!("Assertion {}", literal(text))],
+            Cause::Unreachable(_) => vec!["UNREACHABLE executed".to_owned()],
+            Cause::Verifier(wording) => {
+                let at = wording
+                    .opcode
+                    .iter()
+                    .map(|it| format!("- instruction:{{{{.*}}}}{}", literal(it)));
+                std::iter::once(wording.pattern("Bad machine code: ")).chain(at).collect()
+            }
+            Cause::Fatal(wording) => vec![wording.line_pattern("LLVM ERROR: ")],
+            Cause::Sanitizer(kind) => vec![kind.clone()],
+            Cause::Signal(_, before, _) => {
+                let pass =
+                    self.pass.iter().map(|it| format!("Running pass {{{{.}}}}{}", literal(it)));
+                error(before).into_iter().chain(pass).collect()
+            }
+            Cause::Exit(_, message) => error(message).into_iter().collect(),
+        }
+    }
+
+    /// Whether llc goes on behind it, and fails only at its end.
+    pub(super) fn is_late(&self) -> bool {
+        matches!(self.cause, Cause::Exit(..))
+    }
+
     pub(super) fn is_time_out(&self) -> bool {
         self.cause == Cause::TimeOut
     }
@@ -145,6 +154,8 @@ impl fmt::Display for Failure {
         match &self.cause {
             Cause::TimeOut => write!(f, "the command ran out of time"),
             Cause::Assertion(text) => write!(f, "assertion {text}"),
+            Cause::Unreachable(place) => write!(f, "unreachable code {place}"),
+            Cause::Sanitizer(kind) => f.write_str(kind),
             Cause::Verifier(text) => write!(f, "the verifier reports \"{text}\""),
             Cause::Fatal(text) => write!(f, "LLVM ERROR: {text}"),
             Cause::Signal(ending, error, _) | Cause::Exit(ending, error) => {

@@ -7,7 +7,7 @@ use mirlathe_ir::Module;
 use mirlathe_targets::{Table, Target, TargetSpec};
 use regex_lite::Regex;
 
-use super::command::lit_word;
+use super::lit::{self, Language};
 use super::{Command, Error, Failure};
 use crate::process::{Ending, Job, Outcome};
 
@@ -15,7 +15,12 @@ use crate::process::{Ending, Job, Outcome};
 #[derive(Clone, Debug)]
 pub enum Goal {
     /// The command exits with status 0.
-    Script(Command),
+    Script {
+        /// The command.
+        command: Command,
+        /// Whether LLVM is left to name the frames of a crash, and to report it.
+        symbolizes: bool,
+    },
     /// The command fails: in any way until a first run has shown which, and then in that way.
     Fails(Command, Option<Failure>),
     /// The command's output, standard or error, matches.
@@ -89,18 +94,13 @@ impl Goal {
     ) -> Result<Judgement, Error> {
         let mut runs = Vec::new();
         let mut start = |command: &Command, symbols: bool| -> Result<Outcome, Error> {
-            let job = command.job(path);
-            // Naming the frames of a crash takes LLVM many times as long as the crash.
-            let outcome = run(if symbols {
-                job.clone()
-            } else {
-                job.clone().env("LLVM_DISABLE_SYMBOLIZATION", "1")
-            })?;
+            let job = if symbols { command.job(path) } else { command.quick_job(path) };
+            let outcome = run(job.clone())?;
             runs.push((job, outcome.clone()));
             Ok(outcome)
         };
         let holds = match self {
-            Goal::Script(command) => start(command, true)?.success(),
+            Goal::Script { command, symbolizes } => start(command, *symbolizes)?.success(),
             Goal::Fails(command, None) => Failure::of(&start(command, false)?).is_some(),
             Goal::Fails(command, Some(failure)) => failure.recurs_in(&start(command, false)?),
             Goal::Matches(command, pattern) => {
@@ -139,7 +139,7 @@ impl Goal {
     /// The commands that it runs.
     pub fn commands(&self) -> &[Command] {
         match self {
-            Goal::Script(command)
+            Goal::Script { command, .. }
             | Goal::Fails(command, _)
             | Goal::Matches(command, _)
             | Goal::Miscompiles(command, _) => std::slice::from_ref(command),
@@ -147,10 +147,28 @@ impl Goal {
         }
     }
 
+    /// The same with each of its commands as `change` makes it.
+    pub fn with_commands(
+        mut self,
+        change: impl Fn(&Command) -> Result<Command, Error>,
+    ) -> Result<Goal, Error> {
+        let commands = match &mut self {
+            Goal::Script { .. } => &mut [],
+            Goal::Fails(command, _) | Goal::Matches(command, _) | Goal::Miscompiles(command, _) => {
+                std::slice::from_mut(command)
+            }
+            Goal::Disagree(commands, _) => commands,
+        };
+        for command in commands {
+            *command = change(command)?;
+        }
+        Ok(self)
+    }
+
     /// What is amiss when it does not hold.
     pub fn lack(&self) -> &'static str {
         match self {
-            Goal::Script(_) => "the test does not exit with status 0",
+            Goal::Script { .. } => "the test does not exit with status 0",
             Goal::Fails(..) => "the command does not fail on it",
             Goal::Matches(..) => "the command's output does not match",
             Goal::Miscompiles(..) => {
@@ -168,25 +186,19 @@ impl Goal {
     /// Comments for the top of the result that say how to see what it shows.
     pub fn run_lines(&self) -> String {
         let lines = match self {
-            Goal::Script(_) => Vec::new(),
-            Goal::Fails(command, failure) => {
-                let discards = command.is_llc() && !command.has_flag("o");
-                let prefix = failure.as_ref().map_or("", Failure::lit_prefix);
-                vec![format!(
-                    "{prefix}{}{}",
-                    command.for_lit(),
-                    if discards { " -o /dev/null" } else { "" }
-                )]
+            Goal::Script { .. } | Goal::Fails(_, None) => Vec::new(),
+            Goal::Fails(command, Some(failure)) => {
+                return lit::expecting(command, failure, Language::Mir);
             }
             Goal::Matches(command, pattern) => {
                 vec![
                     format!("{} > %t 2>&1 || true", command.for_lit()),
-                    format!("grep -E -e {} %t", lit_word(pattern.as_str())),
+                    format!("grep -E -e {} %t", lit::word(pattern.as_str())),
                 ]
             }
             Goal::Miscompiles(command, _) => {
                 let flags = TargetSpec::from_words(command.words()).flags();
-                let flags: String = flags.iter().map(|flag| lit_word(flag) + " ").collect();
+                let flags: String = flags.iter().map(|flag| lit::word(flag) + " ").collect();
                 vec![
                     format!("{} > %t", command.for_lit()),
                     format!("not mirlathe check {flags}%s %t"),

@@ -1,16 +1,21 @@
-//! From an llc command that fails on IR to MIR on which one pass fails in the same way.
+//! From IR on which llc fails to MIR on which one pass fails in the same way.
 //!
-//! llc prints a heading before each pass if asked, so the last heading names the pass that failed.
-//! llc is stopped before that pass and restarted there. State that MIR does not hold can be lost on
-//! the way, so a few earlier passes are tried as well.
+//! llc tells which pass it runs on which function if asked, so the last one before the error is the
+//! one that failed. llc is stopped before that pass and restarted there. State that MIR does not hold
+//! can be lost on the way, so earlier passes are tried as well.
 
 use std::fs;
-use std::path::Path;
 
-use super::{Command, Error, Failure, Judgement, Runner};
+use mirlathe_ir::{Module, Style};
+use mirlathe_targets::{Target, TargetSpec};
+use rustc_hash::FxHashMap;
+
+use super::wording::pattern;
+use super::{Command, Error, IrCase};
 use crate::handover::Point;
 
-/// How many passes before the one that fails are tried as the place to stop.
+/// How many passes right before the one that fails are tried as the place to stop. Beyond them, the
+/// distance doubles.
 const EARLIER: usize = 4;
 
 /// MIR that fails as the IR did.
@@ -19,80 +24,113 @@ pub struct Located {
     /// The pass before which the MIR was taken.
     pub pass: String,
     /// The MIR.
-    pub mir: Vec<u8>,
+    pub module: Module,
     /// The command that fails on it.
     pub command: Command,
-    /// How.
-    pub failure: Failure,
 }
 
-/// The machine passes that ran on the last function, named as `-stop-before` takes them.
-fn passes_run(dump: &str) -> Vec<String> {
-    let mut names: Vec<&str> = Vec::new();
-    for line in dump.lines().filter(|line| line.contains("*** IR Dump Before ")) {
-        let name = line.rsplit_once('(').and_then(|(_, rest)| rest.split_once(')')).map(|it| it.0);
-        // An IR pass, or the first machine pass again, begins another function.
-        if !line.starts_with('#') || name.is_some() && names.first() == name.as_ref() {
-            names.clear();
-        }
-        names.extend(name.filter(|&name| line.starts_with('#') && name != "machineverifier"));
+/// The titles of the passes that a trace shows, each with its function unless it runs on the module.
+fn executions(trace: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+    trace.lines().filter_map(|line| {
+        let (title, unit) = line.split_once("Executing Pass '")?.1.split_once("' on ")?;
+        let function = unit.strip_prefix("Function '").and_then(|name| name.strip_suffix("'..."));
+        (function.is_some() || unit.starts_with("Module '")).then_some((title, function))
+    })
+}
+
+/// The passes that ran on `function` from the first machine pass on, named as `-stop-before` takes them.
+fn passes_run(trace: &str, function: &str) -> Vec<String> {
+    // By title, the name and whether it is a machine function's pass. Analyses have no heading.
+    let mut named = FxHashMap::default();
+    for heading in
+        pattern!(r"(?m)^(#|;)? ?\*\*\* IR Dump Before (.*) \((\S+)\) \*\*\*").captures_iter(trace)
+    {
+        let is_machine = heading.get(1).is_some_and(|mark| mark.as_str() == "#");
+        named.insert(heading[2].to_owned(), (heading[3].to_owned(), is_machine));
     }
-    let numbered = names.iter().enumerate().map(|(at, name)| {
-        match names[..at].iter().filter(|earlier| earlier == &name).count() {
-            0 => (*name).to_owned(),
-            runs => format!("{name},{runs}"),
-        }
-    });
+    let own = executions(trace).filter(|(_, unit)| unit.is_none_or(|name| name == function));
+    let passes =
+        own.filter_map(|(title, _)| named.get(title)).skip_while(|(_, is_machine)| !is_machine);
+    let mut runs = FxHashMap::default();
+    let numbered =
+        passes.filter(|(name, _)| name != "machineverifier").map(|(name, _)| {
+            match *runs.entry(name).and_modify(|runs| *runs += 1).or_insert(0) {
+                0 => name.clone(),
+                earlier => format!("{name},{earlier}"),
+            }
+        });
     numbered.collect()
 }
 
-/// The function that a failure names.
-fn failing_function(stderr: &str) -> Option<&str> {
-    let by_stack = || stderr.rsplit_once("on function '@")?.1.split('\'').next();
-    by_stack().filter(|name| !name.contains([',', '"']))
-}
-
-/// Finds the pass at which `command` fails on the IR file `ir`.
-pub fn locate(runner: &Runner, command: &Command, ir: &Path) -> Result<Located, Error> {
-    let scratch = runner.scratch()?;
-    let run = |command: &Command, input: &Path| {
-        runner.run(command.job(input).env("LLVM_DISABLE_SYMBOLIZATION", "1"), scratch.path())
-    };
-    let plain = command.without(&["o", "x"]);
-    let quiet = plain.clone().with(["-o", "/dev/null"]);
-    let first = run(&quiet, ir)?;
-    let unfit = |cause: &str| {
-        let output =
-            Judgement { holds: false, runs: vec![(quiet.job(ir), first.clone())] }.evidence();
-        Error::Unfit { cause: cause.to_owned(), output }
-    };
-    let failure =
-        Failure::of(&first).ok_or_else(|| unfit("the command does not fail on the input"))?;
-    let only =
-        failing_function(&first.stderr_text()).map(|name| format!("-filter-print-funcs={name}"));
-    let dump = run(&quiet.clone().with(["-print-before-all"]).with(only), ir)?;
-    let passes = passes_run(&dump.stderr_text());
-    let path = scratch.path().join("stopped.mir");
-    let tries = if failure.is_time_out() { 1 } else { 1 + EARLIER };
-    for (nth, pass) in passes.iter().rev().take(tries).enumerate() {
-        let stop =
-            plain.without(&["stop-before", "stop-after"]).with([Point::Before(pass).stop_flag()]);
-        if !run(&stop.with(["-o".as_ref(), path.as_os_str()]), ir)?.success() {
-            continue;
-        }
-        let alone = format!("-run-pass={}", pass.split(',').next().unwrap_or(pass));
-        for start in
-            (nth == 0).then_some(alone).into_iter().chain([Point::Before(pass).start_flag()])
+impl IrCase<'_> {
+    /// What llc prints of its passes with `flags`, up to the failure.
+    fn trace(&self, flags: &[&str]) -> Result<String, Error> {
+        let command = self.expected.command.clone().with(["-debug-pass=Executions"]).with(flags);
+        let mut trace = self.run(command.quick_job(&self.path))?.stderr_text().into_owned();
+        if let Some(error) =
+            pattern!(r"(?m)^(\S+: )?error: ").find(&trace).filter(|_| self.failure().is_late())
         {
-            let command = quiet.without(&["start-before", "start-after"]).with([start]);
-            if failure.recurs_in(&run(&command, &path)?) {
-                return Ok(Located { pass: pass.clone(), mir: fs::read(&path)?, command, failure });
+            trace.truncate(error.start());
+        }
+        Ok(trace)
+    }
+
+    /// The last function that a pass ran on, and the first.
+    fn functions(&self) -> Result<Option<[String; 2]>, Error> {
+        let trace = self.trace(&[])?;
+        let functions = || executions(&trace).filter_map(|(_, function)| function);
+        Ok(functions()
+            .last()
+            .zip(functions().next())
+            .map(|(last, first)| [last, first].map(str::to_owned)))
+    }
+
+    /// The MIR before `point`, with what llc cannot read repaired; `None` if llc does not get there.
+    fn stop(&self, point: Point) -> Result<Option<Module>, Error> {
+        let path = self.scratch.path().join("stopped.mir");
+        let command = self.expected.command.without(&["o", "stop-before", "stop-after"]);
+        let command = command.with([point.stop_flag()]).with(["-o".as_ref(), path.as_os_str()]);
+        if !self.run(command.quick_job(&self.path))?.success() {
+            return Ok(None);
+        }
+        let name = format!("the MIR {point}");
+        let Ok(mut module) = Module::from_bytes(&name, fs::read(&path)?) else { return Ok(None) };
+        let target = Target::resolve(&TargetSpec::from_words(command.words()), &module);
+        target.repair(&mut module);
+        Ok(Module::parse(
+            name,
+            module.print_with(Style { reprint: false, spelling: Some(&target) }),
+        )
+        .ok())
+    }
+
+    /// Finds the pass that fails; `None` if the failure comes earlier, or does not survive a stop.
+    pub fn locate(&mut self) -> Result<Option<Located>, Error> {
+        let Some([function, first]) = self.functions()? else { return Ok(None) };
+        self.isolate(&function)?;
+        // A function that a pass has made, such as an outlined one, shows no heading before that pass.
+        let only = format!("-filter-print-funcs={function},{first}");
+        let passes = passes_run(&self.trace(&["-print-before-all", &only])?, &function);
+        let path = self.scratch.path().join("restarted.mir");
+        let is_tried = |nth: usize| match nth {
+            _ if self.failure().is_time_out() => nth == 0,
+            // The last two are instruction selection, and the pass behind it.
+            _ => nth <= EARLIER || nth.is_power_of_two() || nth + 2 >= passes.len(),
+        };
+        for (nth, pass) in passes.iter().rev().enumerate().filter(|it| is_tried(it.0)) {
+            let Some(module) = self.stop(Point::Before(pass))? else { continue };
+            fs::write(&path, module.source().text())?;
+            let alone = format!("-run-pass={}", pass.split(',').next().unwrap_or(pass));
+            for start in
+                (nth == 0).then_some(alone).into_iter().chain([Point::Before(pass).start_flag()])
+            {
+                let command =
+                    self.expected.command.without(&["start-before", "start-after"]).with([start]);
+                if self.recurs(&command, &path)? {
+                    return Ok(Some(Located { pass: pass.clone(), module, command }));
+                }
             }
         }
+        Ok(None)
     }
-    let why = match passes.last() {
-        Some(pass) => format!("the failure does not survive a stop before {pass}"),
-        None => "the failure comes before the first machine pass".to_owned(),
-    };
-    Err(unfit(&format!("{why}, so reduce the IR with llvm-reduce instead ({failure})")))
 }

@@ -3,13 +3,17 @@
 mod command;
 mod failure;
 mod goal;
+mod ir;
+mod lit;
 mod locate;
 mod runner;
+mod wording;
 
 pub use command::Command;
 pub use failure::Failure;
 pub use goal::{Goal, Judgement};
-pub use locate::{Located, locate};
+pub use ir::{IrCase, fails_alike};
+pub use locate::Located;
 pub use runner::{Runner, Stop, Test};
 
 use crate::process;

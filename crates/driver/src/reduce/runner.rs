@@ -9,7 +9,7 @@ use std::time::Duration;
 use mirlathe_reduce::{Oracle, Verdict};
 use tempfile::TempDir;
 
-use super::{Error, Goal, Judgement};
+use super::{Command, Error, Goal, Judgement};
 use crate::process::{Cancel, Ending, Job, Limits, Outcome, Watchdog};
 
 /// The limit on a first run, unless one is given. A command that needs longer is taken to hang.
@@ -46,6 +46,16 @@ impl Stop {
     }
 }
 
+/// `job` under the limits of a test. `memory` is in bytes, for each process.
+pub(super) fn limited(job: Job, time: Option<Duration>, memory: Option<u64>) -> Job {
+    job.limits(Limits { time, memory: None, output: 64 << 20 }).resident_limit(memory)
+}
+
+/// The limit on each test, if the input's took `first`.
+pub(super) fn patience(first: Duration) -> Duration {
+    LEAST_TIME.max(first * PATIENCE)
+}
+
 /// Where tests run. Its folder and their processes go when it does, even if we are killed.
 #[derive(Debug)]
 pub struct Runner {
@@ -53,8 +63,8 @@ pub struct Runner {
     watchdog: Watchdog,
     stop: Arc<Stop>,
     /// The user's limit on each command.
-    time: Option<Duration>,
-    memory: Option<u64>,
+    pub(super) time: Option<Duration>,
+    pub(super) memory: Option<u64>,
 }
 
 impl Runner {
@@ -83,9 +93,7 @@ impl Runner {
         time: Option<Duration>,
         cancel: &Cancel,
     ) -> Result<Outcome, Error> {
-        let limits = Limits { time, memory: self.memory, output: 64 << 20 };
-        let job = job
-            .limits(limits)
+        let job = limited(job, time, self.memory)
             .env("TMPDIR", scratch)
             .cancelled_by(cancel)
             .watched_by(&self.watchdog);
@@ -96,6 +104,29 @@ impl Runner {
     /// Runs a command that is not a candidate's test.
     pub(super) fn run(&self, job: Job, scratch: &Path) -> Result<Outcome, Error> {
         self.start(job, scratch, Some(self.first_time()), &*self.stop.cancel_token()?)
+    }
+
+    /// Runs a command that sets limits on its own tests.
+    pub(super) fn run_to_end(&self, job: Job, scratch: &Path) -> Result<Outcome, Error> {
+        self.start(job, scratch, None, &*self.stop.cancel_token()?)
+    }
+
+    /// `command`, told the triple that it would take anyway if it is llc: that of the IR, or else its
+    /// own default. The result then does not depend on the IR's triple, nor on the host.
+    pub fn naming_triple(
+        &self,
+        command: &Command,
+        written: Option<&str>,
+    ) -> Result<Command, Error> {
+        if !command.is_llc() || command.has_flag("mtriple") {
+            return Ok(command.clone());
+        } else if let Some(triple) = written {
+            return Ok(command.with_triple(triple));
+        }
+        let version = self.run(Job::new(command.program()).arg("--version"), self.folder.path())?;
+        let version = version.stdout_text();
+        let default = version.lines().find_map(|line| line.trim().strip_prefix("Default target: "));
+        Ok(default.map_or_else(|| command.clone(), |triple| command.with_triple(triple)))
     }
 }
 
@@ -111,8 +142,11 @@ pub struct Test<'a> {
 impl<'a> Test<'a> {
     /// Candidates are called `file_name`.
     pub fn new(runner: &'a Runner, goal: Goal, file_name: String) -> Test<'a> {
-        let time =
-            if matches!(goal, Goal::Script(_)) { runner.time } else { Some(runner.first_time()) };
+        let time = if matches!(goal, Goal::Script { .. }) {
+            runner.time
+        } else {
+            Some(runner.first_time())
+        };
         Test { runner, goal, file_name, time }
     }
 
@@ -142,7 +176,7 @@ impl<'a> Test<'a> {
         {
             let longest =
                 first.runs.iter().map(|(_, outcome)| outcome.wall).max().unwrap_or_default();
-            self.time = Some(LEAST_TIME.max(longest * PATIENCE));
+            self.time = Some(patience(longest));
         }
         let on_empty = self.judge("")?;
         if on_empty.holds {

@@ -189,9 +189,9 @@ fn damaged_files_are_refused_or_survive_a_round_trip() {
 
 #[test]
 fn comments_go_and_strings_stay() {
-    let text = "# a\r\n--- |\n  ; b\n  @s = constant [1 x i8] c\";\" ; c\n  attributes #0 = { cold }\n...\n\
+    let text = "# a\r\n--- |\n  ; b\n  @s = constant [1 x i8] c\";\" ; c\n  attributes #0 = { cold }\n  #dbg_value()\n...\n\
         name: 'x # y' # d\nbody: |\n  bb.0: ; e\n    ; f\n    INLINEASM &\"a; b\", 1 /* sideeffect */\n";
-    let expected = "--- |\n  @s = constant [1 x i8] c\";\"\n  attributes #0 = { cold }\n...\n\
+    let expected = "--- |\n  @s = constant [1 x i8] c\";\"\n  attributes #0 = { cold }\n  #dbg_value()\n...\n\
         name: 'x # y'\nbody: |\n  bb.0:\n    INLINEASM &\"a; b\", 1 /* sideeffect */\n";
     assert_eq!(mirlathe_ir::without_comments(text), expected);
 }

@@ -8,6 +8,7 @@ mod extract;
 mod files;
 mod flags;
 mod input;
+mod lsp;
 mod manuals;
 mod opt;
 mod pass_flags;
@@ -41,6 +42,9 @@ enum Command {
     Verify(verify::Args),
     /// Shrink a file while a test holds, or while a command fails in the same way
     Reduce(Box<reduce::Args>),
+    /// The test that `reduce` gives to llvm-reduce
+    #[command(hide = true, name = reduce::TESTER)]
+    FailsAlike(reduce::Tester),
     /// Tell whether a change kept the meaning of each function
     Check(check::Args),
     /// Run a function or a program, from MIR of any stage
@@ -55,6 +59,8 @@ enum Command {
     Diff(diff::Args),
     /// Write functions as a MIR file: from MIR, a log of llc, or pasted lines
     Extract(extract::Args),
+    /// Serve an editor, by the Language Server Protocol on standard input and output
+    Lsp(lsp::Args),
     /// List, show and import target tables
     #[command(subcommand)]
     Target(target::Command),
@@ -81,6 +87,7 @@ impl Command {
             Command::Cc(_) => {}
             // These only print.
             Command::Verify(_) | Command::Diff(_) | Command::Completions(_) => {}
+            Command::FailsAlike(_) | Command::Lsp(_) => {}
             // It reads nothing, and its pages have names of their own.
             Command::Man(_) => {}
         }
@@ -97,9 +104,11 @@ impl Command {
             Command::Run(args) => run::run(&args),
             Command::Verify(args) => verify::run(&args),
             Command::Reduce(args) => reduce::run(&args),
+            Command::FailsAlike(args) => args.run(),
             Command::Show(args) => show::run(&args),
             Command::Diff(args) => diff::run(&args),
             Command::Extract(args) => extract::run(&args),
+            Command::Lsp(args) => lsp::run(&args),
             Command::Completions(args) => args.run(Command::command()),
             Command::Man(args) => args.run(Command::command()),
             Command::Target(command) => command.run(),

@@ -3,9 +3,11 @@
 mod audit;
 mod browser;
 mod cc;
+mod dumps;
 mod files;
 mod kernels;
 mod library;
+mod lsp;
 mod manual;
 mod output;
 mod page;

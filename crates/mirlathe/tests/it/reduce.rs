@@ -4,7 +4,7 @@ use std::fs;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use mirlathe_driver::process::{Ending, Job, Outcome};
+use mirlathe_driver::process::{Ending, Job, Limits, Outcome};
 use mirlathe_driver::testing;
 use tempfile::TempDir;
 
@@ -55,6 +55,8 @@ impl Folder {
 
     fn reduce(&self, words: &str) -> Outcome {
         let job = Job::new(env!("CARGO_BIN_EXE_mirlathe")).arg("reduce").args(words.split(' '));
+        // A sanitized test would inherit the limit on mapped memory.
+        let job = job.limits(Limits { memory: None, ..Limits::default() });
         job.current_dir(self.0.path()).env("TMPDIR", self.0.path().join("tmp")).run().unwrap()
     }
 
@@ -65,6 +67,18 @@ impl Folder {
 
     fn is_clean(&self) -> bool {
         fs::read_dir(self.0.path().join("tmp")).unwrap().next().is_none()
+    }
+
+    /// Reduces the IR `text` with llc and `flags`, and has lit run the result, which is returned.
+    fn lit_test(&self, text: &str, flags: &str, output: &str) -> Option<String> {
+        let bin = fs::canonicalize(testing::llvm("llvm-reduce")?).unwrap().with_file_name("");
+        self.write("crash.ll", text);
+        let outcome =
+            self.reduce(&format!("crash.ll -j1 -o {output} -- {}llc {flags}", bin.display()));
+        assert!(outcome.success(), "{}", outcome.stderr_text());
+        let (said, result) = (crate::show::lit(self.0.path(), &bin, output), self.read(output));
+        assert!(said.contains("PASS: ") && !result.contains("/usr/"), "{said}\n{result}");
+        Some(result)
     }
 
     fn instructions(&self) -> Vec<String> {
@@ -142,7 +156,7 @@ fn a_candidate_that_hangs_is_not_interesting() {
 fn a_candidate_that_eats_memory_is_not_interesting() {
     let folder = Folder::new();
     // Without the limit this would succeed, with half a gigabyte.
-    let hog = "awk 'BEGIN { s = \"x\"; for (i = 0; i < 29; i++) s = s s }'";
+    let hog = "awk 'BEGIN { s = \"x\"; for (i = 0; i < 29; i++) s = s s; system(\"sleep 0.5\") }'";
     let script = format!("test -s $1 || exit 1; grep -q NOOP $1 || {hog}");
     assert!(folder.with_script(&script, "--memory-limit=32").success());
     assert_eq!(folder.instructions(), ["NOOP"]);
@@ -191,7 +205,9 @@ fn a_failure_does_not_drift_to_another() {
     folder.write("tool.sh", tool);
     assert!(folder.reduce("in.mir -- sh tool.sh {}").stderr_text().contains("no room for _ bytes"));
     assert_eq!(folder.instructions(), ["NOOP"]);
-    assert!(folder.read("reduced.mir").starts_with("# RUN: not sh tool.sh %s\n"));
+    assert!(folder.read("reduced.mir").starts_with(
+        "# RUN: not sh tool.sh %s 2>&1 | FileCheck %s\n# CHECK: LLVM ERROR: no room for {{.*}} bytes\n"
+    ));
 }
 
 #[test]
@@ -207,7 +223,7 @@ fn a_crash_on_ir_is_reduced_at_its_pass() {
         outcome.stderr_text()
     );
     assert!(
-        result.starts_with(&format!("# RUN: not {} ", llc.display()))
+        result.starts_with("# RUN: not llc -mtriple=x86_64-unknown-linux-gnu ")
             && result.contains("-run-pass=legalizer"),
         "{result}"
     );
@@ -276,4 +292,113 @@ fn a_change_by_one_of_our_passes_can_be_kept() {
     let outcome = folder.reduce(&format!("in.mir --changes -- {opt}"));
     assert!(outcome.success(), "{}", outcome.stderr_text());
     assert_eq!(folder.instructions().len(), 1);
+}
+
+#[test]
+fn an_error_that_llc_reports_late_becomes_a_test_of_its_pass() {
+    let asm = |name: &str, constraints: &str| {
+        let inputs = vec!["i32 %a"; constraints.len().div_ceil(2)];
+        let sums = (0..inputs.len()).map(|n| format!("  %v{n} = mul i32 %a, 1{n}1\n"));
+        let inputs = Vec::from_iter((0..inputs.len()).map(|n| format!("i32 %v{n}"))).join(", ");
+        let call = format!("  call void asm sideeffect \"\", \"{constraints}\"({inputs})\n");
+        format!("define void @{name}(i32 %a) {{\n{}{call}  ret void\n}}\n", String::from_iter(sums))
+    };
+    // The second function fails before the first machine pass is through.
+    let text = asm("tight", "Q,Q,Q,Q,Q") + &asm("other", "y,n");
+    let Some(result) = Folder::new().lit_test(&text, "-mtriple=x86_64", "test.mir") else { return };
+    assert!(result.contains("-run-pass=greedy") && !result.contains("other"), "{result}");
+}
+
+#[test]
+fn a_cause_in_the_ir_is_left_to_llvm_reduce() {
+    let text = "target triple = \"x86_64\"\ndefine i32 @f(i32 %a, ptr %p) {\n  %c = mul i32 %a, %a\n  \
+        store i32 %c, ptr %p\n  %d = call i32 @llvm.amdgcn.workitem.id.x()\n  ret i32 %d\n}\n";
+    let folder = Folder::new();
+    let Some(result) = folder.lit_test(text, "-O2", "test.mir") else { return };
+    assert!(
+        result.contains("CHECK: LLVM ERROR: Cannot select") && !result.contains("mul"),
+        "{result}"
+    );
+    let llc = testing::llvm("llc").unwrap();
+    let again = folder
+        .reduce(&format!("test.mir -- {} -mtriple=x86_64 -start-before=x86-isel", llc.display()));
+    assert_eq!(again.ending, Ending::Exited(3));
+}
+
+#[test]
+fn an_error_in_one_place_does_not_stop_the_reduction_elsewhere() {
+    let cases = [
+        ("NOOP", "DBG_VALUE %3:gr32, $noreg", "DBG_VALUE.%3"),
+        ("NOOP", "NOOP ...", "NOOP.[.]"),
+        (
+            "    NOOP\n",
+            "  bb.1:\n    NOOP\n  bb.2:\n    %0:gr32 = PHI undef %1:gr32, %bb.2\n",
+            "PHI.undef",
+        ),
+    ];
+    for (old, new, kept) in cases {
+        let folder = Folder::new();
+        folder.write("in.mir", &INPUT.replace(old, new));
+        assert!(folder.with_script(&format!("grep -q '{kept}' $1"), "").success());
+        let result = folder.read("reduced.mir");
+        assert!(
+            folder.instructions().len() == 1 && result.matches(" bb.").count() == 1,
+            "{result}"
+        );
+    }
+}
+
+#[test]
+fn what_a_row_names_stays() {
+    let folder = Folder::new();
+    let rows = "registers:\n  - { id: 4, class: gr32 }\n  - { id: 5, class: gr32 }\n  \
+        - { id: 7, class: gr32, split-from: '%5' }\nbody:";
+    folder.write("in.mir", &INPUT.replace("body:", rows).replace("NOOP", "%7 = MOV32ri 7"));
+    assert!(folder.with_script("grep -q split-from $1 && grep -q 'MOV32ri 7' $1", "").success());
+    let result = folder.read("reduced.mir");
+    assert!(result.contains("id: 5,") && !result.contains("id: 4"), "{result}");
+}
+
+#[test]
+fn a_sanitized_test_runs_in_the_environment_of_llvm_reduce() {
+    let Some(gcc) = testing::or_skip(mirlathe_driver::tools::program("gcc", "gcc")) else { return };
+    let folder = Folder::new();
+    let build = Job::new(gcc).args(["-fsanitize=address", "-xc", "-", "-o", "sanitized"]);
+    build.current_dir(folder.0.path()).stdin("int main(void) {}").check().unwrap();
+    let script = "grep -q NOOP $1 && test -n \"$LLVM_DISABLE_CRASH_REPORT\" && ./sanitized";
+    assert!(
+        folder.with_script(script, "--skip-verify-interesting-after-counting-chunks").success()
+    );
+    assert!(!folder.with_script(script, "--preserve-debug-environment").success());
+}
+
+#[test]
+fn a_crash_in_a_module_pass_is_reduced_at_that_pass() {
+    let Some(llc) = testing::llvm("llc") else { return };
+    // An llc whose outliner crashes once it has outlined something.
+    let script = format!(
+        r#"case "$*" in *-stop-before*) exec {0} "$@";; esac
+        {0} "$@" -o "$TMPDIR/out" 2>&1 | sed "/Executing Pass 'Machine Outliner'/q" >&2
+        {0} "$@" -o - 2>/dev/null | grep -q OUTLINED_FUNCTION || exit 0
+        echo "Running pass 'Machine Outliner' on module" >&2; kill -SEGV $$"#,
+        llc.display()
+    );
+    let Some(project) = crate::project::Project::new(&[]) else { return };
+    project.script("llc-broken", &script);
+    let stores = String::from_iter((0..4).map(|n| format!("  store volatile i32 {n}, ptr %p\n")));
+    let function = |name| {
+        format!(
+            "define void @{name}(ptr %p) minsize nounwind noredzone {{\n{stores}  ret void\n}}\n"
+        )
+    };
+    let folder = Folder::new();
+    folder.write("in.ll", &["f", "g", "h"].map(function).concat());
+    let broken = project.0.path().join("llc-broken");
+    let outcome = folder
+        .reduce(&format!("in.ll --delta-passes=tidy -- {} -mtriple=aarch64", broken.display()));
+    assert!(
+        folder.read("reduced.mir").contains("-run-pass=machine-outliner"),
+        "{}",
+        outcome.stderr_text()
+    );
 }

@@ -37,6 +37,18 @@ pub(crate) fn compile(dir: &Path, flag: &str) -> Option<Outcome> {
     Some(llc.args(["in.ll", "-o", "in.out", flag]).check().unwrap())
 }
 
+/// What lit says of the tests `name` in `dir`, with mirlathe and the tools in `bin` on its path.
+pub(crate) fn lit(dir: &Path, bin: &Path, name: &str) -> String {
+    let own = Path::new(env!("CARGO_BIN_EXE_mirlathe")).with_file_name("");
+    let config = format!(
+        "import lit.formats\nconfig.name = 'docs'\nconfig.test_format = lit.formats.ShTest()\n\
+         config.suffixes = ['.mir']\nconfig.environment['PATH'] = {own:?} + ':' + {bin:?}\n"
+    );
+    fs::write(dir.join("lit.cfg"), config).unwrap();
+    let outcome = Job::new(bin.join("lit")).args(["-j1", "-v"]).arg(dir.join(name)).run().unwrap();
+    (outcome.stdout_text() + outcome.stderr_text()).into_owned()
+}
+
 fn printed(job: Job) -> String {
     job.check().unwrap().stdout_text().into_owned()
 }
@@ -103,16 +115,9 @@ fn the_lit_test_of_the_docs_passes() {
         (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs"));
     let docs = fs::read_to_string(docs.join("opt.md")).unwrap();
     let test = docs.split("```yaml\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
-    let own = Path::new(env!("CARGO_BIN_EXE_mirlathe")).with_file_name("");
-    let config = format!(
-        "import lit.formats\nconfig.name = 'docs'\nconfig.test_format = lit.formats.ShTest()\n\
-         config.suffixes = ['.mir']\nconfig.environment['PATH'] = {own:?} + ':' + {bin:?}\n"
-    );
-    fs::write(dir.path().join("lit.cfg"), config).unwrap();
     fs::write(dir.path().join("with.mir"), test).unwrap();
     fs::write(dir.path().join("without.mir"), test.replace("=rdf-opt", "=none")).unwrap();
-    let outcome = Job::new(bin.join("lit")).args(["-j1", "-v"]).arg(dir.path()).run().unwrap();
-    let said = outcome.stdout_text() + outcome.stderr_text();
+    let said = lit(dir.path(), &bin, ".");
     assert!(
         said.contains("PASS: docs :: with.mir") && said.contains("FAIL: docs :: without.mir"),
         "{said}"

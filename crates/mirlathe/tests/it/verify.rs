@@ -103,3 +103,93 @@ fn an_imported_table_makes_another_target_known() {
     );
     assert_eq!(run("verify --table arm.table -mtriple=riscv64 -").ending, Ending::Exited(2));
 }
+
+/// A change to [`VALID`] that keeps the exit status, its warning, and what is suggested.
+const SLIPS: &[(&str, &str, &str, Option<&str>)] = &[
+    ("isSSA", "isSAA", "spelling", Some("isSSA")),
+    ("adjustsStack: true", "adjustsStack: true, hasCall: true", "spelling", Some("hasCalls")),
+    ("MOV32ri 1", "MOV23ri 1", "spelling", Some("MOV32ri")),
+    ("MOV32ri 1", "MOV32ri target-flags(x86-ptl) &f", "spelling", Some("x86-plt")),
+    ("COPY $edi", "COPY kiled $edi", "spelling", Some("killed")),
+    ("liveins: $eflags", "livins: $eflags", "spelling", Some("liveins")),
+    ("COPY $edi", "COPY %0", "unwritten-read", None),
+    ("$esi = INC32r $esi", "early-clobber $esi = ADD32rr $esi, $esi", "early-clobber", None),
+];
+
+fn report(text: &str, flags: &str) -> (Ending, Value) {
+    let outcome = mirlathe(&format!("verify {flags} --json -")).stdin(text).run().unwrap();
+    (outcome.ending, serde_json::from_slice::<Value>(&outcome.stdout).unwrap()["files"][0].take())
+}
+
+#[test]
+fn warnings_fail_only_when_denied() {
+    assert_eq!(report(VALID, "-mtriple=sparc -mtriple=x86_64 -Werror").0, Ending::Exited(0));
+    for &(old, new, rule, suggestion) in SLIPS {
+        let text = VALID.replace(old, new);
+        let (ending, file) = report(&text, "-mtriple=x86_64");
+        let warning = &file["warnings"][0];
+        let found = (ending, warning["rule"].as_str(), warning["suggestion"].as_str());
+        assert_eq!(found, (Ending::Exited(0), Some(rule), suggestion), "{new}");
+        assert_eq!(report(&text, "-mtriple=x86_64 --deny-warnings").0, Ending::Exited(1));
+    }
+}
+
+#[test]
+fn values_that_no_path_brings_are_warned_of() {
+    let lines = |flags, body: &str| {
+        let (_, file) =
+            report(&format!("name: f\ntracksRegLiveness: true\nbody: |\n{body}"), flags);
+        Vec::from_iter(
+            file["warnings"].as_array().unwrap().iter().map(|it| it["line"].as_u64().unwrap()),
+        )
+    };
+    let lanes = "  bb.0:\n    undef %0.sub0:vreg_96 = IMPLICIT_DEF\n  bb.1:\n    \
+        S_NOP 0, implicit %0, implicit %0.sub1\n    S_NOP 0, implicit %0.sub2\n    \
+        %0.sub1 = IMPLICIT_DEF\n    S_BRANCH %bb.1\n";
+    assert_eq!(lines("-mtriple=amdgcn", lanes), [8]);
+    let product = "    early-clobber $vgpr4_vgpr5, $sgpr_null = \
+        V_MAD_U64_U32_gfx11_e64 7, 7, $vgpr3_vgpr4, 0, implicit $exec\n";
+    let twice = format!("  bb.0:\n    liveins: $vgpr3\n{product}{product}");
+    assert_eq!(lines("-mtriple=amdgcn -mcpu=gfx1101", &twice), [7]);
+    let killed = "  bb.0:\n    liveins: $x0, $x1\n    CBZX killed $x0, %bb.2\n  bb.1:\n    \
+        liveins: $x0, $x1\n    $x0 = COPY killed $x1\n  bb.2:\n    liveins: $x0, $x1\n    RET_ReallyLR\n";
+    assert_eq!(lines("-mtriple=aarch64", killed), [8]);
+}
+
+#[test]
+fn a_syntax_error_hides_no_other_error_and_causes_none() {
+    let text = VALID.replace("COPY $edi", "COPY ...").replace("MOV32ri 1", "MOV32ri");
+    let (ending, file) = report(&text.replace("i32 1", "i32 1 2"), "-mtriple=x86_64");
+    let lines = |key: &str| {
+        Vec::from_iter(file[key].as_array().unwrap().iter().map(|it| it["line"].as_u64().unwrap()))
+    };
+    assert_eq!(
+        (ending, lines("syntax_errors"), lines("findings")),
+        (Ending::Exited(2), vec![9, 19], vec![14])
+    );
+    assert_eq!(file["error"]["line"], 9);
+}
+
+#[test]
+fn the_registers_that_a_row_names_must_make_sense() {
+    for keys in
+        ["split-from: '%1'", "split-from: '%0'", "anti-hints: [ '%9' ]", "assigned-phys: '%1'"]
+    {
+        let rows = format!(
+            "  - {{ id: 0, class: gr32, {keys} }}\n  - {{ id: 1, class: gr32, split-from: '%0' }}"
+        );
+        let (_, file) = report(&format!("name: f\nregisters:\n{rows}\n"), "-mtriple=x86_64");
+        assert_eq!(file["findings"][0]["line"], 3, "{keys}");
+    }
+}
+
+#[test]
+fn llc_knows_every_target_flag_that_we_do() {
+    let Some(llc) = testing::llvm("llc") else { return };
+    for arch in mirlathe_targets::Arch::ALL {
+        let lines = arch.operand_flags().map(|flag| format!("    KILL target-flags({flag}) &f\n"));
+        let text = format!("name: f\nbody: |\n  bb.0:\n{}", String::from_iter(lines));
+        let job = Job::new(&llc).args(["-x=mir", "-run-pass=none", "-o=/dev/null"]).stdin(text);
+        job.arg(format!("-mtriple={}", arch.variants()[0].triple)).check().unwrap();
+    }
+}

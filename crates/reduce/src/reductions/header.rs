@@ -2,7 +2,7 @@
 
 use mirlathe_ir::*;
 
-use crate::edit::{Edit, Picker};
+use crate::edit::Picker;
 use crate::score::numbered_vregs;
 
 /// The keys whose rows belong to the model and to other reductions.
@@ -18,36 +18,47 @@ const TABLES: [&str; 8] = [
 ];
 const TARGET_INFO: &str = "machineFunctionInfo";
 
-impl Edit<'_> {
-    fn remove_keys(&mut self, wanted: impl Fn(&str, &Node) -> bool) {
-        let header = self.function.header();
-        // The table of registers can be long, so it is parsed only if it has no row.
-        let is_wanted = |&key: &&str| match key {
-            "name" => false,
-            "registers" if header.raw(key).is_some_and(|text| text.contains("id")) => false,
-            _ => header.get(key).is_some_and(|node| wanted(key, &node)),
-        };
-        for key in self.pick.among(header.keys().filter(is_wanted)) {
-            self.function.header_mut().remove(&[Step::Key(key)]);
-        }
-    }
-
-    fn remove_inner_keys(&mut self, section: &str, wanted: impl Fn(&str, &Node) -> bool) {
-        self.function
-            .header_mut()
-            .retain_in(section, |key, node| !(wanted(key, node) && self.pick.take()));
+fn remove_keys(function: &mut Function, pick: &mut Picker, wanted: impl Fn(&str, &Node) -> bool) {
+    let header = function.header();
+    // The table of registers can be long, so it is parsed only if it has no row.
+    let is_wanted = |&key: &&str| match key {
+        "name" => false,
+        "registers" if header.raw(key).is_some_and(|text| text.contains("id")) => false,
+        _ => header.get(key).is_some_and(|node| wanted(key, &node)),
+    };
+    for key in pick.among(header.keys().filter(is_wanted)) {
+        function.header_mut().remove(&[Step::Key(key)]);
     }
 }
 
-pub(super) fn defaults(edit: &mut Edit) {
-    edit.remove_keys(is_default);
+fn remove_inner_keys(
+    function: &mut Function,
+    pick: &mut Picker,
+    section: &str,
+    wanted: impl Fn(&str, &Node) -> bool,
+) {
+    function.header_mut().retain_in(section, |key, node| !(wanted(key, node) && pick.take()));
+}
+
+/// Drops the YAML that says nothing: default values, and rows that only give a register's class.
+pub fn tidy(function: &mut Function) {
+    defaults(function, &mut Picker::new(0..usize::MAX));
+    plain_rows(function, &mut Picker::new(0..1));
+    let has_rows = function.vregs().any(|vreg| function[vreg].declared);
+    if !has_rows {
+        function.header_mut().remove(&[Step::Key("registers")]);
+    }
+}
+
+pub(super) fn defaults(function: &mut Function, pick: &mut Picker) {
+    remove_keys(function, pick, is_default);
     for section in ["frameInfo", "stack", "fixedStack", "liveins", "constants"] {
-        edit.remove_inner_keys(section, is_default);
+        remove_inner_keys(function, pick, section, is_default);
     }
 }
 
-pub(super) fn empty_maps(edit: &mut Edit) {
-    edit.remove_keys(|key, node| match key {
+pub(super) fn empty_maps(function: &mut Function, pick: &mut Picker) {
+    remove_keys(function, pick, |key, node| match key {
         "jumpTable" => node.get("entries").is_none_or(|entries| entries.items().is_empty()),
         _ => {
             node.as_str().is_none()
@@ -57,48 +68,69 @@ pub(super) fn empty_maps(edit: &mut Edit) {
     });
 }
 
-pub(super) fn properties(edit: &mut Edit) {
-    edit.remove_keys(|key, _| !TABLES.contains(&key) && key != TARGET_INFO);
+pub(super) fn properties(function: &mut Function, pick: &mut Picker) {
+    remove_keys(function, pick, |key, _| !TABLES.contains(&key) && key != TARGET_INFO);
 }
 
-pub(super) fn frame_info(edit: &mut Edit) {
-    edit.remove_inner_keys("frameInfo", |_, _| true);
+pub(super) fn frame_info(function: &mut Function, pick: &mut Picker) {
+    remove_inner_keys(function, pick, "frameInfo", |_, _| true);
     for section in ["stack", "fixedStack"] {
-        edit.remove_inner_keys(section, |key, _| {
+        remove_inner_keys(function, pick, section, |key, _| {
             key.starts_with("debug-info") || key == "local-offset"
         });
     }
 }
 
-pub(super) fn target_info(edit: &mut Edit) {
-    edit.remove_keys(|key, _| key == TARGET_INFO);
+pub(super) fn target_info(function: &mut Function, pick: &mut Picker) {
+    remove_keys(function, pick, |key, _| key == TARGET_INFO);
 }
 
-pub(super) fn target_keys(edit: &mut Edit) {
-    edit.remove_inner_keys(TARGET_INFO, |key, _| key != "reg");
+pub(super) fn target_keys(function: &mut Function, pick: &mut Picker) {
+    remove_inner_keys(function, pick, TARGET_INFO, |key, _| key != "reg");
 }
 
-/// Classes move to the definitions. A register with a hint, or in `liveins:`, keeps its row.
-pub(super) fn register_table(edit: &mut Edit) {
-    let function = &*edit.function;
+/// The registers whose rows can go. One with a hint keeps its row, and so does one that the header names.
+fn free_rows(function: &Function) -> Vec<VReg> {
     let mut named: Vec<VReg> =
         function.live_ins().iter().filter_map(|live_in| live_in.vreg).collect();
     named.extend(function.vregs().filter_map(|vreg| function[vreg].hint?.as_virt()));
     let is_free = |&vreg: &VReg| {
-        function[vreg].declared && function[vreg].hint.is_none() && !named.contains(&vreg)
+        function[vreg].declared
+            && function[vreg].hint.is_none()
+            && !named.contains(&vreg)
+            && !function.is_pinned(Entity::VReg(vreg))
     };
-    let free: Vec<VReg> = function.vregs().filter(is_free).collect();
-    if !free.is_empty() && edit.pick.take() {
-        free.into_iter().for_each(|vreg| edit.function[vreg].declared = false);
+    function.vregs().filter(is_free).collect()
+}
+
+fn says_more(data: &VRegData) -> bool {
+    !data.flags.is_empty() || data.fields().other_keys.is_some()
+}
+
+/// The classes move to the definitions, all at once.
+fn plain_rows(function: &mut Function, pick: &mut Picker) {
+    let mut free = free_rows(function);
+    free.retain(|&vreg| !says_more(&function[vreg]));
+    if !free.is_empty() && pick.take() {
+        free.into_iter().for_each(|vreg| function[vreg].declared = false);
     }
 }
 
-/// Named registers keep their names.
-pub(super) fn renumber(edit: &mut Edit) {
-    if !edit.pick.take() {
-        return;
+pub(super) fn register_table(function: &mut Function, pick: &mut Picker) {
+    plain_rows(function, pick);
+    for vreg in pick.among(free_rows(function).into_iter().filter(|&it| says_more(&function[it]))) {
+        function[vreg].declared = false;
     }
-    let function = &mut *edit.function;
+}
+
+pub(super) fn numbers(function: &mut Function, pick: &mut Picker) {
+    if pick.take() {
+        renumber(function);
+    }
+}
+
+/// Numbers registers, blocks and stack objects in order. Named registers keep their names.
+pub fn renumber(function: &mut Function) {
     function.forget_unused_vregs(function.vregs());
     let is_named = |&(_, name): &(VReg, VRegName)| matches!(name, VRegName::Named(_));
     let named: Vec<_> =

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use mirlathe_ir::{IrItem, IrItemKind, IrModule, IrName, Module, ir_tokens};
+use mirlathe_ir::{IrItem, IrItemKind, IrModule, IrName, Module, ir_tokens, without_comments};
 use rustc_hash::FxHashSet;
 
 use super::ir_references::{strip_all, strip_locals};
@@ -299,7 +299,10 @@ pub(super) fn features(module: &mut Module, pick: &mut Picker) {
 }
 
 /// The fields of debug nodes that may be left out.
-const OPTIONAL_FIELDS: [&str; 14] = [
+const OPTIONAL_FIELDS: [&str; 17] = [
+    "type",
+    "vtableHolder",
+    "containingType",
     "retainedNodes",
     "retainedTypes",
     "enums",
@@ -323,8 +326,13 @@ pub(super) fn metadata(module: &mut Module, pick: &mut Picker) {
             return;
         }
         let parts = list_parts(tokens, |before, _| before == ",");
-        let is_optional =
-            |part: &[(usize, &str)]| is_root(ir, item) || OPTIONAL_FIELDS.contains(&part[0].1);
+        // The class or namespace of a function leads to many more nodes.
+        let is_function = tokens.iter().any(|it| it.1 == "!DISubprogram");
+        let is_optional = |part: &[(usize, &str)]| {
+            is_root(ir, item)
+                || OPTIONAL_FIELDS.contains(&part[0].1)
+                || is_function && part[0].1 == "scope"
+        };
         let range = |part: &[(usize, &str)]| part[0].0..end_of(part[part.len() - 1]);
         let kept = parts.iter().filter(|part| !(is_optional(part) && pick.take()));
         let kept: Vec<&str> =
@@ -337,4 +345,38 @@ pub(super) fn metadata(module: &mut Module, pick: &mut Picker) {
     if changed {
         collect_garbage(module);
     }
+}
+
+/// Files keep only their own names, so that the result shows nothing of the machine that it came from.
+pub(super) fn paths(module: &mut Module, pick: &mut Picker) {
+    edit_items(module, |_, _, tokens, cuts| {
+        let is_key = |it: &&[(usize, &str)]| matches!(it[0].1, "filename" | "source_filename");
+        let Some(entry) = tokens.windows(3).find(is_key) else { return };
+        let name = entry[2].1.trim_matches('"');
+        let name = name.rsplit("\\\\").next().and_then(|it| it.rsplit('/').next()).unwrap_or(name);
+        let (end, rest) = match tokens.iter().any(|it| it.1 == "!DIFile") {
+            true => (end_of(tokens[tokens.len() - 1]), ", directory: \"\")"),
+            false => (end_of(entry[2]), ""),
+        };
+        let plain = format!("\"{name}\"{rest}");
+        if plain.len() < end - entry[2].0 && pick.take() {
+            cuts.push((entry[2].0..end, plain));
+        }
+    });
+}
+
+/// The IR file `text` without comments, and without the folders of source files.
+pub fn without_paths(text: &str) -> String {
+    let indented: String = text.lines().map(|line| format!("  {line}\n")).collect();
+    let wrapped = without_comments(&format!("--- |\n{indented}"));
+    let Ok(mut module) = Module::parse("", wrapped) else { return text.to_owned() };
+    paths(&mut module, &mut Picker::new(0..usize::MAX));
+    let lines = module.ir.iter().flat_map(|ir| ir.text().lines());
+    lines.map(|line| format!("{}\n", line.strip_prefix("  ").unwrap_or(line))).collect()
+}
+
+/// Whether some IR function is more than a stub.
+pub(crate) fn has_code(ir: &IrModule) -> bool {
+    let mut definitions = ir.items().iter().filter(|item| item.kind == IrItemKind::Definition);
+    definitions.any(|item| !is_stub(&Vec::from_iter(ir_tokens(&ir.text()[item.lines.clone()]))))
 }

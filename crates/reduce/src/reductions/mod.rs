@@ -13,9 +13,11 @@ mod tables;
 
 use std::ops::Range;
 
-use mirlathe_ir::Module;
+use mirlathe_ir::{Function, Module};
 
-pub use self::ir_module::prune_ir;
+pub use self::header::{renumber, tidy};
+pub(crate) use self::ir_module::has_code;
+pub use self::ir_module::{prune_ir, without_paths};
 use crate::case::Case;
 use crate::edit::{Edit, Picker};
 
@@ -33,6 +35,8 @@ pub struct Reduction {
 enum Walk {
     File(fn(&mut Module, &mut Picker)),
     Each(fn(&mut Edit)),
+    /// Over each function's header, which needs no target.
+    Header(fn(&mut Function, &mut Picker)),
 }
 
 /// When in a round a strategy is tried.
@@ -81,11 +85,13 @@ impl Strategy {
         let (mut module, mut pick) = (case.module.clone(), Picker::new(chosen));
         match self.walk {
             Walk::File(walk) => walk(&mut module, &mut pick),
+            Walk::Header(walk) => module.functions.iter_mut().for_each(|it| walk(it, &mut pick)),
             Walk::Each(walk) => {
-                for function in &mut module.functions {
+                for (function, before) in module.functions.iter_mut().zip(&case.module.functions) {
                     let (subtarget, input) = (case.input.subtarget(function), &*case.input);
                     walk(&mut Edit {
                         function,
+                        before,
                         subtarget,
                         pick: &mut pick,
                         module: &case.module,
@@ -112,6 +118,10 @@ const fn structure(walk: fn(&mut Edit)) -> Strategy {
 
 const fn detail(walk: fn(&mut Edit)) -> Strategy {
     Strategy::new(Stage::Detail, Walk::Each(walk))
+}
+
+const fn keys(walk: fn(&mut Function, &mut Picker)) -> Strategy {
+    Strategy::new(Stage::Detail, Walk::Header(walk))
 }
 
 const fn file(walk: fn(&mut Module, &mut Picker)) -> Strategy {
@@ -188,14 +198,16 @@ reductions! {
     "call-sites", "Remove rows of call-site information",
         [detail(tables::call_sites)];
     "tidy", "Drop default YAML and the table of registers; renumber registers, blocks and stack objects",
-        [Strategy { drops_defaults: true, ..detail(header::defaults) }, detail(header::empty_maps),
-         detail(header::register_table), detail(header::renumber), file(header::blank_lines)];
+        [Strategy { drops_defaults: true, ..keys(header::defaults) }, keys(header::empty_maps),
+         keys(header::register_table), keys(header::numbers), file(header::blank_lines)];
     "function-properties", "Remove keys of the header and of frameInfo",
-        [detail(header::properties), detail(header::frame_info)];
+        [keys(header::properties), keys(header::frame_info)];
     "target-info", "Remove machineFunctionInfo and its keys",
-        [detail(header::target_info), detail(header::target_keys)];
+        [keys(header::target_info), keys(header::target_keys)];
     "ir-attributes", "Remove IR attributes and target features",
         [file(ir_module::attributes), file(ir_module::features)];
     "ir-metadata", "Remove optional parts of IR metadata",
         [file(ir_module::metadata)];
+    "ir-paths", "Take the folders and checksums out of the names of source files",
+        [file(ir_module::paths)];
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 
 use mirlathe_analysis::verify::verify_module;
-use mirlathe_ir::{Module, without_comments};
+use mirlathe_ir::Module;
 use mirlathe_reduce::*;
 use mirlathe_targets::{Target, TargetSpec};
 
@@ -50,8 +50,8 @@ const ALL: Run = Run { text: SUM, triple: "x86_64", reductions: &[], jobs: 1 };
 impl Run<'_> {
     /// The result, and all that the test saw.
     fn keeping(&self, parts: &[&str]) -> (String, Vec<String>) {
-        let module = Module::parse("in.mir", without_comments(self.text)).unwrap();
-        let case = Case::new(module, &Target::new(&TargetSpec::of_triple(self.triple)));
+        let target = Target::new(&TargetSpec::of_triple(self.triple));
+        let case = Case::new("in.mir", self.text, &target).unwrap();
         let is_wanted =
             |it: &&Reduction| self.reductions.is_empty() || self.reductions.contains(&it.name);
         let options = Options {

@@ -48,7 +48,7 @@ pub(in crate::cli) struct Args {
     /// Keep files on which COMMAND and this other command disagree
     #[arg(long, value_name = "'OTHER {}'", group = "goal")]
     differs_from: Option<String>,
-    /// Where to keep the best result so far [default: reduced.mir]
+    /// Where to keep the best result so far [default: reduced.mir, or reduced.ll for IR]
     #[arg(short, long, value_name = "OUT.mir", conflicts_with = "in_place")]
     output: Option<PathBuf>,
     /// Replace the input
@@ -87,16 +87,39 @@ pub(in crate::cli) struct Args {
     /// Drop default YAML even where --delta-passes leaves out `tidy`
     #[arg(long)]
     simplify_mir: bool,
+    /// Let LLVM name the frames of a crash, and report it, in the test
+    #[arg(long)]
+    preserve_debug_environment: bool,
+    /// Say why a candidate is not tested
+    #[arg(long)]
+    pub(super) print_invalid_reduction_machine_verifier_errors: bool,
+    #[command(flatten)]
+    _ignored: IgnoredFlags,
     /// Print a line for every step
     #[arg(long, short)]
     pub(super) verbose: bool,
-    /// Of a log, take only this function (may be repeated)
+    /// Keep only this function (may be repeated)
     #[arg(long = "function", value_name = "NAME")]
     pub(super) functions: Vec<String>,
     #[command(flatten)]
     pub(super) dump: DumpFlags,
     #[command(flatten)]
     pub(super) target: TargetFlags,
+}
+
+// Taken for the sake of commands that were written for llvm-reduce, where they have no effect on MIR.
+#[derive(clap::Args)]
+struct IgnoredFlags {
+    #[arg(long, hide = true)]
+    skip_verify_interesting_after_counting_chunks: bool,
+    #[arg(long, hide = true)]
+    aggressive_named_md_reduction: bool,
+    #[arg(long, hide = true)]
+    write_tmp_files_as_bitcode: bool,
+    #[arg(long, hide = true, allow_hyphen_values = true)]
+    reduce_callsite_inline_threshold: Option<i64>,
+    #[arg(long, hide = true)]
+    ir_passes: Option<String>,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -131,14 +154,16 @@ impl Args {
         if is_asked { Ok(()) } else { claims.output("-o", output) }
     }
 
-    pub(super) fn command(&self) -> Option<Command> {
+    fn command(&self) -> Option<Command> {
         (!self.command.is_empty()).then(|| Command::new(self.command.clone()))
     }
 
     pub(super) fn goal(&self) -> Result<Goal> {
         if let Some(test) = &self.test {
             let words = std::iter::once(program(test)).chain(self.test_arg.clone()).collect();
-            return Ok(Goal::Script(Command::with_path_last(words)));
+            let (command, symbolizes) =
+                (Command::with_path_last(words), self.preserve_debug_environment);
+            return Ok(Goal::Script { command, symbolizes });
         }
         let Some(command) = self.command() else {
             bail!(
@@ -168,6 +193,11 @@ impl Args {
         } else {
             self.output.as_deref().unwrap_or(Path::new("reduced.mir"))
         }
+    }
+
+    /// Where a result goes that can only be IR.
+    pub(super) fn ir_output(&self) -> &Path {
+        self.output.as_deref().unwrap_or(Path::new("reduced.ll"))
     }
 
     pub(super) fn memory_limit(&self) -> Option<u64> {

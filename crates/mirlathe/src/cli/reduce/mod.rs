@@ -3,24 +3,43 @@
 mod args;
 mod progress;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use mirlathe_driver::reduce::{Command, Error, Goal, Runner, Stop, Test, locate};
-use mirlathe_ir::{Module, without_comments};
+use mirlathe_driver::reduce::{
+    Command, Error, Goal, IrCase, Located, Runner, Stop, Test, fails_alike,
+};
+use mirlathe_ir::Module;
 use mirlathe_reduce::{Case, REDUCTIONS, Size, reduce};
-use mirlathe_targets::{Arch, Target, TargetSpec};
+use mirlathe_targets::{Target, TargetSpec};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub(super) use self::args::Args;
 use self::args::Language;
 use self::progress::Progress;
+use super::input::Input;
 use super::report::{self, Message, Severity};
 use super::{Status, files};
 
 /// What a shell reports for a program that Ctrl-C ended.
 const INTERRUPTED: Status = Status::Forwarded(130);
+
+/// The command that is llvm-reduce's test.
+pub(super) const TESTER: &str = "fails-alike";
+
+#[derive(clap::Args)]
+pub(super) struct Tester {
+    expectation: PathBuf,
+    candidate: PathBuf,
+}
+
+impl Tester {
+    pub(super) fn run(&self) -> Result<Status> {
+        let holds = fails_alike(&self.expectation, &self.candidate)?;
+        Ok(if holds { Status::Success } else { Status::Finding })
+    }
+}
 
 pub(super) fn run(args: &Args) -> Result<Status> {
     let Some(input) = args.input.as_deref().filter(|_| !args.print_delta_passes) else {
@@ -41,21 +60,34 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         signals.forever().next();
         std::process::exit(130);
     });
-    let read = || {
-        if is_ir {
-            from_ir(args, input, goal, &runner)
-        } else {
-            Ok((args.dump.loader(&args.target, &args.functions).module(input)?, goal))
-        }
+    let result = match is_ir {
+        true => from_ir(args, input, goal, &runner),
+        false => from_mir(args, input, goal, &runner),
     };
-    match read().and_then(|(module, goal)| shrink(args, input, module, goal, &runner)) {
+    match result {
         Err(error) if matches!(error.downcast_ref(), Some(Error::Interrupted)) => Ok(INTERRUPTED),
         result => result,
     }
 }
 
-/// The MIR before the pass that fails, and the test that it fails there.
-fn from_ir(args: &Args, input: &Path, goal: Goal, runner: &Runner) -> Result<(Module, Goal)> {
+fn from_mir(args: &Args, input: &Path, goal: Goal, runner: &Runner) -> Result<Status> {
+    let loader = args.dump.loader(&args.target, &args.functions);
+    let (mut module, errors) = loader.with_errors(Input::read(input)?)?;
+    // A line that cannot be read may be what llc fails on, so the rest is reduced around it.
+    match errors.into_iter().next() {
+        Some(error) if module.functions.is_empty() => return Err(error.into()),
+        Some(error) => Message::new(Severity::Warning, error.to_string()).emit(),
+        None => {}
+    }
+    if !args.functions.is_empty() {
+        files::keep_functions(std::slice::from_mut(&mut module), &args.functions)?;
+        mirlathe_reduce::prune_ir(&mut module);
+    }
+    shrink(args, input, module, goal, runner, Language::Mir)
+}
+
+/// Reduces the MIR before the pass that fails. Where there is none to speak of, llvm-reduce goes first.
+fn from_ir(args: &Args, input: &Path, goal: Goal, runner: &Runner) -> Result<Status> {
     let Goal::Fails(command, _) = goal else {
         bail!(
             "{} is IR, which needs an llc command that fails on it: `-- llc -O2 {{}}`; for another \
@@ -68,10 +100,41 @@ fn from_ir(args: &Args, input: &Path, goal: Goal, runner: &Runner) -> Result<(Mo
         "the result is MIR, and would replace the IR; name another file with -o"
     );
     std::fs::metadata(input).with_context(|| format!("cannot read {}", input.display()))?;
-    let found = locate(runner, &command, input)?;
-    report::line(&format!("the failure recurs in the MIR before {}", found.pass));
-    let module = Module::from_bytes(format!("the MIR before {}", found.pass), found.mir)?;
-    Ok((module, Goal::Fails(found.command, Some(found.failure))))
+    let mut case = IrCase::new(runner, &command, input)?;
+    let mut found = case.locate()?;
+    if found.as_ref().is_none_or(|found| Size::of(&found.module).instructions == 0) {
+        report::line(&format!(
+            "the cause lies in the IR, so llvm-reduce goes first: {}",
+            case.failure()
+        ));
+        let shrunk = case.shrink(&[TESTER], args.options().jobs);
+        if let Err(Error::Interrupted) = shrunk {
+            write_ir(args, &case)?;
+        }
+        shrunk?;
+        found = case.locate()?;
+    }
+    let Some(Located { pass, module, command }) = found else {
+        report::line("the failure does not recur in MIR, so the result is IR");
+        return write_ir(args, &case).map(|()| Status::Success);
+    };
+    report::line(&format!("the failure recurs in the MIR before {pass}"));
+    let goal = Goal::Fails(command, Some(case.failure().clone()));
+    shrink(args, input, module, goal, runner, Language::Ir)
+}
+
+fn write_ir(args: &Args, case: &IrCase) -> Result<()> {
+    let output = args.ir_output();
+    if let Some(test) = case.as_test(output.extension().is_some_and(|it| it == "mir"))? {
+        files::write(output, |out| out.write_all(test.as_bytes()))?;
+        tell_of(output);
+    }
+    Ok(())
+}
+
+fn tell_of(output: &Path) {
+    let name = if output == "-" { "the result".into() } else { output.to_string_lossy() };
+    report::line(&format!("wrote {name}"));
 }
 
 /// The target from our flags, else from those of the test, else as other commands find it. A wrong
@@ -82,8 +145,7 @@ fn target(args: &Args, module: &Module, goal: &Goal) -> Result<Target> {
     let spec = Some(args.target.spec()).filter(|spec| *spec != TargetSpec::default());
     let target = args.target.with_table(Target::resolve(&spec.unwrap_or(of_test), module))?;
     let Err(wrong) = target.check_fit(module) else { return Ok(target) };
-    let others = Arch::ALL.map(|arch| TargetSpec::of_triple(arch.variants()[0].triple));
-    if let Some(other) = others.iter().map(Target::new).find(|other| other.fits(module)) {
+    if let Some(other) = Target::best_fit(module) {
         return Ok(other);
     }
     Message::new(Severity::Warning, wrong.to_string()).note("going on without a table").emit();
@@ -115,21 +177,24 @@ fn shrink(
     module: Module,
     goal: Goal,
     runner: &Runner,
+    language: Language,
 ) -> Result<Status> {
     let (target, before) = (target(args, &module, &goal)?, Size::of(&module));
-    let bare = Module::parse(module.source().name(), without_comments(module.source().text()))?;
+    let triple = module.ir.as_ref().and_then(|ir| ir.triple());
+    let goal = goal.with_commands(|command| runner.naming_triple(command, triple))?;
+    let written = Case::new(module.source().name(), &module.print(), &target)?;
     drop(module);
     let stem = input
         .file_stem()
         .filter(|_| input != "-")
         .map_or("input".into(), |it| it.to_string_lossy());
     let mut test = Test::new(runner, goal, format!("{stem}.mir"));
-    let case = interesting(Case::new(bare, &target), &mut test)?;
+    let case = interesting(written, &mut test)?;
     if let Some(failure) = test.goal().failure() {
         report::line(&format!("holding on to this failure: {failure}"));
     }
     let output = args.output(input);
-    let progress = Progress::new(output, test.goal().run_lines(), before, args.verbose);
+    let progress = Progress::new(output, test.goal().run_lines(), before, args);
     progress.keep(&case)?;
     let summary = reduce(case, &test, &progress, &args.options());
     progress.finish(&summary);
@@ -143,9 +208,15 @@ fn shrink(
         }
         Some(error) => bail!("{error}; {kept}"),
     }
-    report::line(&format!(
-        "wrote {}",
-        if output == "-" { "the result".into() } else { output.to_string_lossy() }
-    ));
+    tell_of(output);
+    // IR that was given as such has been through llvm-reduce.
+    if summary.best.is_all_ir() && language == Language::Mir {
+        let text = "the cause lies in the IR, whose code was not reduced";
+        let help = "give `reduce` the IR as a .ll file, and it will have llvm-reduce shrink that";
+        Message::new(Severity::Warning, text).help(help).emit();
+        return Ok(Status::Undecided);
+    } else if summary.gains.iter().all(|gain| gain.steps == 0) {
+        Message::new(Severity::Warning, "nothing could be removed").emit();
+    }
     Ok(Status::Success)
 }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use mirlathe_reduce::{Case, Counts, Error, Observer, Size, Summary};
 
+use super::Args;
 use crate::cli::{files, report};
 
 pub(super) struct Progress<'a> {
@@ -15,6 +16,7 @@ pub(super) struct Progress<'a> {
     /// The comments above the result.
     heading: String,
     verbose: bool,
+    shows_invalid: bool,
     before: Size,
     start: Instant,
     /// Hidden unless standard error is a terminal.
@@ -34,14 +36,25 @@ impl<'a> Progress<'a> {
         output: &'a Path,
         heading: String,
         before: Size,
-        verbose: bool,
+        args: &Args,
     ) -> Progress<'a> {
         let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
         let bar = ProgressBar::new_spinner()
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
         bar.enable_steady_tick(Duration::from_millis(200));
         let state = Mutex::new(State { reduction: "", size: before, logged: before });
-        Progress { output, heading, verbose, before, start: Instant::now(), bar, state }
+        let (verbose, shows_invalid) =
+            (args.verbose, args.print_invalid_reduction_machine_verifier_errors);
+        Progress {
+            output,
+            heading,
+            verbose,
+            shows_invalid,
+            before,
+            start: Instant::now(),
+            bar,
+            state,
+        }
     }
 
     /// Whether the output can be replaced again and again, as a stream cannot.
@@ -103,6 +116,12 @@ impl Observer for Progress<'_> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         self.log(&mut state);
         state.reduction = reduction;
+    }
+
+    fn discarded(&self, error: &str) {
+        if self.shows_invalid {
+            self.bar.suspend(|| report::line(&format!("invalid candidate: {error}")));
+        }
     }
 
     fn tested(&self, counts: Counts) {
