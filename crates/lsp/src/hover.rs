@@ -124,6 +124,7 @@ fn meaning(scope: &Scope, function: &Function, data: &InstData) -> Option<String
         Meaning::Kill => format!("{}, in the same place", operand(1)),
         Meaning::Copy => format!("a copy of {}", operand(1)),
         Meaning::Move(from) => format!("a move of {}", operand(*from)),
+        Meaning::Swap => "an exchange of two registers".to_owned(),
         Meaning::ExtractSubreg => format!("part {} of {}", operand(2), operand(1)),
         Meaning::InsertSubreg => {
             format!("{} with {} as part {}", operand(1), operand(2), operand(3))

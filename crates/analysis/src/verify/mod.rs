@@ -266,6 +266,7 @@ fn examine(module: &Module, function: &Function, subtarget: &Subtarget, warns: b
         verifier.virtual_registers();
         if warns {
             verifier.unwritten_reads();
+            function.layout().all_insts().for_each(|inst| verifier.early_clobbers(inst));
         }
     }
     let mut findings = verifier.findings;

@@ -83,16 +83,8 @@ impl Live {
 
 impl Verifier<'_> {
     pub(super) fn physical_registers(&mut self) {
+        let Some(table) = self.subtarget.table().filter(|_| self.tracks_liveness) else { return };
         let function = self.function;
-        let Some(table) = self.subtarget.table().filter(|_| self.tracks_liveness) else {
-            if self.warns {
-                function
-                    .layout()
-                    .all_insts()
-                    .for_each(|inst| self.early_clobbers(inst, &|_| false));
-            }
-            return;
-        };
         let pristine = self.pristine(table);
         let has_phis = !function.has(Property::NoPhis);
         let mut live = Live { table, set: FixedBitSet::new(), history: FxHashMap::default() };
@@ -109,11 +101,6 @@ impl Verifier<'_> {
             }
             for head in function.layout().insts(block).filter(|&inst| !function[inst].bundled) {
                 function.bundle(head).for_each(|inst| self.reads(head, inst, &live));
-                if self.warns {
-                    function
-                        .bundle(head)
-                        .for_each(|it| self.early_clobbers(it, &|reg| live.has(reg)));
-                }
                 self.step(head, &mut live);
             }
             self.live_outs(block, &live);
