@@ -106,11 +106,4 @@ impl Frequencies {
     pub fn edges(&self, cfg: &Cfg, block: Block) -> impl Iterator<Item = (Block, f64)> {
         cfg.successors(block).iter().copied().zip(self.probabilities[block].iter().copied())
     }
-
-    /// How often control goes from `from` to `to`.
-    pub fn edge(&self, cfg: &Cfg, from: Block, to: Block) -> f64 {
-        self.edges(cfg, from)
-            .find(|edge| edge.0 == to)
-            .map_or(0.0, |edge| edge.1 * self.block(from))
-    }
 }

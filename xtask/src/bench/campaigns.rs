@@ -59,6 +59,16 @@ pub(super) const CAMPAIGNS: &[(&str, &[&str])] = &[
         ],
     ),
     ("phi-runs", &["difftest -p phi-elim -n 25"]),
+    (
+        "regalloc-runs",
+        &[
+            "regalloc kernels --divergent 460 --mixed 40 --libclc",
+            "difftest -p ssa-regalloc --programs pressure,csmith -n 100 --machines x86-64,aarch64,riscv64",
+            "difftest -p ssa-regalloc --programs lua,zlib,bzip2 --machines x86-64,aarch64,riscv64 --flag=-g",
+            "regalloc executed",
+            "regalloc speed",
+        ],
+    ),
     ("kernels", &["difftest --programs divergent,libclc -n 500"]),
 ];
 

@@ -171,9 +171,13 @@ impl Reporter<'_> {
         let checker = self.checker;
         let verdicts = outcomes.par_iter().filter_map(|outcome| {
             let functions = [outcome.before.as_ref()?, &module.functions[outcome.position]];
-            let subtarget = &self.target.subtarget(module, functions[1]);
-            let [before, after] =
-                functions.map(|function| Subject { function, ir: module.ir.as_ref(), subtarget });
+            // A pass may reserve registers, so each side has a subtarget of its own.
+            let subtargets = functions.map(|function| self.target.subtarget(module, function));
+            let [before, after] = [0, 1].map(|side| Subject {
+                function: functions[side],
+                ir: module.ir.as_ref(),
+                subtarget: &subtargets[side],
+            });
             Some((functions, checker.functions(before, after)))
         });
         for (functions, verdict) in verdicts.collect::<Vec<_>>() {

@@ -2,8 +2,10 @@
 
 use mirlathe_ir::{Function, Inst, InstData, LiveIn, Operand, Place, Reg};
 use mirlathe_semantics::Machine;
+use mirlathe_semantics::amdgpu::lane_spill_instruction;
 use mirlathe_targets::Properties;
 
+use super::assign::Task;
 use super::cells::CellSet;
 use super::failure::{Result, unsupported};
 use super::file::RegisterFile;
@@ -22,13 +24,10 @@ pub(super) struct Holders {
 }
 
 impl Holders {
-    /// What the `scalars`' `solution` needs.
-    pub(super) fn new(
-        lanes: usize,
-        scalars: &RegisterFile,
-        solution: &Solution,
-        makes_calls: bool,
-    ) -> Holders {
+    /// What the `solution` of the scalars needs.
+    pub(super) fn new(lanes: usize, task: Task, solution: &Solution) -> Holders {
+        let (scalars, makes_calls) =
+            (task.file, task.problem.steps.iter().any(|it| it.clobbers.is_some()));
         let link = if makes_calls { scalars.return_address } else { CellSet::NONE };
         let saved = solution.assignment.used & (scalars.saved | scalars.return_address) | link;
         let saved = saved.iter().map(|cell| scalars.register(cell, 0)).collect();
@@ -69,7 +68,7 @@ impl Holders {
     }
 
     pub(super) fn spill(&self, scalar: Reg, slot: usize, is_store: bool) -> InstData {
-        mirlathe_semantics::amdgpu::lane_spill_instruction(
+        lane_spill_instruction(
             scalar,
             self.registers[slot / self.lanes],
             slot % self.lanes,

@@ -2,16 +2,18 @@
 //!
 //! It is liveness of whole cells on the finished code. A cell is live into a block only if the
 //! assignment has a value there, which keeps the undefined parts of tuples and PHIs out of the lists.
+//! A copy or a reload that turns out to be for nothing is removed.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use mirlathe_analysis::Cfg;
-use mirlathe_ir::{Block, Function, Inst, LiveIn, Reg, RegFlags, RegOperand, Symbol};
+use mirlathe_ir::{Block, Function, Inst, LiveIn, OperandRef, Reg, RegFlags, RegOperand, Symbol};
 use mirlathe_semantics::Machine;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::cells::{Cell, CellSet};
 use super::geometry::Geometry;
+use crate::debug_values::forget_location;
 
 /// No target has more.
 const BANKS: usize = 3;
@@ -51,13 +53,18 @@ impl Marker<'_> {
         let found = data.regs().filter_map(|(index, it)| {
             self.cells(named(it)).map(|(bank, cells)| (index, bank, cells, it.flags))
         });
-        if data.is_debug() { SmallVec::new() } else { found.collect() }
+        found.collect()
     }
 
-    pub(super) fn run(mut self, function: &mut Function, present: &Present) {
+    pub(super) fn run(
+        mut self,
+        function: &mut Function,
+        present: &Present,
+        transfers: &EntitySet<Inst>,
+    ) {
         let cfg = Cfg::new(function, self.machine.subtarget);
         // What each block reads before it writes it, what it writes, and what may be live into it.
-        let mut transfers = SecondaryMap::<Block, [Cells; 3]>::new();
+        let mut summaries = SecondaryMap::<Block, [Cells; 3]>::new();
         let mut code = SecondaryMap::<Block, Vec<(Inst, SmallVec<[Mention; 4]>)>>::new();
         for &block in cfg.reverse_postorder() {
             code[block] = function
@@ -66,8 +73,8 @@ impl Marker<'_> {
                 .rev()
                 .map(|inst| (inst, self.mentions(function, inst)))
                 .collect();
-            let [exposed, written, possible] = &mut transfers[block];
-            for (_, mentions) in &code[block] {
+            let [exposed, written, possible] = &mut summaries[block];
+            for (_, mentions) in code[block].iter().filter(|it| !function[it.0].is_debug()) {
                 step_back(exposed, mentions, |_, _, _| {});
                 mentions
                     .iter()
@@ -86,7 +93,7 @@ impl Marker<'_> {
         while std::mem::take(&mut has_grown) {
             for &block in cfg.reverse_postorder().iter().rev() {
                 let ([exposed, written, possible], out) =
-                    (&transfers[block], live_out(&live_in, block));
+                    (&summaries[block], live_out(&live_in, block));
                 let live = std::array::from_fn(|bank| {
                     (exposed[bank] | (out[bank] - written[bank])) & possible[bank]
                 });
@@ -96,6 +103,21 @@ impl Marker<'_> {
         for &block in cfg.reverse_postorder() {
             let mut live = live_out(&live_in, block);
             for (inst, mentions) in &code[block] {
+                if function[*inst].is_debug() {
+                    // The copy that was to bring the value there may have been for nothing.
+                    let stale = mentions.iter().filter(|it| !(it.2 - live[it.1]).is_empty());
+                    stale.for_each(|it| {
+                        forget_location(function, OperandRef { inst: *inst, index: it.0 })
+                    });
+                    continue;
+                }
+                let results = mentions.iter().filter(|it| it.3.contains(RegFlags::DEF));
+                if transfers.contains(*inst)
+                    && results.map(|it| (live[it.1] & it.2).is_empty()).min() == Some(true)
+                {
+                    function.remove_inst(*inst);
+                    continue;
+                }
                 step_back(&mut live, mentions, |index, flag, holds| {
                     function[*inst].operands[index]
                         .as_reg_mut()

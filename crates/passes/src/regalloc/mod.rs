@@ -31,7 +31,7 @@ mod waves;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use mirlathe_ir::{Entity, Function, Inst, IrFunction, Property, Reg};
+use mirlathe_ir::{Entity, Function, Inst, IrFunction, Property};
 use mirlathe_semantics::Machine;
 use mirlathe_semantics::allocation::{Allocation, Storage};
 use mirlathe_targets::amdgpu::wave_size;
@@ -45,7 +45,6 @@ use self::file::RegisterFile;
 use self::geometry::Geometry;
 use self::graph::Graph;
 use self::lanes::Holders;
-use self::marks::Marker;
 use self::prepare::Preparation;
 use self::report::Findings;
 use self::waves::Divergence;
@@ -188,15 +187,10 @@ impl SsaRegalloc {
         else {
             return unsupported(None, "the target has no table");
         };
-        if let Some(reason) = target.objection(subtarget, original, ir.as_ref()) {
+        if let Some(reason) =
+            target.objection(subtarget, original, ir.as_ref()).or_else(|| objection(original))
+        {
             return unsupported(None, reason);
-        } else if function.vregs().any(|it| function.is_pinned(Entity::VReg(it))) {
-            return unsupported(None, "text that is not understood names a virtual register");
-        } else if !function.has(Property::TracksLiveness) {
-            return unsupported(
-                None,
-                "it does not say which registers are live: it lacks `tracksRegLiveness`",
-            );
         } else if machine.waves().is_some() {
             _ = lower_control_flow::lower(function, &mut context.silent())
                 .or_else(|it| unsupported(it.0, it.1))?;
@@ -207,9 +201,10 @@ impl SsaRegalloc {
         let mut files = self.files(&geometry, &machine, original, ir.as_ref())?;
         let (mut problems, mut spent) =
             build::build(function, original.info(), &machine, &geometry, &files, &graph)?;
+        let switches = &self.switches;
         let (mut holders, mut folds, mut solved, mut findings) =
             (Holders::default(), FxHashSet::default(), Vec::new(), Findings::default());
-        for (file, problem) in files.iter_mut().zip(&mut problems) {
+        for (bank, (file, problem)) in files.iter_mut().zip(&mut problems).enumerate() {
             let held = if holders.registers.is_empty() { holders.count() } else { 0 };
             if held > 0 {
                 holders.reserve(file, problem)?;
@@ -225,77 +220,30 @@ impl SsaRegalloc {
                 spent: &mut spent,
             }
             .run()?;
-            let task = Task {
-                graph: &graph,
-                file,
-                problem,
-                liveness: &liveness,
-                switches: &self.switches,
-            };
+            let task = Task { graph: &graph, file, problem, liveness: &liveness, switches };
             let mut solution =
                 solve::solve(task, function, original.info(), &machine, &geometry, &mut folds)?;
             if file.bank.storage == Storage::Lanes {
-                holders = Holders::new(
-                    wave_size(subtarget) as usize,
-                    file,
-                    &solution,
-                    problem.steps.iter().any(|it| it.clobbers.is_some()),
-                );
+                holders = Holders::new(wave_size(subtarget) as usize, task, &solution);
             } else if held > 0 {
                 holders.choose(file, &mut solution.assignment.used);
             }
             findings.add(function, task, &solution, held, context.wants_remarks());
-            solved.push((&*file, &*problem, liveness, solution));
+            solved.push((bank, liveness, solution));
         }
-        let splits = vec![None; graph.edges.len()];
-        let mut out = Output {
-            function,
-            info: original.info(),
-            present: Default::default(),
-            machine: &machine,
-            geometry: &geometry,
-            holders: &holders,
-            splits,
-            spent,
-            folds: Vec::new(),
-            untied: Vec::new(),
-        };
-        for (file, problem, liveness, solution) in &solved {
-            out.emit(
-                Task { graph: &graph, file, problem, liveness, switches: &self.switches },
-                solution,
-            )?;
-        }
-        for (file, problem, liveness, solution) in &solved {
-            out.note_present(
-                Task { graph: &graph, file, problem, liveness, switches: &self.switches },
-                &solution.assignment,
-            );
-        }
-        findings.counts.extend([
-            ("reloads folded", out.folds.len()),
-            ("edges split", out.splits.iter().flatten().count()),
-        ]);
-        out.change_forms()?;
-        let spills_vectors =
-            solved.iter().any(|it| it.0.bank.is_per_lane && !it.3.slots.shapes.is_empty());
-        let is_lost = |function: &Function, inst: Inst| {
-            function[inst].opcode == "DBG_PHI"
-                && function[inst].reg(0).is_some_and(|it| it.reg == Reg::None)
-        };
-        let Output { mut spent, present, .. } = out;
-        spent.extend(function.layout().all_insts().filter(|&it| is_lost(function, it)));
-        spent.into_iter().for_each(|inst| function.remove_inst(inst));
+        let banks: Vec<_> = solved
+            .iter()
+            .map(|(bank, liveness, solution)| {
+                let (file, problem) = (&files[*bank], &problems[*bank]);
+                (Task { graph: &graph, file, problem, liveness, switches }, solution)
+            })
+            .collect();
+        let output = Output::new(function, original.info(), &machine, &geometry, &holders, spent);
+        findings.counts.extend(output.write(&files, &banks)?);
+        let spills_vectors = banks
+            .iter()
+            .any(|(task, it)| task.file.bank.is_per_lane && !it.slots.shapes.is_empty());
         divergence.finish(function, &machine);
-        let tracked = files.iter().map(|it| it.tracked).collect();
-        Marker {
-            machine: &machine,
-            geometry: &geometry,
-            tracked,
-            lasting: &holders.registers,
-            known: Default::default(),
-        }
-        .run(function, &present);
         holders.frame(function, &machine);
         header::leave_ssa(function);
         header::declare_spills(function, &holders.registers, spills_vectors);
@@ -304,4 +252,12 @@ impl SsaRegalloc {
         }
         Ok(findings)
     }
+}
+
+/// Why `function` cannot be allocated on any target.
+fn objection(function: &Function) -> Option<&'static str> {
+    if function.vregs().any(|it| function.is_pinned(Entity::VReg(it))) {
+        return Some("text that is not understood names a virtual register");
+    }
+    (!function.has(Property::TracksLiveness)).then_some("it lacks `tracksRegLiveness`")
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use mirlathe_ir::{Block, Inst, InstData, OperandRef, Place, VReg};
+use mirlathe_targets::Class;
 use smallvec::SmallVec;
 
 use super::cells::{Cell, CellSet};
@@ -170,7 +171,7 @@ pub(super) struct Note {
 pub(super) struct NoteOperand {
     pub(super) index: usize,
     pub(super) values: SmallVec<[Value; 2]>,
-    pub(super) class: mirlathe_targets::Class,
+    pub(super) class: Class,
 }
 
 #[derive(Default)]

@@ -6,7 +6,8 @@ mod riscv;
 mod x86;
 
 use mirlathe_ir::{
-    Function, FunctionInfo, InstData, IrFunction, Operand, Reg, RegFlags, StackObject, Symbol,
+    Function, FunctionInfo, InstData, IrFunction, Operand, OperandKind, Reg, RegFlags, StackObject,
+    Symbol,
 };
 use mirlathe_targets::{Arch, Opcode, Properties, Subtarget};
 
@@ -93,7 +94,7 @@ impl Spill<'_> {
     }
 
     fn address(&self) -> Operand {
-        mirlathe_ir::OperandKind::Stack(self.slot).into()
+        OperandKind::Stack(self.slot).into()
     }
 
     /// The form that most targets have: the register, the slot and an offset.

@@ -30,9 +30,12 @@ impl Allocation for RiscV {
         let table = opcode.table();
         let mut named =
             opcode.implicit_uses().chain(opcode.implicit_defs()).map(|it| table.register_name(it));
-        named
-            .any(|name| name == "vl" || name == "vtype")
-            .then_some("RISC-V's vectors are not supported")
+        let vector = table.class("vr").and_then(|it| table.members(it).next());
+        let is_vector =
+            |class| table.members(class).any(|reg| vector.is_some_and(|it| table.overlap(it, reg)));
+        (named.any(|name| name == "vl" || name == "vtype")
+            || opcode.operands().filter_map(|it| it.class).any(is_vector))
+        .then_some("RISC-V's vectors are not supported")
     }
 
     fn leaves_free(

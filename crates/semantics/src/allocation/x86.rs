@@ -1,6 +1,8 @@
 //! x86-64. The x87's stack, MMX and tiles are in no bank.
 
-use mirlathe_ir::{Function, FunctionInfo, InstData, IrFunction, Operand, Reg, RegFlags};
+use mirlathe_ir::{
+    Function, FunctionInfo, InstData, InstFlags, IrFunction, Operand, Reg, RegFlags,
+};
 use mirlathe_targets::Subtarget;
 
 use super::{Allocation, Bank, Spill, bank, exchange};
@@ -137,7 +139,7 @@ impl Allocation for X86 {
             Operand::imm(constant),
             none(),
         ];
-        sum.flags = mirlathe_ir::InstFlags::empty();
+        sum.flags = InstFlags::empty();
         Some(sum)
     }
 }

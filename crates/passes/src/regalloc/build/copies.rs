@@ -1,6 +1,7 @@
 //! The instructions that only give values new names, as far as they do.
 
 use mirlathe_ir::{Inst, InstData, Operand, OperandKind, OperandRef, Place, Reg, RegOperand};
+use mirlathe_targets::amdgpu::names_exec;
 use smallvec::{SmallVec, smallvec};
 
 use super::registers::Register;
@@ -19,10 +20,7 @@ impl<'g> Builder<'_, 'g> {
         let Some(&result) = data.reg(0).filter(|it| it.is_def() && it.subreg.is_none()) else {
             return unsupported(inst, "it has no result, or defines a part");
         };
-        let mask = self.machine.waves().map(|waves| waves.active_mask());
-        let is_mask = |it: &RegOperand| {
-            it.is_use() && mask.is_some() && mirlathe_targets::amdgpu::names_exec(it)
-        };
+        let is_mask = |it: &RegOperand| it.is_use() && names_exec(it);
         if !data.operands.iter().skip(extra).all(|it| it.as_reg().is_some_and(is_mask)) {
             return Ok(None);
         }
@@ -54,6 +52,11 @@ impl<'g> Builder<'_, 'g> {
             self.assign(&result, &to, values);
         } else if values.iter().all(Option::is_none) {
             self.assign(&result, &to, smallvec![None; to.width]);
+        } else if self.files[from.bank].bank.is_per_lane && !self.files[to.bank].bank.is_per_lane {
+            return unsupported(
+                inst,
+                "it copies a vector to a scalar register, as before `si-fix-sgpr-copies`",
+            );
         } else if from.is_high && from.physical.is_some() {
             return unsupported(inst, "it copies the high part of a physical register");
         } else {
@@ -99,7 +102,9 @@ impl<'g> Builder<'_, 'g> {
             let is_partial =
                 part.width == 1 && (bits(&part) < bits(&whole) || part.shape < whole.shape);
             let base = cells[0].filter(|_| is_partial);
-            if is_undefined {
+            if from.is_some_and(|it| it.width != part.width) {
+                return unsupported(inst, "a part has another size than its place");
+            } else if is_undefined {
                 continue;
             } else if let Some(held) = held
                 .as_ref()

@@ -5,6 +5,7 @@ use mirlathe_ir::{
     RegOperand,
 };
 use mirlathe_semantics::{Effects, Instruction};
+use mirlathe_targets::amdgpu::names_exec;
 use mirlathe_targets::{Opcode, Properties};
 use smallvec::SmallVec;
 
@@ -43,11 +44,16 @@ impl<'g> Builder<'_, 'g> {
                 self.note_reserved(&operand);
                 continue;
             };
-            if register.view.is_some()
-                && operand.is_implicit()
-                && !opcode.is(Properties::TARGET_INDEPENDENT)
-            {
-                return unsupported(inst, "it has a virtual register as an implicit operand");
+            let is_other_part = |(_, it): (usize, &RegOperand)| {
+                it.reg == operand.reg && it.subreg != operand.subreg
+            };
+            if operand.is_implicit() && self.function[inst].regs().any(is_other_part) {
+                return unsupported(
+                    inst,
+                    "it names a part of its implicit operand, as if to index that",
+                );
+            } else if operand.is_def() && operand.subreg.is_some() {
+                return unsupported(inst, "it defines a part of a register");
             } else if operand.is_def() {
                 defs.push((index, operand, register, 0));
                 continue;
@@ -177,6 +183,9 @@ impl<'g> Builder<'_, 'g> {
         // The zero register may mean something else to those.
         let is_special = opcode.is(Properties::SIDE_EFFECTS | Properties::TARGET_INDEPENDENT)
             && opcode.name() != "COPY";
+        // With it an addition would be a move, which is another instruction to all who read it.
+        let is_special =
+            is_special || epoch.is_none() && opcode.can_move() && opcode.name() != "COPY";
         let wider = table.super_registers(reg).filter(|_| epoch.is_none());
         let mut sizes =
             [reg].into_iter().chain(table.sub_registers(reg).map(|it| it.1)).chain(wider);
@@ -277,9 +286,7 @@ impl<'g> Builder<'_, 'g> {
             Some(reg) => {
                 table.is_constant(reg)
                     || is_own_address(table.register_name(reg))
-                    || is_vector
-                        && operand.is_implicit()
-                        && mirlathe_targets::amdgpu::names_exec(operand)
+                    || is_vector && operand.is_implicit() && names_exec(operand)
             }
             None => operand.reg == Reg::None,
         };

@@ -158,7 +158,10 @@ impl<'g> Builder<'_, 'g> {
                 Some(name @ ("REG_SEQUENCE" | "INSERT_SUBREG" | "SUBREG_TO_REG")) => {
                     self.read_assembly(inst, name).map(|()| true)?
                 }
-                None | Some("INLINEASM" | "INIT_UNDEF" | "FAKE_USE" | "ARITH_FENCE") => false,
+                None
+                | Some(
+                    "INLINEASM" | "INIT_UNDEF" | "FAKE_USE" | "ARITH_FENCE" | "LOAD_STACK_GUARD",
+                ) => false,
                 Some("INLINEASM_BR") => return unsupported(inst, "it has an `asm goto`"),
                 Some(name) if self.function[inst].regs().any(|(_, it)| it.reg != Reg::None) => {
                     return unsupported(inst, format_args!("{name} is not supported"));

@@ -1,8 +1,9 @@
-//! Writes the solution of one bank into the function.
+//! Writes the solutions of the banks into the function.
 
 mod debug;
 mod operands;
 
+use cranelift_entity::EntitySet;
 use mirlathe_ir::{
     Block, Function, FunctionInfo, Inst, InstData, MemAttribute, MemFlags, MemOperand, MemSize,
     Operand, OperandRef, Place, Pointer, Reg, RegFlags, StackKind, StackObject, StackObjectData,
@@ -10,14 +11,16 @@ use mirlathe_ir::{
 };
 use mirlathe_semantics::Machine;
 use mirlathe_semantics::allocation::{Spill, Storage};
+use rustc_hash::FxHashMap;
 
 use super::assign::{Assignment, Held, Task};
 use super::edges::Site;
 use super::failure::{Result, unsupported};
+use super::file::RegisterFile;
 use super::geometry::Geometry;
 use super::graph::Edge;
 use super::lanes::Holders;
-use super::marks::Present;
+use super::marks::{Marker, Present};
 use super::problem::Value;
 use super::sequence::Transfer;
 use super::solve::Solution;
@@ -29,19 +32,22 @@ const FLAG_SEARCH: usize = 40;
 
 /// What the banks share while they are written.
 pub(super) struct Output<'a> {
-    pub(super) function: &'a mut Function,
-    pub(super) info: &'a FunctionInfo,
-    pub(super) machine: &'a Machine<'a>,
-    pub(super) geometry: &'a Geometry,
-    pub(super) holders: &'a Holders,
-    /// The new block on each edge, and the place for code in it.
-    pub(super) splits: Vec<Option<(Block, Place)>>,
-    pub(super) present: Present,
-    pub(super) spent: Vec<Inst>,
+    function: &'a mut Function,
+    info: &'a FunctionInfo,
+    machine: &'a Machine<'a>,
+    geometry: &'a Geometry,
+    holders: &'a Holders,
+    /// The new block on each edge that has one, and the place for code in it.
+    splits: FxHashMap<usize, (Block, Place)>,
+    present: Present,
+    /// The instructions that are to be removed.
+    spent: Vec<Inst>,
+    /// Those that move values.
+    transfers: EntitySet<Inst>,
     /// The operands that are read from slots.
-    pub(super) folds: Vec<(OperandRef, StackObject, MemOperand)>,
+    folds: Vec<(OperandRef, StackObject, MemOperand)>,
     /// The instructions whose results have left their tied inputs.
-    pub(super) untied: Vec<Inst>,
+    untied: Vec<Inst>,
 }
 
 struct Emitter<'a, 'o, 'g> {
@@ -51,8 +57,57 @@ struct Emitter<'a, 'o, 'g> {
     objects: Vec<StackObject>,
 }
 
-impl Output<'_> {
-    pub(super) fn emit(&mut self, task: Task, solution: &Solution) -> Result {
+impl<'a> Output<'a> {
+    pub(super) fn new(
+        function: &'a mut Function,
+        info: &'a FunctionInfo,
+        machine: &'a Machine,
+        geometry: &'a Geometry,
+        holders: &'a Holders,
+        spent: Vec<Inst>,
+    ) -> Output<'a> {
+        let (splits, present, transfers, folds, untied) = Default::default();
+        Output {
+            function,
+            info,
+            machine,
+            geometry,
+            holders,
+            splits,
+            present,
+            spent,
+            transfers,
+            folds,
+            untied,
+        }
+    }
+
+    /// Writes all `banks`, of `files`. Returns what is to be counted.
+    pub(super) fn write(
+        mut self,
+        files: &[RegisterFile],
+        banks: &[(Task, &Solution)],
+    ) -> Result<[(&'static str, usize); 2]> {
+        banks.iter().try_for_each(|&(task, solution)| self.emit(task, solution))?;
+        banks.iter().for_each(|&(task, solution)| self.note_present(task, &solution.assignment));
+        let counts = [("reloads folded", self.folds.len()), ("edges split", self.splits.len())];
+        self.change_forms()?;
+        let Output { function, machine, geometry, holders, mut spent, .. } = self;
+        let is_lost = |data: &InstData| {
+            data.reg(0).is_some_and(|it| it.reg == Reg::None) && data.opcode == "DBG_PHI"
+        };
+        spent.extend(function.layout().all_insts().filter(|&it| is_lost(&function[it])));
+        spent.into_iter().for_each(|inst| function.remove_inst(inst));
+        let (tracked, lasting) = (files.iter().map(|it| it.tracked).collect(), &holders.registers);
+        Marker { machine, geometry, tracked, lasting, known: FxHashMap::default() }.run(
+            function,
+            &self.present,
+            &self.transfers,
+        );
+        Ok(counts)
+    }
+
+    fn emit(&mut self, task: Task, solution: &Solution) -> Result {
         let mut emitter = Emitter { out: self, task, solution, objects: Vec::new() };
         emitter.make_slots();
         emitter.rewrite_operands();
@@ -60,7 +115,8 @@ impl Output<'_> {
             let place = emitter.place(*site)?;
             for &transfer in transfers {
                 let data = emitter.instruction(transfer, place)?;
-                emitter.out.function.insert_inst(place, data);
+                let inst = emitter.out.function.insert_inst(place, data);
+                emitter.out.transfers.insert(inst);
             }
         }
         emitter.follow_debug_values();
@@ -68,19 +124,14 @@ impl Output<'_> {
     }
 
     /// Notes which registers of a bank hold values at the top of each block, once all blocks are there.
-    pub(super) fn note_present(
-        &mut self,
-        Task { graph, file, problem, .. }: Task,
-        assignment: &Assignment,
-    ) {
+    fn note_present(&mut self, Task { graph, file, problem, .. }: Task, assignment: &Assignment) {
         let old = graph.order().map(|block| (block, &assignment.entries[block]));
         // A new block gets what its edge begins with, or ends with if the copies stand in front of it.
         let ends = |edge: &Edge| [&assignment.exits[edge.from], &assignment.entries[edge.to]];
         let new = self
             .splits
             .iter()
-            .zip(&graph.edges)
-            .filter_map(|(split, edge)| Some((split.as_ref()?.0, edge)))
+            .map(|(&edge, split)| (split.0, &graph.edges[edge]))
             .flat_map(|(block, edge)| ends(edge).map(|it| (block, it)));
         for (block, state) in old.chain(new) {
             let register = |it: &Held| {
@@ -116,7 +167,7 @@ impl Emitter<'_, '_, '_> {
             Site::Edge(index) => index,
         };
         let (edge, function) = (&self.task.graph.edges[index], &mut *self.out.function);
-        if let Some((_, place)) = self.out.splits[index] {
+        if let Some(&(_, place)) = self.out.splits.get(&index) {
             return Ok(place);
         }
         let block = function.split_edge(edge.from, edge.to, self.out.machine.subtarget);
@@ -127,7 +178,7 @@ impl Emitter<'_, '_, '_> {
             )
         })?;
         let place = function.layout().first_inst(block).map_or(Place::End(block), Place::Before);
-        self.out.splits[index] = Some((block, place));
+        self.out.splits.insert(index, (block, place));
         Ok(place)
     }
 

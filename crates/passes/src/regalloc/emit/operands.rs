@@ -90,7 +90,7 @@ impl Emitter<'_, '_, '_> {
 
 impl Output<'_> {
     /// The changes that move operands, and so must wait until all banks are written.
-    pub(in crate::regalloc) fn change_forms(&mut self) -> Result {
+    pub(super) fn change_forms(&mut self) -> Result {
         let lacks = |inst: Inst| unsupported(inst, "the form that was counted on does not exist");
         for (site, slot, access) in std::mem::take(&mut self.folds) {
             let Some(mut data) = folded(self.machine, self.function, site, Some(slot)) else {
