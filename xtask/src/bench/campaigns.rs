@@ -63,8 +63,9 @@ pub(super) const CAMPAIGNS: &[(&str, &[&str])] = &[
         "regalloc-runs",
         &[
             "regalloc kernels --divergent 460 --mixed 40 --libclc",
-            "difftest -p ssa-regalloc --programs pressure,csmith -n 100 --machines x86-64,aarch64,riscv64",
-            "difftest -p ssa-regalloc --programs lua,zlib,bzip2 --machines x86-64,aarch64,riscv64 --flag=-g",
+            "difftest -p ssa-regalloc --programs pressure -n 175 --machines x86-64,aarch64,riscv64",
+            "difftest -p ssa-regalloc --programs csmith -n 25 --machines x86-64,aarch64,riscv64",
+            "difftest -p ssa-regalloc --programs lua,zlib,bzip2 --machines x86-64,aarch64,riscv64",
             "regalloc executed",
             "regalloc speed",
         ],
