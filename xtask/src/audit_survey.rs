@@ -1,4 +1,4 @@
-//! Audits real code, and sorts llc's passes by how much of their work is proved.
+//! Audits real code, and counts how much of the work of llc's passes is proved.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ use xtask::supply::{Machine, cache};
 
 struct Alarms {
     machine: Machine,
-    /// Whether to list the undecided functions of the passes that can be blamed.
+    /// Whether to list the undecided functions too.
     verbose: bool,
 }
 
@@ -24,29 +24,33 @@ impl Observer for Alarms {
     }
 
     fn step(&mut self, step: &Step) {
-        let Some(pass) = step.passes.last().filter(|_| step.is_within_reach) else { return };
+        let Some(pass) = step.passes.last() else { return };
         for outcome in &step.verdicts {
-            let reason = match &outcome.verdict {
-                Verdict::Differs(difference) => &difference.summary,
-                Verdict::Undecided(doubt) if self.verbose => &doubt.reason,
+            let (word, reason) = match &outcome.verdict {
+                Verdict::Differs(difference) if step.is_within_reach => ("differs", &difference.summary),
+                Verdict::Differs(difference) if self.verbose => ("undecided", &difference.summary),
+                Verdict::Undecided(doubt) if self.verbose => ("undecided", &doubt.reason),
                 _ => continue,
             };
             let keep = |module: &Module| {
                 let kept = cache::text("audit/step.mir", &module.print());
                 kept.map_or_else(|error| error.to_string(), |path| path.display().to_string())
             };
-            let ([before, after], name) = (step.modules.map(keep), outcome.name());
-            let (word, machine) = (outcome.verdict.word(), self.machine);
+            let ([before, after], name, machine) = (step.modules.map(keep), outcome.name(), self.machine);
             println!("{word} {pass} {machine}: {reason} :: {before} {after} --function {name}");
         }
     }
+}
+
+fn share(part: usize, whole: usize) -> String {
+    format!("{part} of {whole} ({:.1} %)", 100.0 * part as f64 / whole.max(1) as f64)
 }
 
 /// Returns how many functions were said to differ.
 pub(crate) fn run(files: &[PathBuf], machine: Machine, verbose: bool) -> Result<usize> {
     let settings =
         Settings { save_as: cache::dir().join("audit/difference"), ..Settings::default() };
-    let mut totals: BTreeMap<String, [usize; 3]> = BTreeMap::new();
+    let (mut totals, mut functions) = (BTreeMap::<String, [usize; 3]>::new(), [0; 2]);
     for input in files.iter().cloned() {
         if !std::fs::read_to_string(&input)?.contains("\ndefine ") {
             continue;
@@ -58,31 +62,23 @@ pub(crate) fn run(files: &[PathBuf], machine: Machine, verbose: bool) -> Result<
             input,
             time_limit: Duration::from_secs(600),
         };
-        for (pass, finding) in
-            audit::run(&compile, &settings, &mut Alarms { machine, verbose })?.rows
-        {
+        let report = audit::run(&compile, &settings, &mut Alarms { machine, verbose })?;
+        functions = [functions[0] + report.proved, functions[1] + report.functions];
+        for (pass, finding) in report.rows {
             if let Finding::Checked(counts) = finding {
-                totals
-                    .entry(pass.name)
-                    .or_default()
-                    .iter_mut()
-                    .zip(counts)
-                    .for_each(|(total, count)| *total += count);
+                let total = totals.entry(pass.name).or_default();
+                total.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
             }
         }
     }
-    for (title, shares) in [("90 % or more", 90..101), ("some", 1..90), ("none", 0..1)] {
-        let fits = |[proved, undecided, _]: &[usize; 3]| {
-            shares.contains(&(100 * proved / (proved + undecided).max(1)))
-        };
-        let names: Vec<String> = totals
-            .iter()
-            .filter(|(_, counts)| fits(counts))
-            .map(|(name, [proved, undecided, _])| {
-                format!("`{name}` {proved}/{}", proved + undecided)
-            })
-            .collect();
-        println!("{machine}, {title}: {}", names.join(", "));
-    }
-    Ok(totals.values().map(|&[_, _, differing]| differing).sum())
+    let [proved, undecided, differing] = std::array::from_fn(|nth| totals.values().map(|it| it[nth]).sum());
+    let left = totals.iter().filter(|(_, counts)| counts[1] > 0);
+    let left = Vec::from_iter(left.map(|(name, [proved, undecided, _])| format!("`{name}` {proved}/{}", proved + undecided)));
+    println!(
+        "{machine}: proved {} steps, and {} functions through all\n  in part: {}",
+        share(proved, proved + undecided + differing),
+        share(functions[0], functions[1]),
+        left.join(", ")
+    );
+    Ok(differing)
 }

@@ -19,6 +19,7 @@ const FOR_TESTS: &[&str] = &[
     "csmith",
     "libcsmith-dev",
     "make",
+    "z3",
     "nlohmann-json3-dev",
     "chromium",
     "neovim",

@@ -80,7 +80,7 @@ impl MemoryClaims<'_, '_> {
         words
     }
 
-    fn refine_one(&self, before: &MemOperand, after: &MemOperand) -> Refinement {
+    pub(crate) fn refine_one(&self, before: &MemOperand, after: &MemOperand) -> Refinement {
         let MemOperandFields {
             flags,
             other_flags,

@@ -86,11 +86,9 @@ pub(crate) struct Code<'a>(Vec<Option<Known<'a>>>);
 impl<'a> Code<'a> {
     pub(crate) fn new(
         machine: &Machine,
-        functions: [&'a Function; 2],
+        function: &'a Function,
         side: Side,
     ) -> Result<Code<'a>, Doubt> {
-        let (function, is_allocated) =
-            (functions[side], functions[Side::Before].has(Property::NoVRegs));
         let mut all = Vec::new();
         all.resize_with(function.inst_capacity(), || None);
         for inst in function.layout().all_insts().filter(|&inst| !function[inst].is_debug()) {
@@ -100,15 +98,19 @@ impl<'a> Code<'a> {
             let known = Known::new(machine, function, Cow::Borrowed(data))
                 .filter(|_| !has_unknown_flags(data))
                 .ok_or_else(|| refuse("is not in the tables, or does not fit its entry"))?;
-            if data.bundled && !machine.runs_bundles_in_order() {
-                return Err(refuse("is in a packet, whose instructions may run at once"));
-            }
-            if let Some(reason) = known.obstacle(is_allocated) {
-                return Err(refuse(reason));
-            }
             all[inst.index()] = Some(known.canonical(machine, function));
         }
         Ok(Code(all))
+    }
+
+    /// Fails if an instruction cannot be taken by itself, as a function of its operands.
+    pub(crate) fn require_apart(&self, machine: &Machine, before: &Function, side: Side) -> Result<(), Doubt> {
+        self.iter().try_for_each(|(inst, known)| {
+            let is_packed = known.data.bundled && !machine.runs_bundles_in_order();
+            let packed = is_packed.then_some("is in a packet, whose instructions may run at once");
+            let Some(reason) = packed.or_else(|| known.obstacle(before.has(Property::NoVRegs))) else { return Ok(()) };
+            Err(Doubt::new(format!("{} {reason}", known.data.opcode)).at([Site { side, inst }]))
+        })
     }
 
     pub(crate) fn get(&self, inst: Inst) -> Option<&Known<'a>> {

@@ -1,6 +1,7 @@
 //! Takes a pair of functions through the steps, and tries another pairing where the first proves nothing.
 
 use mirlathe_semantics::Machine;
+use mirlathe_semantics::values::Listing;
 
 use crate::code::Code;
 use crate::context::header;
@@ -15,7 +16,7 @@ use crate::prove::{Cause, Fault, Prover};
 use crate::run::{Liveness, run};
 use crate::subject::Subject;
 use crate::verdict::{Doubt, Side, Verdict};
-use crate::{decode, legality};
+use crate::{decode, legality, symbolic};
 
 type Decided = Result<Verdict, Doubt>;
 
@@ -78,10 +79,26 @@ impl Validation<'_> {
             )));
         };
         let machines = [before, after];
-        let decode = |side: Side| Code::new(&machines[side], subjects.map(|it| it.function), side);
+        let decode = |side: Side| Code::new(&machines[side], subjects[side].function, side);
         let code = [decode(Side::Before)?, decode(Side::After)?];
-        let programs = decode::both(identities, machines, &code, geometry)?;
-        let verdict = self.prove(&programs);
+        let apart = Side::BOTH.into_iter().try_for_each(|side| code[side].require_apart(&before, subjects[0].function, side));
+        let programs = apart.and_then(|()| decode::both(identities, machines, &code, geometry));
+        let mut verdict = programs.and_then(|programs| self.prove(&programs));
+        if !matches!(verdict, Ok(Verdict::Equivalent)) && before.waves().is_none() && let Some(geometry) = before.geometry(Listing::VECTOR_BITS) {
+            let states = Subject::frame_states(subjects);
+            let attempt = || -> Result<(), Doubt> {
+                symbolic::check_limits(subjects, &before, &code)?;
+                if states[1] != mirlathe_ir::FrameState::LaidOut { crate::frames::save_points::check(subjects[1], &after, &code[1])?; }
+                let list = |side: Side| {
+                    let state = if states[side] == mirlathe_ir::FrameState::Unstated && states[1] == mirlathe_ir::FrameState::LaidOut { mirlathe_ir::FrameState::Abstract } else { states[side] };
+                    Listing::new(machines[side], &geometry, (subjects[side].function, subjects[side].ir), Some(state)).map_err(|inst| Doubt::new("it is not known which registers this touches").at(inst.map(|inst| crate::Site { side, inst })))
+                };
+                let listings = [list(Side::Before)?, list(Side::After)?];
+                let frames = crate::frames::Frames::new(identities, &listings)?;
+                symbolic::prove(symbolic::Pair { identities, listings: &listings, frames: &frames }, self.budget.saturating_mul(4), &mut None).map_err(|it| it.doubt)
+            };
+            verdict = attempt().map(|()| Verdict::Equivalent);
+        }
         // A value that is wrong tells more than the constraint that is broken along with it.
         match legality::check(subjects, machines, &code) {
             Err(doubt) if !matches!(verdict, Ok(Verdict::Differs(_))) => Err(doubt),
@@ -157,7 +174,7 @@ impl Validation<'_> {
             let (machine, geometry) = (Machine::new(subject.subtarget)?, self.geometry?);
             let identities =
                 Identities::new(subjects, self.geometry, Objects::new(subjects, Matching::ByRow));
-            let code = Side::BOTH.map(|side| Code::new(&machine, [subject.function; 2], side).ok());
+            let code = Side::BOTH.map(|side| Code::new(&machine, subject.function, side).ok());
             let [Some(before), Some(after)] = code else { return None };
             let code = [before, after];
             let programs = decode::both(&identities, [machine; 2], &code, geometry).ok()?;

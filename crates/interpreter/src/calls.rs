@@ -1,8 +1,8 @@
 //! Calls and returns, with what they promise about registers.
 
-use mirlathe_ir::{FrameState, Inst, InstData, OperandKind, Symbol};
+use mirlathe_ir::{FrameState, Inst, Symbol};
 use mirlathe_semantics::Machine;
-use mirlathe_semantics::values::{Geometry, Label, Word};
+use mirlathe_semantics::values::{Label, Word};
 use mirlathe_targets::{PhysReg, Table};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -51,31 +51,6 @@ pub(crate) struct Frame {
     /// The stack pointer before the call.
     stack_pointer: u64,
     is_laid_out: bool,
-}
-
-/// The registers that the call `data` preserves, if it has a mask.
-pub(crate) fn preserved_by(
-    table: Table,
-    geometry: &Geometry,
-    data: &InstData,
-) -> Option<Vec<PhysReg>> {
-    data.operands.iter().find_map(|operand| match &operand.kind {
-        OperandKind::RegMask(name) => Some(table.preserved(table.mask(name.as_str())?).collect()),
-        OperandKind::CustomRegMask(names) => {
-            Some(whole_words(table, geometry, registers(table, names)))
-        }
-        _ => None,
-    })
-}
-
-/// Interprocedural allocation also lists what is left of a clobbered word, such as `$w9_hi`.
-fn whole_words(table: Table, geometry: &Geometry, mut listed: Vec<PhysReg>) -> Vec<PhysReg> {
-    let all: FxHashSet<PhysReg> = listed.iter().copied().collect();
-    let is_lost_word = |reg: PhysReg| {
-        !all.contains(&reg) && geometry.physical(reg).is_some_and(|it| it.fields().count() == 1)
-    };
-    listed.retain(|&reg| !table.super_registers(reg).any(is_lost_word));
-    listed
 }
 
 fn registers(table: Table, names: &[Symbol]) -> Vec<PhysReg> {
@@ -130,7 +105,7 @@ impl Interpreter<'_> {
         let data = &lifter.function[inst];
         let defs = data.regs().filter(|(_, it)| it.is_def() && it.reg.as_phys().is_some());
         let places = Vec::from_iter(defs.filter_map(|(_, it)| lifter.place(it)));
-        let preserved = preserved_by(self.program.table, &self.program.geometry, data);
+        let preserved = lifter.preserved_by(data);
         let site = Site {
             clobbers: preserved.is_some(),
             mask: self.mask(function, preserved.unwrap_or_default())?,
@@ -141,16 +116,10 @@ impl Interpreter<'_> {
         Ok(self.calls.sites.len() - 1)
     }
 
-    /// How many bytes a call pushes.
-    pub(crate) fn pushed_bytes(&self) -> u64 {
-        let convention = self.program.convention;
-        if convention.link.is_some() { 0 } else { u64::from(convention.pointer_bits / 8) }
-    }
-
     /// Sets the stack pointer and the return address as they are just after a call.
     fn hand_over(&mut self, stack_pointer: u64, site: usize) -> Result<()> {
         let (address, pushed) =
-            (Slot::defined(self.calls.sites[site].return_address), self.pushed_bytes());
+            (Slot::defined(self.calls.sites[site].return_address), self.program.convention.pushed_bytes());
         let top = stack_pointer.wrapping_sub(pushed);
         self.slots[self.stack_pointer] = Slot::defined(top);
         match self.calls.link {
@@ -205,7 +174,7 @@ impl Interpreter<'_> {
         let Calls { masks, sites, saved, .. } = &mut self.calls;
         saved.extend(masks[sites[site].mask].preserved.iter().map(|it| self.slots[it.0]));
         self.memory.abandon_stack(top);
-        let stack_pointer = top.wrapping_add(self.pushed_bytes());
+        let stack_pointer = top.wrapping_add(self.program.convention.pushed_bytes());
         self.frames.push(Frame { function, site, caller, stack_pointer, is_laid_out: false });
         Ok(())
     }
@@ -306,7 +275,7 @@ impl Interpreter<'_> {
     }
 
     pub(crate) fn tail_call(&mut self, address: u64) -> Result<Next> {
-        let (callee, pushed) = (self.callee(address)?, self.pushed_bytes());
+        let (callee, pushed) = (self.callee(address)?, self.program.convention.pushed_bytes());
         let frame = self.leave(pushed)?;
         match self.calls.link {
             _ if !frame.is_laid_out => self.hand_over(frame.stack_pointer, frame.site)?,

@@ -12,7 +12,7 @@ use mirlathe_semantics::values::{Lifter, Storage, Word};
 use rustc_hash::FxHashMap;
 
 use crate::Interpreter;
-use crate::calls::{is_steady, preserved_by};
+use crate::calls::is_steady;
 use crate::slots::SlotId;
 use crate::stop::{Cause, Result, Stop};
 
@@ -51,7 +51,7 @@ impl<'a> Analysis<'a> {
                         .filter(|&it| !is_steady(&lifter.machine, it))
                         .map(|it| it.index()),
                 );
-                let preserved = preserved_by(table, lifter.geometry, data).into_iter().flatten();
+                let preserved = lifter.preserved_by(data).into_iter().flatten();
                 for piece in
                     preserved.filter_map(|reg| lifter.geometry.physical(reg)).flat_map(|it| it.0)
                 {

@@ -45,13 +45,7 @@ impl Interpreter<'_> {
         transfer: &Transfer,
     ) -> Result<Lowered> {
         let terms = &transfer.terms;
-        let mut is_needed = vec![false; terms.all().len()];
-        transfer.roots().iter().for_each(|root| is_needed[root.index()] = true);
-        for term in terms.all().rev() {
-            if is_needed[term.index()] {
-                terms.node(term).args().iter().for_each(|arg| is_needed[arg.index()] = true);
-            }
-        }
+        let is_needed = transfer.needed(transfer.roots());
         let locations = vec![Location::default(); is_needed.len()];
         let mut lowering =
             Lowering { run: self, function, transfer, locations, ops: Vec::new(), temporaries: 0 };

@@ -88,7 +88,6 @@ impl<'m> Program<'m> {
 
     /// Whether C's calling convention and types are those that [`Convention`] describes.
     pub(crate) fn has_plain_convention(&self) -> bool {
-        let others = ["apple", "darwin", "windows", "mingw", "cygwin", "uefi"];
-        !others.iter().any(|system| self.target.triple().contains(system))
+        Machine::new(&self.target.plain_subtarget()).is_some_and(|it| it.has_plain_convention())
     }
 }

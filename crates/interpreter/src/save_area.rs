@@ -1,9 +1,9 @@
 //! The registers of variadic arguments, where it is the prologue that saves them.
 
+use mirlathe_semantics::values::Class;
 use mirlathe_semantics::values::Variadics;
 
 use crate::Interpreter;
-use crate::arguments::Class;
 use crate::stop::{Cause, Result};
 
 impl Interpreter<'_> {

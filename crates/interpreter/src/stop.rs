@@ -88,6 +88,7 @@ impl From<Trap> for Box<Stop> {
             Trap::Misaligned => Cause::BadAccess
                 .because("the address lacks the alignment that the instruction needs"),
             Trap::JumpTableIndex => Cause::BadJump.because("the index is outside the jump table"),
+            Trap::Assertion => Cause::Trap.because("what is asserted of the value is not so"),
             Trap::Uncovered => {
                 Cause::Unknown.because("the instruction has no semantics for these values")
             }

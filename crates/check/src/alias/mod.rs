@@ -106,21 +106,17 @@ impl<'a> Aliases<'a> {
         let side = ops[0].site.side;
         let pairs = memory[0].iter().flat_map(|a| memory[1].iter().map(move |b| [a, b]));
         pairs
-            .map(|pair| self.of_operands(programs, side, pair, same_round))
+            .map(|pair| self.pointers(programs, side).relation(pair, same_round))
             .max()
             .unwrap_or(Relation::Unknown)
     }
+}
 
-    fn of_operands(
-        &self,
-        programs: &Programs<'a>,
-        side: Side,
-        pair: [&MemOperand; 2],
-        same_round: bool,
-    ) -> Relation {
-        let (subject, pointers) = (programs.subjects[side], self.pointers(programs, side));
-        let function = subject.function;
-        let [(a, a_offset), (b, b_offset)] = pair.map(|access| pointers.resolve(access));
+impl Pointers<'_> {
+    /// What two memory operands of one function say of each other. `same_round` is as above.
+    pub(crate) fn relation(&self, pair: [&MemOperand; 2], same_round: bool) -> Relation {
+        let function = self.function;
+        let [(a, a_offset), (b, b_offset)] = pair.map(|access| self.resolve(access));
         let range = |offset: Option<i64>, access: &MemOperand| {
             let start = offset?.checked_add(access.offset)?;
             Some(start..start.checked_add_unsigned(access.bytes()?)?)
@@ -134,7 +130,7 @@ impl<'a> Aliases<'a> {
             _ if a != b && (is_slot(&a) || is_slot(&b) || a.is_apart_from(&b, function)) => {
                 Relation::Apart
             }
-            _ if subject.ir.is_some_and(|ir| types::are_apart(ir, pair)) => Relation::Apart,
+            _ if self.ir.is_some_and(|ir| types::are_apart(ir, pair)) => Relation::Apart,
             _ => Relation::Unknown,
         }
     }

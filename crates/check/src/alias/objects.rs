@@ -81,8 +81,8 @@ type Place = (Root, Option<i64>);
 
 /// The definitions of a function's IR values.
 pub(crate) struct Pointers<'a> {
-    function: &'a Function,
-    ir: Option<&'a IrModule>,
+    pub(super) function: &'a Function,
+    pub(super) ir: Option<&'a IrModule>,
     definitions: Option<Definitions<'a>>,
     pub(super) parameters: &'a [Parameter],
     operations: RefCell<FxHashMap<IrName, Option<Rc<IrOperation>>>>,

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use crate::claims::alignment;
 use crate::code::{Code, Known};
+use crate::frames::save_points;
 use crate::subject::Subject;
 use crate::verdict::{Doubt, Side};
 
@@ -28,13 +29,8 @@ impl Frame {
     ) -> Result<[Frame; 2], Doubt> {
         use FrameState::*;
         let states = Subject::frame_states(subjects);
-        let frame = &subjects[Side::After].function.info().frame;
-        if states[Side::After] != LaidOut
-            && frame.save_points.len() + frame.restore_points.len() > 0
-        {
-            return Err(Doubt::new(
-                "it is not checked that the frame is used only between its save and restore points",
-            ));
+        if states[Side::After] != LaidOut {
+            save_points::check(subjects[Side::After], &machines[Side::After], &code[Side::After])?;
         }
         // An object that only the second side has can be nothing but a slot.
         let before = subjects[Side::Before].function;

@@ -1,11 +1,11 @@
 //! The helpers that llc calls for wide arithmetic, and those functions of `math.h` whose results
 //! IEEE 754 fixes. Others, such as `sin`, differ in their last bits from one library to the next.
 
+use mirlathe_semantics::values::Class::{self, Float, Integer};
 use mirlathe_semantics::values::FloatKind::{self, *};
 use mirlathe_semantics::values::{Bits, FloatOp, Op, Rounding, evaluate, mask};
 
 use super::Call;
-use crate::arguments::Class::{self, Float, Integer};
 use crate::stop::{Cause, Result};
 
 /// The type that GCC's name of a machine mode stands for.

@@ -1,9 +1,9 @@
 //! The helpers through which AArch64 code reaches the best atomic instructions of its processor.
 
+use mirlathe_semantics::values::Class;
 use mirlathe_semantics::values::{Bits, Op, evaluate};
 
 use super::Call;
-use crate::arguments::Class;
 use crate::slots::Slot;
 use crate::stop::Result;
 

@@ -3,10 +3,10 @@
 use std::iter::Peekable;
 use std::vec::IntoIter;
 
+use mirlathe_semantics::values::Class;
 use mirlathe_semantics::values::signed;
 
 use super::Call;
-use crate::arguments::Class;
 use crate::stop::{Cause, Result};
 
 /// The greatest width or precision.

@@ -5,10 +5,10 @@ mod atomics;
 mod format;
 mod strings;
 
+use mirlathe_semantics::values::{Assigner, Class};
 use mirlathe_ir::IrName;
 use mirlathe_semantics::values::Bits;
 
-use crate::arguments::{Assigner, Class};
 use crate::memory::Kind;
 use crate::stop::{Cause, Result, undefined};
 use crate::{Ending, Interpreter, Stream};

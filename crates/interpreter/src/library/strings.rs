@@ -1,7 +1,8 @@
 //! The `mem` and `str` functions.
 
+use mirlathe_semantics::values::Class;
+
 use super::Call;
-use crate::arguments::Class;
 use crate::slots::Slot;
 use crate::stop::Result;
 

@@ -11,7 +11,6 @@ use super::code::Register;
 use super::memory::PRIVATE_BYTES;
 use super::routine::{GAP, Listing, Site};
 use super::{Wave, WorkGroup};
-use crate::calls::preserved_by;
 use crate::link::Code;
 use crate::slots::Slot;
 use crate::stop::{Cause, Location, Result, undefined};
@@ -178,7 +177,7 @@ impl WorkGroup<'_> {
                     .regs()
                     .filter(|(_, it)| it.is_def())
                     .filter_map(|(_, it)| lifter.place(it));
-                let preserved = preserved_by(self.program.table, &self.program.geometry, data)
+                let preserved = lifter.preserved_by(data)
                     .unwrap_or_default();
                 let site = Rc::new(self.site(caller, inst, &preserved, results.collect())?);
                 self.routine(caller)?.sites.entry(inst).or_insert(site).clone()

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
+use mirlathe_semantics::values::Class;
 use mirlathe_ir::{Inst, Signature};
 use mirlathe_semantics::amdgpu::Kernel;
 use mirlathe_semantics::values::{Bits, Place, mask, signed};
 
 use super::{Wave, WorkGroup};
-use crate::arguments::Class;
 use crate::slots::Slot;
 use crate::stop::{Location, Result, Stop, undefined};
 use crate::{Argument, Contents, UsageError};

@@ -3,11 +3,11 @@
 //! Nothing here fails. What does not fit marks the terms as ill-formed, and the instruction is then
 //! unknown.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::hash::BuildHasherDefault;
 
 use indexmap::IndexMap;
-use mirlathe_ir::{FrameState, Inst, InstData, Operand};
+use mirlathe_ir::{FrameState, Inst, InstData, InstFlags, Operand};
 use rustc_hash::FxHasher;
 
 use super::*;
@@ -18,7 +18,10 @@ use crate::Instruction;
 pub(super) struct Pending {
     pub(super) writes: RefCell<IndexMap<Word, Term, BuildHasherDefault<FxHasher>>>,
     pub(super) actions: RefCell<Vec<(Term, Action)>>,
-    exits: RefCell<Vec<(Term, Exit)>>,
+    pub(super) exits: RefCell<Vec<(Term, Exit)>>,
+    pub(super) actors: RefCell<Vec<Inst>>,
+    pub(super) promise: Cell<Option<(InstFlags, Term)>>,
+    is_scalable: Cell<bool>,
 }
 
 impl Pending {
@@ -30,6 +33,9 @@ impl Pending {
             writes,
             actions: self.actions.into_inner(),
             exits: self.exits.into_inner(),
+            actors: self.actors.into_inner(),
+            promise: self.promise.get(),
+            is_scalable: self.is_scalable.get(),
         }
     }
 }
@@ -71,10 +77,16 @@ impl<'t> Builder<'t> {
             self.pending.writes.swap(&before.writes);
             self.pending.actions.swap(&before.actions);
             self.pending.exits.swap(&before.exits);
+            self.pending.promise.set(before.promise.get());
             self.written.take();
             self.terms.forgive();
         }
         found
+    }
+
+    /// Says that the transfer holds for one length of scalable vectors only.
+    pub(crate) fn note_scalable(&self) {
+        self.pending.is_scalable.set(true);
     }
 
     pub(crate) fn inst(&self) -> Inst {
@@ -303,11 +315,12 @@ impl<'t> Builder<'t> {
         address.term
     }
 
-    /// Calls `to`, and hands over the return address.
+    /// Calls `to`, and hands over the return address. To a strict lifter, a push of that is the callee's.
     pub(crate) fn call(&self, to: Value<'t>) {
         let back = self.address(Label::After(self.inst));
         match self.convention().link {
             Some(link) => self.set_named(link, back),
+            None if self.lifter.is_strict => {}
             None => self.store(self.move_stack_pointer(-i64::from(back.bits() / 8)), back),
         }
         self.leave(Exit::Call, to);

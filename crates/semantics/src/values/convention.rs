@@ -12,7 +12,11 @@ pub struct Convention {
     pub pointer_bits: u32,
     /// The stack pointer.
     pub stack_pointer: &'static str,
-    /// What it is a multiple of at a call.
+    /// The frame pointer, which every callee keeps.
+    pub frame_pointer: &'static str,
+    /// The registers that count hardware loops. They are reserved, and yet each function's own.
+    pub loop_registers: &'static [&'static str],
+    /// What the stack pointer is a multiple of at a call.
     pub stack_alignment: u64,
     /// How many bytes below it a function may use.
     pub red_zone: u64,
@@ -24,6 +28,8 @@ pub struct Convention {
     pub integer_arguments: &'static [&'static str],
     /// Those for an integer result, the low half first.
     pub integer_results: [&'static str; 2],
+    /// The register for the address of a result in memory, if that is no ordinary argument.
+    pub result_address: Option<&'static str>,
     /// The registers for floats. The first also takes a result.
     pub float_arguments: &'static [&'static str],
     /// The widest float that goes into one of those.
@@ -42,6 +48,13 @@ pub struct Convention {
     pub nans: Nans,
     /// What code expects of a frame that is not laid out.
     pub frames: Frames,
+}
+
+impl Convention {
+    /// How many bytes a call pushes.
+    pub fn pushed_bytes(&self) -> u64 {
+        if self.link.is_some() { 0 } else { u64::from(self.pointer_bits / 8) }
+    }
 }
 
 /// How variadic arguments get to a callee.
@@ -63,6 +76,8 @@ pub struct Frames {
     pub reserves_call_frame: bool,
     /// The offset of the fixed object that is the first argument on the stack.
     pub first_fixed_offset: i64,
+    /// The opcode that makes a frame record of that size. Without it, the other objects lie so much higher.
+    pub frame_record: Option<&'static str>,
     /// How variadic arguments come.
     pub variadics: Variadics,
 }
@@ -71,6 +86,7 @@ impl Frames {
     pub(crate) const USUAL: Frames = Frames {
         reserves_call_frame: false,
         first_fixed_offset: 0,
+        frame_record: None,
         variadics: Variadics::InRegisters,
     };
 }
@@ -104,6 +120,12 @@ impl Machine<'_> {
             _ => return None,
         };
         (rules.apply_to)(self.subtarget).then_some(rules)
+    }
+
+    /// Whether C's calling convention and types are those that [`Convention`] describes.
+    pub fn has_plain_convention(&self) -> bool {
+        let others = ["apple", "darwin", "windows", "mingw", "cygwin", "uefi"];
+        !others.iter().any(|system| self.subtarget.triple().contains(system))
     }
 
     /// Its calling convention; `None` if none of its instructions has values.

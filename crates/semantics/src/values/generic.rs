@@ -129,6 +129,12 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         "FRAME_INDEX" | "GLOBAL_VALUE" | "CONSTANT_POOL" | "JUMP_TABLE" | "BLOCK_ADDR" => {
             b.set(0, b.get(1));
         }
+        "ASSERT_SEXT" | "ASSERT_ZEXT" if b.lifter.is_strict => {
+            let (value, sign) = (b.get(1), Sign::signed_if(name == "ASSERT_SEXT"));
+            let extended = value.low(b.field(2, 1..MAX_BITS)).resize(sign, value.bits());
+            b.trap_if(extended.ne(value), Trap::Assertion);
+            b.copy(0, 1);
+        }
         "BITCAST" | "ASSERT_SEXT" | "ASSERT_ZEXT" | "ASSERT_ALIGN" | "CONSTANT_FOLD_BARRIER" => {
             b.copy(0, 1)
         }

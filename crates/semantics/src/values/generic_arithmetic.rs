@@ -50,7 +50,8 @@ fn division<'t>(b: &Builder<'t>, op: Op, x: Value<'t>, y: Value<'t>) -> Value<'t
 }
 
 fn shift<'t>(b: &Builder<'t>, op: Op, x: Value<'t>, amount: Value<'t>) -> Value<'t> {
-    let y = amount.zext(x.bits());
+    // A larger amount gives poison, and so may be cut as machines cut it.
+    let y = amount.zext(x.bits()) & (x.bits().next_power_of_two() - 1);
     let result = match op {
         Op::Shl => wrapping(b, op, x, y),
         _ => promising(b, InstFlags::EXACT, (x.binary(op, y) << y).ne(x), x.binary(op, y)),

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 /// What holds bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Storage {
     /// A cell.
     Cell(PhysReg),
@@ -21,7 +21,7 @@ pub enum Storage {
 }
 
 /// A part of a storage: 64 bits or what is left of it, or a single flag.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Word {
     /// The storage.
     pub storage: Storage,
@@ -64,6 +64,8 @@ pub struct Piece {
     pub bits: u32,
     /// How many more bits the machine's register has above them.
     pub above: u32,
+    /// Whether they are read through an operand that calls them `undef`.
+    pub is_undef: bool,
 }
 
 /// The bits of a register, the lowest first.
@@ -71,7 +73,7 @@ pub struct Piece {
 pub struct Place(pub SmallVec<[Piece; 1]>);
 
 /// The part of a word that a place has.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field {
     /// The word.
     pub word: Word,
@@ -81,6 +83,18 @@ pub struct Field {
     pub low: u32,
     /// The width of the part.
     pub bits: u32,
+}
+
+impl Field {
+    /// Its bits in the word.
+    pub fn mask(&self) -> u128 {
+        super::mask(self.bits) << self.low
+    }
+
+    /// All of its word.
+    pub fn whole(self) -> Field {
+        Field { low: 0, bits: self.word_bits, ..self }
+    }
 }
 
 impl Place {
@@ -173,7 +187,7 @@ impl Geometry {
             None => (0, shape.bits),
         };
         let above = shape.bits.checked_sub(offset + bits).filter(|_| bits > 0)?;
-        Some(Piece { storage: Storage::Cell(cell), shape, offset, bits, above })
+        Some(Piece { storage: Storage::Cell(cell), shape, offset, bits, above, is_undef: false })
     }
 
     /// The widest part of each cell. LLVM gives no offsets for some tuples, whose indices then
@@ -209,7 +223,7 @@ impl Geometry {
             let within = piece.offset.checked_sub(whole.0[nth].offset)?;
             let offset = whole.0[..nth].iter().map(|it| it.bits).sum::<u32>() + within;
             let above = whole.0[nth].bits.checked_sub(within + piece.bits)?;
-            Some(Piece { storage: Storage::Virtual(vreg), shape, offset, bits: piece.bits, above })
+            Some(Piece { storage: Storage::Virtual(vreg), shape, offset, bits: piece.bits, above, is_undef: false })
         });
         pieces.collect::<Option<_>>().map(Place)
     }
@@ -218,6 +232,6 @@ impl Geometry {
 impl Place {
     pub(super) fn whole(vreg: VReg, bits: u32) -> Place {
         let (storage, shape) = (Storage::Virtual(vreg), Shape::data(bits));
-        Place(smallvec![Piece { storage, shape, offset: 0, bits, above: 0 }])
+        Place(smallvec![Piece { storage, shape, offset: 0, bits, above: 0, is_undef: false }])
     }
 }

@@ -3,14 +3,15 @@
 use std::cell::OnceCell;
 
 use mirlathe_ir::{
-    Block, FrameState, Function, Inst, InstData, IrName, OperandKind, Reg, RegOperand, Type, VReg,
+    Block, FrameState, Function, Inst, InstData, IrName, Operand, OperandKind, Reg, RegOperand, Type, VReg,
 };
-use mirlathe_targets::Properties;
-use rustc_hash::FxHashMap;
+use mirlathe_targets::{PhysReg, Properties};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::builder::Pending;
 use super::convention::Entries;
-use super::{Builder, Geometry, Place, Rules, Terms, Transfer, generic, pseudos};
+use super::{Builder, Geometry, Place, Rules, Storage, Terms, Transfer, Word, generic, pseudos};
 use crate::Machine;
 
 /// The widest virtual register, in bits.
@@ -35,10 +36,11 @@ pub struct Lifter<'a> {
     pub geometry: &'a Geometry,
     /// Whether the function has its prologue and its epilogue.
     pub frame: FrameState,
+    /// Whether it also gives what the text says to later passes: see `strict`.
+    pub(crate) is_strict: bool,
     pub(super) rules: &'static Rules,
     labelled: OnceCell<FxHashMap<IrName, Inst>>,
-    /// `None` for a register with several.
-    defs: OnceCell<FxHashMap<VReg, Option<Inst>>>,
+    defs: OnceCell<FxHashMap<VReg, SmallVec<[Inst; 1]>>>,
     pub(super) is_generic: OnceCell<bool>,
 }
 
@@ -67,6 +69,7 @@ impl<'a> Lifter<'a> {
             function,
             geometry,
             frame,
+            is_strict: false,
             rules,
             labelled: OnceCell::new(),
             defs: OnceCell::new(),
@@ -82,7 +85,13 @@ impl<'a> Lifter<'a> {
 
     /// What the [packet](Self::packet) of `inst` does. A PHI does nothing: see [`Self::lift_edge`].
     pub fn lift(&self, inst: Inst) -> Result<Transfer, Unknown> {
+        self.lift_noting(inst, |_| {})
+    }
+
+    /// The same, and `note` sees each member.
+    pub(super) fn lift_noting(&self, inst: Inst, note: impl Fn(&Builder)) -> Result<Transfer, Unknown> {
         self.build(self.packet(inst), |b| {
+            note(b);
             let is_shared = b.instruction.opcode.is(Properties::TARGET_INDEPENDENT);
             let shared: &[Entries] = if is_shared { &[pseudos::lift, generic::lift] } else { &[] };
             self.rules.entries.iter().chain(shared).find_map(|&entries| b.attempt(|| entries(b)))
@@ -105,6 +114,16 @@ impl<'a> Lifter<'a> {
         insts: impl Iterator<Item = Inst>,
         entry: impl Fn(&Builder) -> Option<()>,
     ) -> Result<Transfer, Unknown> {
+        // Entries are written for the embedded table, whose opcode must be the same.
+        let embedded = self.machine.subtarget.arch().and_then(|arch| arch.table());
+        self.build_any(insts, |b| b.instruction.opcode.in_table(embedded?).and_then(|_| entry(b)))
+    }
+
+    pub(super) fn build_any(
+        &self,
+        insts: impl Iterator<Item = Inst>,
+        entry: impl Fn(&Builder) -> Option<()>,
+    ) -> Result<Transfer, Unknown> {
         let (terms, pending) = (Terms::default(), Pending::default());
         for inst in insts.filter(|&inst| !self.function[inst].is_debug()) {
             let data = &self.function[inst];
@@ -114,12 +133,11 @@ impl<'a> Lifter<'a> {
                 None => Unknown::Opcode(inst),
             };
             let instruction = &instruction.ok_or_else(misfit)?;
-            // Entries are written for the embedded table, whose opcode must be the same.
-            let embedded = self.machine.subtarget.arch().and_then(|arch| arch.table());
-            embedded.and_then(|it| instruction.opcode.in_table(it)).ok_or(Unknown::Opcode(inst))?;
             let builder = Builder::new(self, &terms, &pending, inst, instruction);
+            builder.begin_strictly();
             entry(&builder).ok_or(Unknown::Opcode(inst))?;
             builder.finish();
+            pending.actors.borrow_mut().resize(pending.actions.borrow().len(), inst);
             if terms.is_ill_formed() {
                 return Err(Unknown::Operands(inst));
             }
@@ -140,6 +158,23 @@ impl<'a> Lifter<'a> {
         };
         let most = code.filter(opens).filter_map(|data| data.imm(0)).max().unwrap_or(0);
         (most.clamp(0, 1 << 30) as u64).next_multiple_of(convention.stack_alignment)
+    }
+
+    /// The registers that the call `data` preserves, if it has a mask.
+    pub fn preserved_by(&self, data: &InstData) -> Option<Vec<PhysReg>> {
+        let table = self.machine.table;
+        data.operands.iter().find_map(|operand| match &operand.kind {
+            OperandKind::RegMask(name) => Some(table.preserved(table.mask(name.as_str())?).collect()),
+            OperandKind::CustomRegMask(names) => {
+                // Interprocedural allocation also lists what is left of a clobbered word, such as `$w9_hi`.
+                let mut listed = Vec::from_iter(names.iter().filter_map(|it| table.register(it.as_str())));
+                let all: FxHashSet<PhysReg> = listed.iter().copied().collect();
+                let is_word = |reg| self.geometry.physical(reg).is_some_and(|it| it.fields().count() == 1);
+                listed.retain(|&reg| !table.super_registers(reg).any(|it| !all.contains(&it) && is_word(it)));
+                Some(listed)
+            }
+            _ => None,
+        })
     }
 
     /// The bits that `operand` names.
@@ -167,6 +202,15 @@ impl<'a> Lifter<'a> {
         }
     }
 
+    /// The width of `word`.
+    pub fn word_bits(&self, word: Word) -> u32 {
+        let place = match word.storage {
+            Storage::Cell(cell) => self.geometry.physical(cell),
+            Storage::Virtual(vreg) => Operand::using(Reg::Virt(vreg)).as_reg().and_then(|it| self.place(it)),
+        };
+        place.and_then(|it| it.fields().nth(word.index as usize)).map_or(64, |it| it.word_bits)
+    }
+
     fn has_bank(&self, vreg: VReg) -> bool {
         let data = &self.function[vreg];
         data.ty.is_some()
@@ -191,32 +235,38 @@ impl<'a> Lifter<'a> {
         (1..=WIDEST).contains(&count.checked_mul(bits)?).then_some((count, bits))
     }
 
-    /// The definition of `vreg`, if it has just one.
-    pub(crate) fn only_def(&self, vreg: VReg) -> Option<&'a InstData> {
+    /// The definitions of `vreg`.
+    pub fn defs(&self, vreg: VReg) -> &[Inst] {
         let defs = self.defs.get_or_init(|| {
-            let mut defs = FxHashMap::default();
+            let mut defs = FxHashMap::<VReg, SmallVec<[Inst; 1]>>::default();
             for inst in self.function.layout().all_insts() {
                 let own = self.function[inst].regs().filter(|(_, it)| it.is_def());
                 for vreg in own.filter_map(|(_, it)| it.reg.as_virt()) {
-                    defs.entry(vreg).and_modify(|def| *def = None).or_insert(Some(inst));
+                    defs.entry(vreg).or_default().push(inst);
                 }
             }
             defs
         });
-        Some(&self.function[(*defs.get(&vreg)?)?])
+        defs.get(&vreg).map_or(&[], |it| it)
     }
 
-    /// The instruction whose `pre-instr-symbol` is `name`.
+    /// The definition of `vreg`, if it has just one.
+    pub(crate) fn only_def(&self, vreg: VReg) -> Option<&'a InstData> {
+        if let [def] = *self.defs(vreg) { Some(&self.function[def]) } else { None }
+    }
+
+    /// The `pre-instr-symbol` of `inst`.
+    pub fn label_of(&self, inst: Inst) -> Option<IrName> {
+        self.function[inst].annotations.iter().find_map(|it| match it.value {
+            OperandKind::McSymbol(name, _) if it.key == "pre-instr-symbol" => Some(name),
+            _ => None,
+        })
+    }
+
+    /// The instruction that has this one.
     pub(crate) fn labelled(&self, name: IrName) -> Option<Inst> {
-        let labels = |inst: Inst| {
-            self.function[inst].annotations.iter().filter_map(move |it| match it.value {
-                OperandKind::McSymbol(name, _) if it.key == "pre-instr-symbol" => {
-                    Some((name, inst))
-                }
-                _ => None,
-            })
-        };
-        let all = || self.function.layout().all_insts().flat_map(labels).collect();
+        let insts = self.function.layout().all_insts();
+        let all = || insts.filter_map(|it| Some((self.label_of(it)?, it))).collect();
         self.labelled.get_or_init(all).get(&name).copied()
     }
 }

@@ -7,6 +7,7 @@
 //! the nearest unless the instruction says otherwise: no instruction that sets the rounding mode or
 //! reads exception flags has an entry. There is one thread, so an atomic access is a plain one.
 
+mod arguments;
 mod builder;
 mod convention;
 mod evaluate;
@@ -17,15 +18,18 @@ mod generic_wide;
 mod geometry;
 mod lanes;
 mod lifter;
+mod listing;
 mod operands;
 mod packets;
 mod pseudos;
 mod simplify;
+mod strict;
 mod term;
 mod transfer;
 mod value;
 mod width;
 
+pub use arguments::{Assigner, Class, Home};
 pub(crate) use builder::Builder;
 pub(crate) use convention::Rules;
 pub use convention::{Convention, Frames, Variadics};
@@ -35,6 +39,7 @@ pub(crate) use generic::elements as typed_elements;
 pub use geometry::{Field, Geometry, Piece, Place, Shape, Storage, Word};
 pub use lanes::{Input, PRIVATE, SHARED};
 pub use lifter::{Lifter, Unknown};
+pub use listing::{Boundary, Extension, Listed, Listing, Role, Statement};
 pub(crate) use pseudos::insert;
 pub use term::{Label, Node, Op, Term, Terms};
 pub use transfer::{Action, Exit, Transfer, Trap};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use mirlathe_ir::{Operand, OperandKind, Reg, RegFlags};
 
 use super::*;
-use crate::{Above, Effects};
+use crate::{Above, Control, Effects};
 
 impl<'t> Builder<'t> {
     /// The immediate in operand `index`.
@@ -64,7 +64,13 @@ impl<'t> Builder<'t> {
     pub(crate) fn place(&self, index: usize) -> Place {
         let place = self.data.reg(index).and_then(|operand| self.lifter.place(operand));
         self.require(place.is_some());
-        place.unwrap_or_default()
+        // LLVM calls the return address `undef`, so as not to track it.
+        let is_undef = self.lifter.is_strict
+            && !matches!(self.instruction.footprint.control, Control::Returns { .. })
+            && self.data.reg(index).is_some_and(|it| it.is_use() && it.is_undef());
+        let mut place = place.unwrap_or_default();
+        place.0.iter_mut().for_each(|piece| piece.is_undef = is_undef);
+        place
     }
 
     /// The width of the register in operand `index`.
@@ -88,7 +94,12 @@ impl<'t> Builder<'t> {
 
     /// The bits of `place` in parts; with `is_new`, as the transfer has written them so far.
     pub(crate) fn read(&self, place: &Place, is_new: bool) -> Vec<Value<'t>> {
-        place.fields().map(|it| self.word(it, is_new).extract(it.low, it.bits)).collect()
+        let is_undef = place.0.iter().any(|piece| piece.is_undef);
+        let word = |it: Field| match is_undef && !self.is_zero_register(it.word) {
+            true => self.undefined_in(it),
+            false => self.word(it, is_new),
+        };
+        place.fields().map(|it| word(it).extract(it.low, it.bits)).collect()
     }
 
     /// Writes `parts`, which fill `place`, and nothing else.
@@ -155,7 +166,8 @@ impl<'t> Builder<'t> {
         let (place, bits) = (self.place(index), elements.iter().map(|it| it.bits()).sum());
         self.require(self.data.reg(index).is_some_and(|it| it.is_def()));
         self.written.borrow_mut().push(index);
-        self.write(&place.part(0, bits), elements);
+        let promised = self.promised(index, elements);
+        self.write(&place.part(0, bits), promised.as_ref().map_or(elements, std::slice::from_ref));
         self.wipe(&place.part(bits, u32::MAX), false);
         let above = self.instruction.footprint.write(index).map(|write| write.above);
         let keeps_rest = self.data.reg(index).is_some_and(|it| it.reads());
@@ -244,6 +256,8 @@ impl<'t> Builder<'t> {
                 || machine.subtarget.physical(operand.reg).is_some_and(is_listed);
             if is_result && !self.is_written(write.operand) {
                 self.lifter.place(operand).inspect(|_| self.set_elements(write.operand, &[]));
+            } else if !is_result && self.lifter.is_strict {
+                self.forget_unwritten(operand);
             }
         }
     }

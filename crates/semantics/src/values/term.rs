@@ -159,7 +159,7 @@ impl Node {
 }
 
 /// Terms, each made once. They are made only by [`Terms::make`], which simplifies.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Terms {
     nodes: RefCell<IndexSet<Node, BuildHasherDefault<FxHasher>>>,
     is_ill_formed: Cell<bool>,

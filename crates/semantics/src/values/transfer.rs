@@ -1,12 +1,12 @@
 //! What an instruction does to the state, as terms over the state before it.
 
-use mirlathe_ir::Block;
+use mirlathe_ir::{Block, Inst, InstFlags};
 
 use super::geometry::Word;
 use super::term::{Term, Terms};
 
 /// A register transfer. All terms are read first; then come the actions, the writes and the exits.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Transfer {
     /// Its terms.
     pub terms: Terms,
@@ -16,6 +16,13 @@ pub struct Transfer {
     pub writes: Vec<(Word, Term)>,
     /// It takes the first of these whose bit is set, and else goes on.
     pub exits: Vec<(Term, Exit)>,
+    /// The instruction of each action.
+    pub actors: Vec<Inst>,
+    /// The flags, such as `reassoc`, of which no term says when they are broken, with the result that
+    /// they speak of. Only a strict lifter notes them.
+    pub promise: Option<(InstFlags, Term)>,
+    /// Whether it depends on the length of a scalable vector.
+    pub is_scalable: bool,
 }
 
 /// An effect on memory, or the end of the program.
@@ -67,6 +74,8 @@ pub enum Trap {
     Misaligned,
     /// It looks past the end of a jump table.
     JumpTableIndex,
+    /// What it asserts of a value is not so.
+    Assertion,
     /// The code may be right, but the entry does not cover these values.
     Uncovered,
 }
@@ -91,9 +100,26 @@ pub enum Exit {
 }
 
 impl Transfer {
+    /// For each term, whether one of `roots` is made from it.
+    pub fn needed(&self, roots: Vec<Term>) -> Vec<bool> {
+        let mut is_needed = vec![false; self.terms.all().len()];
+        roots.iter().for_each(|root| is_needed[root.index()] = true);
+        for term in self.terms.all().rev() {
+            if is_needed[term.index()] {
+                self.terms.node(term).args().iter().for_each(|arg| is_needed[arg.index()] = true);
+            }
+        }
+        is_needed
+    }
+
     /// The terms that its actions, writes and exits name.
     pub fn roots(&self) -> Vec<Term> {
-        let mut roots = Vec::from_iter(self.writes.iter().map(|write| write.1));
+        self.writes.iter().map(|write| write.1).chain(self.effect_roots()).collect()
+    }
+
+    /// Those of its actions and exits.
+    pub fn effect_roots(&self) -> Vec<Term> {
+        let mut roots = Vec::new();
         for &(when, action) in &self.actions {
             roots.push(when);
             match action {

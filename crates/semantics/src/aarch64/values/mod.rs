@@ -33,13 +33,16 @@ pub(crate) static RULES: Rules = Rules {
     convention: Convention {
         pointer_bits: 64,
         stack_pointer: "sp",
+frame_pointer: "fp",
+loop_registers: &[],
         stack_alignment: 16,
         red_zone: 0,
         link: Some("lr"),
         thread_pointer: None,
         integer_arguments: &["x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7"],
         integer_results: ["x0", "x1"],
-        float_arguments: &["q0", "q1", "q2", "q3", "q4", "q5", "q6", "q7"],
+        result_address: Some("x8"),
+float_arguments: &["q0", "q1", "q2", "q3", "q4", "q5", "q6", "q7"],
         widest_float: 128,
         floats_become_integers: false,
         aligns_pairs: true,
@@ -58,8 +61,8 @@ pub(crate) static RULES: Rules = Rules {
         float::lift,
         neon_moves::lift,
         neon::lift,
-        sve_memory::lift,
-        sve::lift,
+        |b| sve_memory::lift(b).map(|()| b.note_scalable()),
+        |b| sve::lift(b).map(|()| b.note_scalable()),
     ],
 };
 
@@ -102,7 +105,9 @@ fn relocated<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
     }
     b.require(!(is_local && (through_got || part == !0xfff)));
     let address = b.symbol(b.data.operands.get(index), through_got);
-    (if is_local { address - b.address(Label::ThreadPointer) } else { address }) & u128::from(part)
+    let address = if is_local { address - b.address(Label::ThreadPointer) } else { address };
+    // So the two parts add up to the address by the rules of sums.
+    if part == !0xfff { address - (address & 0xfff) } else { address & u128::from(part) }
 }
 
 fn set_flags<'t>(b: &Builder<'t>, [negative, zero, carry, overflow]: [Value<'t>; 4]) {

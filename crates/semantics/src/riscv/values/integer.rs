@@ -89,7 +89,7 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             upper(b, 1)
         }
         "PseudoMovImm" => b.int(1, 64),
-        "PseudoMovAddr" => upper(b, 1) + relocated(b, 2).low(12).sext(64),
+        "PseudoMovAddr" => upper(b, 1) + relocated(b, 2)[1],
         "PseudoLLA" => symbol(false),
         "PseudoLGA" => b.load(symbol(true), 64),
         "PseudoLA_TLS_IE" => symbol(false) - b.address(Label::ThreadPointer),

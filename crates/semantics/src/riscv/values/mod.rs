@@ -20,13 +20,16 @@ pub(crate) static RULES: Rules = Rules {
     convention: Convention {
         pointer_bits: 64,
         stack_pointer: "x2",
+frame_pointer: "x8",
+loop_registers: &[],
         stack_alignment: 16,
         red_zone: 0,
         link: Some("x1"),
         thread_pointer: Some("x4"),
         integer_arguments: &["x10", "x11", "x12", "x13", "x14", "x15", "x16", "x17"],
         integer_results: ["x10", "x11"],
-        float_arguments: &["f10_d", "f11_d", "f12_d", "f13_d", "f14_d", "f15_d", "f16_d", "f17_d"],
+        result_address: None,
+float_arguments: &["f10_d", "f11_d", "f12_d", "f13_d", "f14_d", "f15_d", "f16_d", "f17_d"],
         widest_float: 64,
         floats_become_integers: true,
         aligns_pairs: false,
@@ -41,27 +44,31 @@ pub(crate) static RULES: Rules = Rules {
 
 /// The address, or the offset from the thread pointer, of which operand `index` asks for a part.
 ///
-/// An `AUIPC` is taken to stand at address zero, which the sum of the parts does not show.
-fn relocated<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
-    let mut operand = b.data.operands.get(index);
-    if let Some(&OperandKind::McSymbol(label, 0)) = operand.map(|it| &it.kind) {
-        operand = b.lifter.labelled(label).and_then(|high| b.lifter.function[high].operands.get(1));
+/// With it comes its low part. To run, an `AUIPC` is taken to stand at address zero, which the sum of
+/// the parts does not show. To a strict lifter it stands at its label.
+fn relocated<'t>(b: &Builder<'t>, index: usize) -> [Value<'t>; 2] {
+    let (mut operand, mut label) = (b.data.operands.get(index), b.lifter.label_of(b.inst()));
+    if let Some(&OperandKind::McSymbol(name, 0)) = operand.map(|it| &it.kind) {
+        operand = b.lifter.labelled(name).and_then(|high| b.lifter.function[high].operands.get(1));
+        label = Some(name);
     }
-    match operand.and_then(|it| it.target_flags).map_or("", |it| it.as_str()) {
+    let whole = match operand.and_then(|it| it.target_flags).map_or("", |it| it.as_str()) {
         "riscv-hi" | "riscv-lo" | "riscv-pcrel-hi" => b.symbol(operand, false),
         "riscv-got-hi" => b.symbol(operand, true),
         "riscv-tprel-hi" | "riscv-tprel-lo" => {
             b.symbol(operand, false) - b.address(Label::ThreadPointer)
         }
         _ => b.rejected(64),
-    }
+    };
+    let origin = label.filter(|_| b.lifter.is_strict).map(|it| b.address(Label::Global(it)));
+    [whole, origin.map_or(whole, |it| whole - it).low(12).sext(64)]
 }
 
 /// A register, a stack object, an immediate, or the low part of a symbol.
 fn source<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
     match b.target_flags(index) {
         "" => b.int(index, 64),
-        "riscv-lo" | "riscv-pcrel-lo" | "riscv-tprel-lo" => relocated(b, index).low(12).sext(64),
+        "riscv-lo" | "riscv-pcrel-lo" | "riscv-tprel-lo" => relocated(b, index)[1],
         _ => b.rejected(64),
     }
 }
@@ -70,7 +77,7 @@ fn source<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
 fn upper<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
     let value = match b.data.imm(index) {
         Some(number) => b.number(64, number) << 12,
-        None => (relocated(b, index) + 0x800) & -0x1000,
+        None => relocated(b, index)[0] - relocated(b, index)[1],
     };
     value.low(32).sext(64)
 }
