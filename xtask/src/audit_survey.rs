@@ -27,7 +27,7 @@ impl Observer for Alarms {
         let Some(pass) = step.passes.last() else { return };
         for outcome in &step.verdicts {
             let (word, reason) = match &outcome.verdict {
-                Verdict::Differs(difference) if step.is_within_reach => ("differs", &difference.summary),
+                Verdict::Differs(difference) if step.blames(difference) => ("differs", &difference.summary),
                 Verdict::Differs(difference) if self.verbose => ("undecided", &difference.summary),
                 Verdict::Undecided(doubt) if self.verbose => ("undecided", &doubt.reason),
                 _ => continue,
@@ -49,7 +49,7 @@ fn share(part: usize, whole: usize) -> String {
 /// Returns how many functions were said to differ.
 pub(crate) fn run(files: &[PathBuf], machine: Machine, verbose: bool) -> Result<usize> {
     let settings =
-        Settings { save_as: cache::dir().join("audit/difference"), ..Settings::default() };
+        Settings { tests_proofs: std::env::var_os("FAST").is_none(), save_as: cache::dir().join("audit/difference"), ..Settings::default() };
     let (mut totals, mut functions) = (BTreeMap::<String, [usize; 3]>::new(), [0; 2]);
     for input in files.iter().cloned() {
         if !std::fs::read_to_string(&input)?.contains("\ndefine ") {

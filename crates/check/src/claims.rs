@@ -1,6 +1,7 @@
 //! What memory operands tell later passes. The second side may tell them less, but nothing new.
 
 use mirlathe_ir::fields::MemOperandFields;
+use mirlathe_semantics::stated_alignment;
 use mirlathe_ir::{MemAttribute, MemFlags, MemOperand, MemSize, Metadata, Pointer, Symbol, Type};
 
 use crate::code::Known;
@@ -12,18 +13,6 @@ pub(crate) type Refinement = Result<(), &'static str>;
 
 pub(crate) fn require(holds: bool, reason: &'static str) -> Refinement {
     if holds { Ok(()) } else { Err(reason) }
-}
-
-/// The alignment of the address that `access` states, in bytes.
-pub(crate) fn alignment(access: &MemOperand) -> u64 {
-    let stated = access.attributes.iter().filter_map(|attribute| match *attribute {
-        MemAttribute::BaseAlign(bytes) => Some((true, bytes)),
-        MemAttribute::Align(bytes) => Some((false, bytes)),
-        _ => None,
-    });
-    let natural = || access.bytes().and_then(u64::checked_next_power_of_two).unwrap_or(1);
-    let base = stated.max().map_or_else(natural, |(_, bytes)| bytes);
-    base.min(1u64.checked_shl(access.offset.trailing_zeros()).unwrap_or(u64::MAX))
 }
 
 /// llc reads a number of bytes as a scalar of that size.
@@ -130,7 +119,7 @@ impl MemoryClaims<'_, '_> {
             new.is_none() || (old, before.offset) == (new, *offset),
             "a memory operand points elsewhere",
         )?;
-        require(alignment(after) <= alignment(before), "a memory operand claims more alignment")?;
+        require(stated_alignment(after) <= stated_alignment(before), "a memory operand claims more alignment")?;
         let space = |side: Side, access: &MemOperand| {
             address_space(access)
                 .or_else(|| self.identities.subjects[side].address_space_of(access.pointer))

@@ -26,6 +26,7 @@
 
 mod alias;
 mod align;
+mod by_values;
 mod claims;
 mod code;
 mod context;
@@ -41,6 +42,7 @@ mod product;
 mod program;
 mod prove;
 mod run;
+mod search;
 mod shape;
 mod spelling;
 mod subject;
@@ -56,10 +58,11 @@ use mirlathe_targets::{Table, Target};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use self::by_values::Settings;
 use self::context::symbols::Symbols;
 use self::geometry::Geometry;
 pub use self::subject::Subject;
-pub use self::verdict::{Difference, DifferenceKind, Doubt, Origin, Side, Site, Verdict};
+pub use self::verdict::{Counterexample, Difference, DifferenceKind, Doubt, Origin, Side, Site, Verdict};
 
 /// The verdict on one function of two files.
 #[non_exhaustive]
@@ -79,8 +82,7 @@ impl Outcome<'_> {
 
 /// Checks functions. It keeps what it has worked out about a target, and threads can share it.
 pub struct Checker {
-    /// The most steps of proof for each instruction of the two functions.
-    budget: usize,
+    settings: Settings,
     geometries: Mutex<FxHashMap<String, Arc<Geometry>>>,
 }
 
@@ -96,7 +98,29 @@ impl Checker {
 
     /// A checker that gives up after `budget` steps for each instruction.
     pub fn with_budget(budget: usize) -> Checker {
-        Checker { budget, geometries: Mutex::default() }
+        Checker { settings: Settings { budget, ..Settings::default() }, geometries: Mutex::default() }
+    }
+
+    /// The same, which also runs each function that it has proved. A difference then is a fault of its own.
+    #[doc(hidden)]
+    pub fn testing_proofs(mut self) -> Checker {
+        self.settings.tests_proofs = true;
+        self
+    }
+
+    /// The same, which keeps the solver's questions.
+    #[doc(hidden)]
+    pub fn keeping_questions(mut self) -> Checker {
+        self.settings.questions = Some(Mutex::default());
+        self
+    }
+
+    /// Those so far as SMT-LIB, by the names of their functions.
+    #[doc(hidden)]
+    pub fn questions(&self) -> String {
+        let all = self.settings.questions.as_ref().map(|it| it.lock().unwrap_or_else(PoisonError::into_inner));
+        let each = all.iter().flat_map(|it| it.iter()).map(|(name, script)| format!("; {}\n{script}", name.escape_debug()));
+        each.collect()
     }
 
     /// The verdicts on all functions: those of `before` in order, then those that only `after` has.
@@ -156,7 +180,7 @@ impl Checker {
     fn decide(&self, subjects: [Subject; 2], symbols: &Symbols) -> Verdict {
         let geometry = subjects[Side::Before].subtarget.table().map(|table| self.geometry(table));
         let made_up = subjects.iter().find_map(|subject| subject.function.made_up());
-        validate::validate(subjects, symbols, geometry.as_deref(), self.budget)
+        validate::validate(subjects, symbols, geometry.as_deref(), &self.settings)
             .unwrap_or_else(Verdict::Undecided)
             .resting_on(made_up)
     }

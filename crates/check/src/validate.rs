@@ -1,8 +1,8 @@
 //! Takes a pair of functions through the steps, and tries another pairing where the first proves nothing.
 
 use mirlathe_semantics::Machine;
-use mirlathe_semantics::values::Listing;
 
+use crate::by_values::Settings;
 use crate::code::Code;
 use crate::context::header;
 use crate::context::symbols::Symbols;
@@ -16,19 +16,18 @@ use crate::prove::{Cause, Fault, Prover};
 use crate::run::{Liveness, run};
 use crate::subject::Subject;
 use crate::verdict::{Doubt, Side, Verdict};
-use crate::{decode, legality, symbolic};
+use crate::{by_values, decode, legality};
 
 type Decided = Result<Verdict, Doubt>;
 
 /// Small functions get the budget of so many instructions more.
 const HEAD_START: usize = 1000;
 
-/// `steps` is the budget for each instruction.
 pub(crate) fn validate(
     mut subjects: [Subject; 2],
     symbols: &Symbols,
     geometry: Option<&Geometry>,
-    steps: usize,
+    settings: &Settings,
 ) -> Decided {
     let [before, after] = subjects;
     let tables = subjects.map(|it| it.subtarget.table().map(|table| format!("{table:?}")));
@@ -39,23 +38,12 @@ pub(crate) fn validate(
     }
     symbols.compare(subjects)?;
     let size = before.function.inst_capacity() + after.function.inst_capacity();
-    let validation = Validation { geometry, budget: steps.saturating_mul(size + HEAD_START) };
+    let validation = Validation { geometry, budget: settings.budget.saturating_mul(size + HEAD_START) };
     // What only the second side's IR says of memory is a new claim.
     subjects[Side::After].ir = after.ir.filter(|_| before.ir.is_some());
     let by_row = Identities::new(subjects, geometry, Objects::new(subjects, Matching::ByRow));
-    let first = validation.with(&by_row);
-    if matches!(first, Ok(Verdict::Equivalent)) {
-        return first;
-    }
-    let by_use = Objects::new(subjects, Matching::ByFirstUse);
-    if by_use.pairs_alike(&by_row.objects, subjects) {
-        return first;
-    }
-    match (first, validation.with(&Identities::new(subjects, geometry, by_use))) {
-        (_, Ok(Verdict::Equivalent)) => Ok(Verdict::Equivalent),
-        (first @ Ok(Verdict::Differs(_)), Ok(Verdict::Differs(_))) | (first @ Err(_), _) => first,
-        (_, second) => second,
-    }
+    let verdict = validation.by_structure(&by_row);
+    by_values::decide(&by_row, verdict, validation.budget, settings)
 }
 
 struct Validation<'a> {
@@ -64,6 +52,22 @@ struct Validation<'a> {
 }
 
 impl Validation<'_> {
+    fn by_structure(&self, by_row: &Identities) -> Decided {
+        let (subjects, first) = (by_row.subjects, self.with(by_row));
+        if matches!(first, Ok(Verdict::Equivalent)) {
+            return first;
+        }
+        let by_use = Objects::new(subjects, Matching::ByFirstUse);
+        if by_use.pairs_alike(&by_row.objects, subjects) {
+            return first;
+        }
+        match (first, self.with(&Identities::new(subjects, self.geometry, by_use))) {
+            (_, Ok(Verdict::Equivalent)) => Ok(Verdict::Equivalent),
+            (first @ Ok(Verdict::Differs(_)), Ok(Verdict::Differs(_))) | (first @ Err(_), _) => first,
+            (_, second) => second,
+        }
+    }
+
     fn with(&self, identities: &Identities) -> Decided {
         header::compare(identities)?;
         if is_identical(identities) {
@@ -81,24 +85,8 @@ impl Validation<'_> {
         let machines = [before, after];
         let decode = |side: Side| Code::new(&machines[side], subjects[side].function, side);
         let code = [decode(Side::Before)?, decode(Side::After)?];
-        let apart = Side::BOTH.into_iter().try_for_each(|side| code[side].require_apart(&before, subjects[0].function, side));
-        let programs = apart.and_then(|()| decode::both(identities, machines, &code, geometry));
-        let mut verdict = programs.and_then(|programs| self.prove(&programs));
-        if !matches!(verdict, Ok(Verdict::Equivalent)) && before.waves().is_none() && let Some(geometry) = before.geometry(Listing::VECTOR_BITS) {
-            let states = Subject::frame_states(subjects);
-            let attempt = || -> Result<(), Doubt> {
-                symbolic::check_limits(subjects, &before, &code)?;
-                if states[1] != mirlathe_ir::FrameState::LaidOut { crate::frames::save_points::check(subjects[1], &after, &code[1])?; }
-                let list = |side: Side| {
-                    let state = if states[side] == mirlathe_ir::FrameState::Unstated && states[1] == mirlathe_ir::FrameState::LaidOut { mirlathe_ir::FrameState::Abstract } else { states[side] };
-                    Listing::new(machines[side], &geometry, (subjects[side].function, subjects[side].ir), Some(state)).map_err(|inst| Doubt::new("it is not known which registers this touches").at(inst.map(|inst| crate::Site { side, inst })))
-                };
-                let listings = [list(Side::Before)?, list(Side::After)?];
-                let frames = crate::frames::Frames::new(identities, &listings)?;
-                symbolic::prove(symbolic::Pair { identities, listings: &listings, frames: &frames }, self.budget.saturating_mul(4), &mut None).map_err(|it| it.doubt)
-            };
-            verdict = attempt().map(|()| Verdict::Equivalent);
-        }
+        Side::BOTH.into_iter().try_for_each(|side| code[side].require_apart(&before, subjects[0].function, side))?;
+        let verdict = self.prove(&decode::both(identities, machines, &code, geometry)?);
         // A value that is wrong tells more than the constraint that is broken along with it.
         match legality::check(subjects, machines, &code) {
             Err(doubt) if !matches!(verdict, Ok(Verdict::Differs(_))) => Err(doubt),

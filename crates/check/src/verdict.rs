@@ -53,7 +53,7 @@ pub struct Site {
 pub enum Verdict {
     /// On every path the same effects happen with the same values.
     Equivalent,
-    /// The instructions pair up, and a value or an effect does not.
+    /// Some input shows a difference; or the instructions pair up, and a value or an effect does not.
     Differs(Box<Difference>),
     /// The checker could not follow something.
     Undecided(Doubt),
@@ -89,6 +89,23 @@ pub struct Difference {
     /// The blocks of the second function on a way from its entry to the instruction, along which it
     /// goes wrong.
     pub path: Vec<Block>,
+    /// An input that shows it, if one was found.
+    pub counterexample: Option<Counterexample>,
+}
+
+/// An input on which the two functions part. Both have been run on it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Counterexample {
+    /// For each side, the pairs `KEY=VALUE` that `mirlathe run --given` takes. They differ only in where the
+    /// stack objects are put.
+    pub given: [Vec<String>; 2],
+    /// What the world sees of each side, a line for each thing.
+    pub outcomes: [Vec<String>; 2],
+    /// The instruction of the second function at which the runs part.
+    pub parts_at: Option<Inst>,
+    /// The value that it makes, if the first run never has that.
+    pub parts_with: Option<String>,
 }
 
 /// The sorts of difference.
@@ -134,11 +151,13 @@ pub struct Doubt {
     pub reason: String,
     /// The instruction on each side that it is about, if any.
     pub insts: [Option<Inst>; 2],
+    /// On how many inputs both sides were run to their ends, and did the same.
+    pub agreeing_inputs: usize,
 }
 
 impl Doubt {
     pub(crate) fn new(reason: impl Into<String>) -> Doubt {
-        Doubt { reason: reason.into(), insts: [None, None] }
+        Doubt { reason: reason.into(), insts: [None, None], agreeing_inputs: 0 }
     }
 
     pub(crate) fn at(mut self, sites: impl IntoIterator<Item = Site>) -> Doubt {

@@ -15,5 +15,6 @@ pub mod output;
 pub mod plugin;
 pub mod process;
 pub mod reduce;
+pub mod rerun;
 pub mod testing;
 pub mod tools;

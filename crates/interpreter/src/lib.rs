@@ -8,7 +8,8 @@
 //! machine's stack holds what the stack pointer addresses. Until a function's frame is laid out, the
 //! interpreter does the work of its prologue and its epilogue; afterwards it checks their work.
 //!
-//! A target with waves has an executor of its own, in `waves`.
+//! A target with waves has an executor of its own, in `waves`. So has a function that is run by itself,
+//! in [`isolated`].
 
 #![warn(missing_docs)]
 
@@ -21,6 +22,7 @@ mod coverage;
 mod execute;
 mod frames;
 mod interpreter;
+pub mod isolated;
 mod library;
 mod link;
 mod lower;

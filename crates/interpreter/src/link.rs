@@ -250,14 +250,10 @@ impl Linker<'_> {
     fn jump_table(&mut self, index: usize, table: JumpTable) -> Result<u64> {
         let function = &self.program.module.functions[index];
         let (data, name) = (&function[table], format!("%jump-table.{}", function[table].id));
-        let (size, is_relative) = match function.info().jump_table_kind.map(|it| it.as_str()) {
-            Some("block-address") => (u64::from(self.program.convention.pointer_bits / 8), false),
-            // That is RISC-V's word for addresses of 32 bits.
-            Some("custom32") => (4, false),
-            Some("label-difference32") => (4, true),
-            Some("label-difference64") => (8, true),
-            _ => return self.load(Kind::Constant, None, name),
+        let Some((size, is_relative)) = self.program.lifter(index)?.jump_table_entry() else {
+            return self.load(Kind::Constant, None, name);
         };
+        let size = u64::from(size);
         let object = self.memory.allocate(Kind::Constant, size * data.blocks.len() as u64, name)?;
         let base = self.memory.base(object);
         for (nth, &block) in (0..).zip(&data.blocks) {

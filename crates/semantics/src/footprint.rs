@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mirlathe_ir::{InstFlags, IrName, Ordering};
+use mirlathe_ir::{InstFlags, IrName, MemAttribute, MemOperand, Ordering};
 use mirlathe_targets::{Class, PhysReg};
 use smallvec::SmallVec;
 
@@ -260,4 +260,16 @@ pub enum Lanes {
     ReadsAll,
     /// It may write lanes that are not active.
     WritesAll,
+}
+
+/// The alignment of the address that `access` states, in bytes.
+pub fn stated_alignment(access: &MemOperand) -> u64 {
+    let stated = access.attributes.iter().filter_map(|attribute| match *attribute {
+        MemAttribute::BaseAlign(bytes) => Some((true, bytes)),
+        MemAttribute::Align(bytes) => Some((false, bytes)),
+        _ => None,
+    });
+    let natural = || access.bytes().and_then(u64::checked_next_power_of_two).unwrap_or(1);
+    let base = stated.max().map_or_else(natural, |(_, bytes)| bytes);
+    base.min(1u64.checked_shl(access.offset.trailing_zeros()).unwrap_or(u64::MAX))
 }

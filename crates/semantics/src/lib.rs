@@ -33,7 +33,7 @@ mod waves;
 pub mod x86;
 
 pub use constraints::Violation;
-pub use footprint::{
+pub use footprint::{stated_alignment, 
     Above, Access, Address, Constraint, Control, Effects, Footprint, Lanes, PartialRead, Size,
     Synchronization, Write,
 };

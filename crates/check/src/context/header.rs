@@ -125,8 +125,9 @@ fn frame(identities: &Identities, lays_out: bool) -> Compared {
         // Rows of saved registers set it too.
         is_callee_saved_info_valid: _,
         local_frame_size,
-        save_points,
-        restore_points,
+        // `save_points` holds the code to these two.
+        save_points: _,
+        restore_points: _,
     } = &after.info().frame;
     is_not_lost("isFrameAddressTaken", old.is_frame_address_taken, *is_frame_address_taken)?;
     is_not_lost("isReturnAddressTaken", old.is_return_address_taken, *is_return_address_taken)?;
@@ -158,10 +159,7 @@ fn frame(identities: &Identities, lays_out: bool) -> Compared {
         common(Side::Before, old) == common(Side::After, new)
     };
     holds("stackProtector", is_same(old.stack_protector, *stack_protector))?;
-    holds("functionContext", is_same(old.function_context, *function_context))?;
-    // Whether they are the same blocks is known only where all the code is the same.
-    holds("savePoint", lays_out || old.save_points.len() == save_points.len())?;
-    holds("restorePoint", lays_out || old.restore_points.len() == restore_points.len())
+    holds("functionContext", is_same(old.function_context, *function_context))
 }
 
 /// What rows mean even if no instruction names them.

@@ -4,10 +4,9 @@ use mirlathe_ir::{
     Entity, FrameState, MemFlags, MemOperand, OperandKind, Reg, StackKind, StackObject,
     StackObjectData,
 };
-use mirlathe_semantics::{Access, Effects, Machine, Meaning, Synchronization};
+use mirlathe_semantics::{Access, Effects, Machine, Meaning, Synchronization, stated_alignment};
 use rustc_hash::FxHashSet;
 
-use crate::claims::alignment;
 use crate::code::{Code, Known};
 use crate::frames::save_points;
 use crate::subject::Subject;
@@ -122,7 +121,7 @@ fn is_described_truly(
                     .bytes()
                     .is_none_or(|bytes| bytes >= access.size.map_or(0, |it| it.least.into())))
             && it.attributes.iter().all(|it| !matches!(it, mirlathe_ir::MemAttribute::Metadata(..)))
-            && (alignment(it) <= row.alignment.unwrap_or(1) || it.attributes.is_empty())
+            && (stated_alignment(it) <= row.alignment.unwrap_or(1) || it.attributes.is_empty())
     };
     let memory = &known.data.memory;
     let own = || memory.iter().filter(|it| it.object() == Some(object));

@@ -2,10 +2,10 @@
 //! The second side may promise less, and ask less.
 
 use mirlathe_ir::{InstData, Operand, OperandKind};
-use mirlathe_semantics::{Constraint, Effects};
+use mirlathe_semantics::{Constraint, Effects, stated_alignment};
 use mirlathe_targets::{PhysReg, Properties, Table};
 
-use crate::claims::{MemoryClaims, Refinement, alignment, bytes_read, require};
+use crate::claims::{MemoryClaims, Refinement, bytes_read, require};
 use crate::code::Known;
 use crate::program::{OpId, Portion, Programs};
 use crate::verdict::Side;
@@ -33,7 +33,7 @@ fn keeps_demands(before: &Known, after: &Known) -> Refinement {
         return Ok(());
     };
     let known =
-        before.data.memory.iter().map(alignment).min().unwrap_or(1).max(old.alignment.into());
+        before.data.memory.iter().map(stated_alignment).min().unwrap_or(1).max(old.alignment.into());
     require(
         u64::from(new.alignment) <= known,
         "this needs an alignment that its address may not have",

@@ -1,7 +1,7 @@
 //! Loads and stores.
 
 use mirlathe_ir::{Inst, MemFlags, StackObject};
-use mirlathe_semantics::Synchronization;
+use mirlathe_semantics::{Synchronization, stated_alignment};
 use mirlathe_semantics::values::{Label, Op};
 use mirlathe_solver::{Effort, Fact, Term};
 use rustc_hash::FxHashMap;
@@ -14,7 +14,6 @@ use super::obligations::Claim;
 use super::state::State;
 use super::value::Value;
 use super::walk::{Walk, Walked};
-use crate::claims::alignment;
 use crate::frames::has_markers;
 use crate::verdict::Side;
 
@@ -215,6 +214,10 @@ impl Walk<'_> {
             accessed.push((access.inst, span, Target::Cells));
             state.set_cells(&mut self.values, span, value);
             return Ok(());
+        } else if self.only_makes_room(state, access, span) {
+            let nothing = self.values.undefined(8 * span.bytes as u32);
+            state.set_cells(&mut self.values, span, nothing);
+            return Ok(());
         } else if self.stack.is_immutable(span) {
             return self.doubt("this writes an argument that is said to be immutable");
         }
@@ -255,7 +258,7 @@ impl Walk<'_> {
             let is_anywhere = !is_store && !operands.is_empty() && operands.iter().all(|it| it.flags.contains(MemFlags::DEREFERENCEABLE));
             // A load may grow within its alignment, which keeps it on its page.
             if let ([only], false) = (&operands[..], is_store) && only.bytes() == Some(reach.bytes as u64) {
-                reach.bytes = reach.bytes.max(alignment(only).min(64) as i32);
+                reach.bytes = reach.bytes.max(stated_alignment(only).min(64) as i32);
             }
             let path = if is_anywhere { Term::TRUE } else { other.path };
             for offset in reach.common(span).filter(|_| is_anywhere || (state.epoch..=limit).contains(&other.position)).into_iter().flat_map(Span::range) {
@@ -281,7 +284,7 @@ impl Walk<'_> {
         let (function, mut facts) = (self.pair.listings[Side::Before].function(), Vec::new());
         for other in self.reference.accesses.all.clone().iter().filter(|other| accessed.iter().any(|it| it.1.base == other.span.base)) {
             let [only] = &function[other.access.inst].memory[..] else { continue };
-            let (zeros, start) = (alignment(only).ilog2().min(12), self.start_of(other.span));
+            let (zeros, start) = (stated_alignment(only).ilog2().min(12), self.start_of(other.span));
             if zeros > 0 && only.bytes() == Some(other.span.bytes as u64) && self.values.graph().meets(other.path, path) {
                 let graph = self.values.graph();
                 let (low, zero) = (graph.extract(start, 0, zeros), graph.constant(zeros, 0));

@@ -169,12 +169,7 @@ impl Walk<'_> {
 
     fn table_entry(&mut self, path: Term, span: Span, start: Term, table: JumpTable) -> Walked<Term> {
         let (function, bits, address) = (self.listing().function(), self.pointer_bits(), self.start_of(span));
-        let size = match function.info().jump_table_kind.map(|it| it.as_str()) {
-            Some("block-address") => bits / 8,
-            Some("custom32" | "label-difference32") => 4,
-            Some("label-difference64") => 8,
-            _ => 0,
-        };
+        let size = self.listing().lifter.jump_table_entry().map_or(0, |it| it.0);
         let graph = self.values.graph();
         let offset = graph.make(Op::Sub, bits, &[address, start]);
         if size != span.bytes as u32 || graph.low_zeros(offset) < size.ilog2() {

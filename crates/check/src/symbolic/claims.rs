@@ -1,13 +1,14 @@
 //! Whether the memory operands of the second side are true, as far as the first side's show.
 
 use mirlathe_ir::{Inst, MemAttribute, MemFlags, MemOperand, Pointer};
+use mirlathe_semantics::stated_alignment;
 use mirlathe_solver::Term;
 
 use super::accesses::{Accessed, Earlier, Target};
 use super::memory::Span;
 use super::walk::{Walk, Walked};
 use crate::alias::Root;
-use crate::claims::{MemoryClaims, Refinement, alignment, require};
+use crate::claims::{MemoryClaims, Refinement, require};
 use crate::verdict::Side;
 
 impl Walk<'_> {
@@ -53,7 +54,7 @@ impl Walk<'_> {
         require(operands.is_empty() || has_others || operands.iter().any(&mut fits), "a memory operand does not fit the bytes of the frame that are accessed")?;
         let start = self.start_of(span);
         let zeros = self.values.graph().low_zeros(start);
-        require(self.is_first() || has_others || operands.iter().any(|it| alignment(it).ilog2() <= zeros), "a memory operand claims more alignment")
+        require(self.is_first() || has_others || operands.is_empty() || operands.iter().any(|it| stated_alignment(it).ilog2() <= zeros), "a memory operand claims more alignment")
     }
 
     /// `span` is one of the parts of `whole` that `inst` accesses.
@@ -97,12 +98,12 @@ impl Walk<'_> {
             let distance = i64::from(whole.offset - other.start);
             for old in &before[other.access.inst].memory {
                 is_placed |= identities.pointer(Side::Before, old.pointer) == pointer && operand.offset == old.offset.saturating_add(distance);
-                known = known.max(alignment(old).min(1 << distance.trailing_zeros().min(32)));
+                known = known.max(stated_alignment(old).min(1 << distance.trailing_zeros().min(32)));
             }
         }
         require(is_placed, "a memory operand points elsewhere")?;
         require(operand.bytes().is_none_or(|it| it >= whole.bytes as u64), "a memory operand has another size")?;
-        require(alignment(operand) <= known, "a memory operand claims more alignment")
+        require(stated_alignment(operand) <= known, "a memory operand claims more alignment")
     }
 
     /// The variables that share `object` must all go by one name, and have no types, or else alias analysis

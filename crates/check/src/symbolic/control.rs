@@ -205,6 +205,7 @@ impl Walk<'_> {
     fn jump_to(&mut self, block: Block, mut state: State, target: Value) -> Walked {
         self.rely_on(state.path, target, true);
         let (function, bits) = (self.listing().function(), self.pointer_bits());
+        let is_relative = self.listing().lifter.jump_table_entry().is_some_and(|it| it.1);
         let mut near = vec![target.term];
         for _ in 0..2 {
             let graph = &self.values.solver.graph;
@@ -213,7 +214,7 @@ impl Walk<'_> {
         for (entry, (start, table, index)) in Vec::from_iter(near.iter().filter_map(|it| Some((*it, *self.addresses.entries.get(it)?)))) {
             let graph = self.values.graph();
             let (signed, unsigned) = (graph.sign_extend(entry, bits), graph.zero_extend(entry, bits));
-            let is_right = match function.info().jump_table_kind.is_some_and(|it| it.as_str().starts_with("label-difference")) {
+            let is_right = match is_relative {
                 true => graph.add(start, signed) == target.term,
                 false => [signed, unsigned].contains(&target.term),
             };

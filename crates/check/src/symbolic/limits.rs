@@ -1,34 +1,39 @@
 //! The functions whose instructions do not mean what their transfers say.
 
-use mirlathe_ir::{BlockAttribute, FrameState};
+use mirlathe_ir::{Block, BlockAttribute, FrameState};
 use mirlathe_semantics::{Effects, Machine, RegisterSet};
 
 use crate::code::Code;
 use crate::subject::Subject;
 use crate::verdict::{Doubt, Side, Site};
 
-pub(crate) fn check(subjects: [Subject; 2], machine: &Machine, code: &[Code; 2]) -> Result<(), Doubt> {
-    let is_laid_out = Subject::frame_states(subjects)[Side::After] != FrameState::Abstract;
-    let is_strict = subjects.iter().all(|it| it.source().is_none()) || subjects.iter().filter_map(|it| it.source()).any(|it| it.has_attribute("strictfp"));
+/// Whether it is known which registers and which parts of the stack the code outside reads and writes. It is
+/// not for an exception funclet, an outlined function, or a frame of a system other than Linux.
+pub(crate) fn has_known_interface(subjects: [Subject; 2], machine: &Machine) -> bool {
+    let is_plain = |Subject { function, .. }: Subject| {
+        let opens_funclet = |it: Block| function[it].attributes.contains(&BlockAttribute::FuncletEntry);
+        !(function.info().has_eh_funclets || function.info().is_outlined || function.layout().blocks().any(opens_funclet))
+    };
+    let is_abstract = Subject::frame_states(subjects)[Side::After] == FrameState::Abstract;
+    subjects.into_iter().all(is_plain) && (is_abstract || machine.has_plain_convention())
+}
+
+/// Transfers know neither the modes of the processor nor its floating-point exceptions.
+pub(crate) fn check_limits(subjects: [Subject; 2], machine: &Machine, code: &[Code; 2]) -> Result<(), Doubt> {
+    let sources = subjects.map(Subject::source);
+    let is_strict = sources.iter().all(Option::is_none) || sources.iter().flatten().any(|it| it.has_attribute("strictfp"));
     for side in Side::BOTH {
-        let (function, roles) = (subjects[side].function, machine.roles());
-        let opens_funclet = |it: mirlathe_ir::Block| function[it].attributes.contains(&BlockAttribute::FuncletEntry);
-        let reason = match () {
-            _ if function.info().has_eh_funclets || function.layout().blocks().any(opens_funclet) => Some("it is not known which registers reach an exception funclet"),
-            _ if function.info().is_outlined => Some("it is not known which registers of an outlined function are read"),
-            _ if is_laid_out && !machine.has_plain_convention() => Some("the frames of this system are not known"),
-            _ => None,
-        };
-        reason.map_or(Ok(()), |it| Err(Doubt::new(it)))?;
+        let calls = code[side].iter().any(|it| it.1.footprint.has(Effects::CALL | Effects::UNMODELLED));
+        let unseen = Effects::FP_EXCEPTION | if calls { Effects::READS_FP_ENVIRONMENT } else { Effects::empty() };
         for (inst, known) in code[side].iter().filter(|it| !it.1.footprint.has(Effects::CALL)) {
+            // A sticky flag may be a part of such a register.
             let writes = |set: RegisterSet| {
-                // A sticky flag may be a part of such a register.
                 known.data.regs().filter(|it| it.1.is_def()).any(|(_, def)| match machine.subtarget.physical(def.reg) {
                     Some(reg) if def.is_implicit() => set.named(machine.table).any(|it| it == reg),
                     reg => reg.is_some_and(|it| set.contains(machine.table, it)),
                 })
             };
-            if writes(roles.mode) || writes(roles.fp_environment) || is_strict && known.footprint.has(Effects::FP_EXCEPTION) {
+            if writes(machine.roles().mode) || writes(machine.roles().fp_environment) || is_strict && known.footprint.has(unseen) {
                 return Err(Doubt::new("this depends on a mode of the processor, or changes one").at([Site { side, inst }]));
             }
         }

@@ -39,7 +39,7 @@ mod walk;
 
 use mirlathe_semantics::values::{Listing, Word};
 
-pub(crate) use self::limits::check as check_limits;
+pub(crate) use self::limits::{check_limits, has_known_interface};
 use self::loops::Invariants;
 use self::plan::Plan;
 use self::walk::Walk;

@@ -206,7 +206,8 @@ impl Walk<'_> {
                 return if is_store { Ok(true) } else { self.doubt("this reads the arguments of a call") };
             }
             [false, true] if is_in_frame => !is_variable && !is_alloca,
-            _ if stack.slots.touch(span) && !stack.slots.cover(span) => return self.doubt("this reaches beyond its spill slot"),
+            // A push or a pop may only move the stack pointer.
+            _ if stack.slots.touch(span) && !stack.slots.cover(span) && !flags.intersects(InstFlags::FRAME_SETUP | InstFlags::FRAME_DESTROY) => return self.doubt("this reaches beyond its spill slot"),
             _ => stack.slots.touch(span) && !is_variable,
         };
         let pointer = self.span(access.stack_pointer, 0);
@@ -215,6 +216,15 @@ impl Walk<'_> {
             true => Ok(is_cell),
             false => self.doubt("this access lies below the stack pointer"),
         }
+    }
+
+    /// Whether a store is a push or a probe of a new prologue, into variables that hold nothing yet.
+    pub(super) fn only_makes_room(&mut self, state: &mut State, access: Access, span: Span) -> bool {
+        let sets_up = self.listing().function()[access.inst].flags.contains(InstFlags::FRAME_SETUP);
+        let pointer = self.span(access.stack_pointer, 0);
+        state.is_in_use |= !sets_up && self.stack.lowest.is_some_and(|it| self.stack.is_above(pointer, it, self.stack.red_zone) != Some(false));
+        let is_new = !self.is_first() && self.pair.frames.is_laid_out == [false, true];
+        is_new && sets_up && !state.is_in_use && self.stack.is_base(span.base) && span.range().end <= 0
     }
 
     /// An access through a pointer may be one of a variable, unless the frame has not been up yet.
@@ -236,7 +246,8 @@ impl Walk<'_> {
     }
 
     /// At a call the variables lie above the arguments, which take `bytes`, and the stack is aligned.
-    pub(super) fn check_call_frame(&mut self, state: &State, bytes: u64) -> Walked {
+    pub(super) fn check_call_frame(&mut self, state: &mut State, bytes: u64) -> Walked {
+        state.is_in_use = true;
         let pointer = self.stack_pointer(state);
         let (span, alignment) = (self.span(pointer, 0), self.listing().convention().stack_alignment);
         let arguments = Span { offset: span.offset + bytes as i32, ..span };

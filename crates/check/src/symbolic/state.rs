@@ -28,6 +28,8 @@ pub(super) struct State {
     pub(super) epoch: usize,
     /// The size of the call frame that is open.
     pub(super) call_frame: Option<u64>,
+    /// Whether the variables of the frame may hold something.
+    pub(super) is_in_use: bool,
     /// Whether the frame may have been taken down.
     pub(super) is_torn_down: bool,
 }
@@ -111,6 +113,7 @@ impl State {
             let theirs = other.locations.iter().filter(|it| merged.locations.get(it.0) != Some(it.1));
             differing.extend(own.chain(theirs).map(|(&location, &value)| (location, values.bits(value))));
             values.graph().spend(other.locations.len() / 8);
+            merged.is_in_use |= other.is_in_use;
             (other.call_frame == merged.call_frame).then_some(())?;
             (merged.epoch, merged.is_torn_down) = (merged.epoch.max(other.epoch), merged.is_torn_down | other.is_torn_down);
         }

@@ -149,7 +149,7 @@ impl<'a> Walk<'a> {
         }
         let Some(entry) = self.listing().function().layout().entry() else { return self.doubt("the function has no blocks") };
         let memory = self.entry_memory();
-        let mut state = State { path: Term::TRUE, locations: FxHashMap::default(), memory, epoch: 0, call_frame: None, is_torn_down: false };
+        let mut state = State { path: Term::TRUE, locations: FxHashMap::default(), memory, epoch: 0, call_frame: None, is_in_use: false, is_torn_down: false };
         self.enter(&mut state, entry);
         self.incoming[entry].push(state);
         self.items(&self.plan().items)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::fs;
 
 use mirlathe_ir::Module;
 use mirlathe_targets::restart;
@@ -19,7 +19,7 @@ use crate::handover::Point;
 use crate::plugin::{Plan, Plugin, converse};
 use crate::process::shell_quote;
 use crate::reduce::{Command, Goal};
-use crate::{output, tools};
+use crate::{output, rerun};
 
 /// Where MIR that llc can read comes from.
 pub(super) enum Replay {
@@ -148,6 +148,7 @@ impl Saver<'_> {
             pass: pass.name.clone(),
             function: fault.function.clone(),
             summary: fault.summary.clone(),
+            runs: fault.counterexample.as_ref().map(|it| [0, 1].map(|side| rerun::command(files[side].as_ref(), &fault.function, &[], &it.given[side]))),
             files,
             reduce: tried[working.unwrap_or(0)].command(),
             is_reproduced: working.is_some(),
@@ -206,24 +207,8 @@ impl<'a> Reduction<'a> {
 
     fn command(&self) -> String {
         let table = self.table.map(|file| format!(" --table {}", shell_quote(&file.path)));
-        // A leading dash would make a flag of the name.
-        let input = &self.llc.input;
-        let input = if input.as_os_str().as_encoded_bytes().starts_with(b"-") {
-            &Path::new(".").join(input)
-        } else {
-            input
-        };
         let llc: Vec<String> = self.words().map(shell_quote).collect();
-        let (own, input, table) = (own_name(), shell_quote(input), table.unwrap_or_default());
+        let (own, input, table) = (rerun::own_name(), rerun::file_word(&self.llc.input), table.unwrap_or_default());
         format!("{own} reduce {input}{table} --miscompiles -- {} {{}} -o -", llc.join(" "))
     }
-}
-
-/// What a shell must be given to run this program.
-fn own_name() -> String {
-    let on_path = tools::program("mirlathe", "").ok().and_then(|path| path.canonicalize().ok());
-    env::current_exe()
-        .ok()
-        .filter(|own| Some(own) != on_path.as_ref())
-        .map_or("mirlathe".to_owned(), shell_quote)
 }

@@ -14,6 +14,7 @@ mod watch;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use mirlathe_check::Checker;
 use mirlathe_targets::TargetSpec;
 
 pub use self::compile::Compile;
@@ -38,6 +39,8 @@ pub struct Settings {
     pub table: Option<TableFile>,
     /// Whether to do without the plug-in, and compile once for each pass.
     pub avoids_plugin: bool,
+    /// Whether each step that is proved is also run on some inputs, to test the checker.
+    pub tests_proofs: bool,
     /// How the names of saved files begin.
     pub save_as: PathBuf,
     /// The files that those must not replace.
@@ -122,7 +125,8 @@ impl<'a> Audit<'a> {
         };
         let tables = Tables::new(generator.program().0.to_owned(), spec, settings.table.clone());
         let saver = Saver { generator, prefix: &settings.save_as, claims: &settings.claims };
-        Audit { saver, tally: Tally::new(tables, observer) }
+        let checker = if settings.tests_proofs { Checker::default().testing_proofs() } else { Checker::default() };
+        Audit { saver, tally: Tally::new(tables, checker, observer) }
     }
 
     fn watch<T: Send>(

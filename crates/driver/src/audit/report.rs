@@ -89,6 +89,8 @@ pub struct Difference {
     pub summary: String,
     /// The saved MIR before and after the pass.
     pub files: [PathBuf; 2],
+    /// The commands that run those on an input which goes wrong, if one was found.
+    pub runs: Option<[String; 2]>,
     /// The command that shrinks the case.
     pub reduce: String,
     /// Whether llc shows the difference again from the saved MIR, which that command needs.
@@ -105,6 +107,7 @@ impl Difference {
             "summary": self.summary,
             "before": before,
             "after": after,
+            "runs": self.runs,
             "reduce": self.reduce,
             "reproduced": self.is_reproduced,
         })
@@ -117,6 +120,9 @@ impl fmt::Display for Difference {
         let [before, after] = self.files.each_ref().map(|path| path.display());
         writeln!(f, "The pass {pass} differs, in `{function}`: {summary}")?;
         writeln!(f, "The MIR around it is in\n  {before}\n  {after}")?;
+        if let Some([before, after]) = &self.runs {
+            writeln!(f, "To see it go wrong:\n  {before}\n  {after}")?;
+        }
         match self.is_reproduced {
             true => writeln!(f, "To shrink the case:\n  {reduce}"),
             false => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use mirlathe_check::{Checker, Outcome, Verdict};
+use mirlathe_check::{Checker, Counterexample, Difference, Outcome, Verdict};
 use mirlathe_ir::Module;
 use mirlathe_targets::Target;
 use rayon::prelude::*;
@@ -13,7 +13,7 @@ use super::report::{Finding, PassRun, Report};
 use super::tables::Tables;
 
 /// The passes that only move values and instructions about. Any other may rewrite in ways that look
-/// like a fault to the checker, so a difference there is not laid at its door.
+/// like a fault to the checker, so it is blamed only with an input that goes wrong.
 const WITHIN_REACH: &[&str] = &[
     "block-placement",
     "dead-mi-elimination",
@@ -54,8 +54,14 @@ pub struct Step<'a> {
     pub modules: [&'a Module; 2],
     /// The verdict on each function that changed.
     pub verdicts: Vec<Outcome<'a>>,
-    /// Whether a difference is to be taken for a fault.
-    pub is_within_reach: bool,
+    is_within_reach: bool,
+}
+
+impl Step<'_> {
+    /// Whether `difference` is to be taken for a fault of the passes.
+    pub fn blames(&self, difference: &Difference) -> bool {
+        self.is_within_reach || difference.counterexample.is_some()
+    }
 }
 
 /// Who is told how an audit goes.
@@ -85,6 +91,7 @@ pub(super) struct Fault {
     pub(super) first: usize,
     pub(super) function: String,
     pub(super) summary: String,
+    pub(super) counterexample: Option<Counterexample>,
     pub(super) modules: [Arc<Module>; 2],
 }
 
@@ -101,8 +108,8 @@ pub(super) struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
-    pub(super) fn new(tables: Tables, observer: &'a mut dyn Observer) -> Tally<'a> {
-        let (runs, faults, findings, functions, checker) = Default::default();
+    pub(super) fn new(tables: Tables, checker: Checker, observer: &'a mut dyn Observer) -> Tally<'a> {
+        let (runs, faults, findings, functions) = Default::default();
         Tally { runs, tables, observer, faults, findings, functions, checker }
     }
 
@@ -162,13 +169,14 @@ impl<'a> Tally<'a> {
         let passes: Vec<PassRun> = places.iter().map(|&place| self.runs[place].clone()).collect();
         let is_within_reach =
             passes.iter().all(|pass| WITHIN_REACH.contains(&&*pass.name) || pass.is_analysis());
-        for outcome in &verdicts {
+        let step = Step { passes: &passes, modules: modules.each_ref().map(|it| &**it), verdicts, is_within_reach };
+        for outcome in &step.verdicts {
             let column = match &outcome.verdict {
                 Verdict::Equivalent => EQUIVALENT,
-                Verdict::Differs(difference) if is_within_reach => {
+                Verdict::Differs(difference) if step.blames(difference) => {
                     let (function, summary) =
                         (outcome.name().to_owned(), difference.summary.clone());
-                    let fault = Fault { first, function, summary, modules: modules.clone() };
+                    let fault = Fault { first, function, summary, counterexample: difference.counterexample.clone(), modules: modules.clone() };
                     self.faults.entry(last).or_insert(fault);
                     DIFFERENT
                 }
@@ -176,8 +184,7 @@ impl<'a> Tally<'a> {
             };
             self.count(places, *number, outcome.name(), column);
         }
-        let modules = modules.each_ref().map(|module| &**module);
-        self.observer.step(&Step { passes: &passes, modules, verdicts, is_within_reach });
+        self.observer.step(&step);
     }
 
     /// The report, without its differences.

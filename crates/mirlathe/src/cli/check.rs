@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mirlathe_check::{Checker, Difference, Doubt, Origin, Outcome, Side, Site, Verdict};
+use mirlathe_check::{Checker, Counterexample, Difference, Doubt, Origin, Outcome, Side, Site, Verdict};
 use mirlathe_driver::claims::{Claims, Clash};
+use mirlathe_driver::rerun;
 use mirlathe_ir::{Function, Inst};
 use mirlathe_view::History;
 use serde_json::{Value, json};
@@ -28,6 +29,9 @@ pub(super) struct Args {
     /// Also write a page with the two sides, and the differing value traced
     #[arg(long, value_name = "OUT.html")]
     html: Option<PathBuf>,
+    /// Also write the questions that the solver was asked, as SMT-LIB
+    #[arg(long, value_name = "OUT.smt2")]
+    smt_lib: Option<PathBuf>,
     /// Check only this function (may be repeated)
     #[arg(long = "function", value_name = "NAME")]
     functions: Vec<String>,
@@ -49,6 +53,7 @@ impl Args {
         claims.input(&self.after);
         self.target.claim(claims);
         claims.prints();
+        self.smt_lib.iter().try_for_each(|path| claims.output("--smt-lib", path))?;
         self.html.iter().try_for_each(|path| claims.output("--html", path))
     }
 }
@@ -58,24 +63,45 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         args.dump.loader(&args.target, &args.functions).both(&args.before, &args.after)?;
     files::keep_functions(&mut modules, &args.functions)?;
     let targets = args.target.resolve_both(modules.each_ref())?;
-    let outcomes =
-        Checker::with_budget(args.budget).modules(modules.each_ref(), targets.each_ref());
+    let checker = Checker::with_budget(args.budget);
+    let checker = if args.smt_lib.is_some() { checker.keeping_questions() } else { checker };
+    let outcomes = checker.modules(modules.each_ref(), targets.each_ref());
+    if let Some(path) = &args.smt_lib {
+        files::write(path, |out| out.write_all(checker.questions().as_bytes()))?;
+    }
+    let commands = |outcome: &Outcome| {
+        let (given, paths) = (&counterexample(&outcome.verdict)?.given, [&args.before, &args.after]);
+        let flags = |side: Side| args.target.words(&modules[side], &targets[side]);
+        Some(Side::BOTH.map(|side| rerun::command(paths[side], outcome.name(), &flags(side), &given[side])))
+    };
     if let Some(path) = &args.html {
         write_history(path, modules[1].source().name(), &History::of_checks(&outcomes))?;
     }
     if args.json {
-        let functions: Vec<Value> = outcomes.iter().map(outcome_json).collect();
+        let entry = |outcome: &Outcome| {
+            let mut entry = outcome_json(outcome);
+            if let Some([before, after]) = commands(outcome) {
+                entry["input"]["commands"] = json!({ "before": before, "after": after });
+            }
+            entry
+        };
+        let functions: Vec<Value> = outcomes.iter().map(entry).collect();
         let [before, after] = modules.each_ref().map(|module| module.source().name());
         let all = json!({ "version": 1, "before": before, "after": after, "functions": functions });
         files::print(&format!("{all:#}\n"))?;
     } else {
-        outcomes
-            .iter()
-            .filter_map(|outcome| message(outcome.functions, &outcome.verdict))
-            .for_each(Message::emit);
+        for outcome in &outcomes {
+            let Some(message) = message(outcome.functions, &outcome.verdict) else { continue };
+            let help = commands(outcome).map(|it| format!("to see it, run\n{}", it.join("\n")));
+            help.into_iter().fold(message, Message::help).emit();
+        }
         files::print(&summary(&outcomes))?;
     }
     Ok(outcomes.iter().map(|outcome| status(&outcome.verdict)).max().unwrap_or(Status::Success))
+}
+
+fn counterexample(verdict: &Verdict) -> Option<&Counterexample> {
+    if let Verdict::Differs(difference) = verdict { difference.counterexample.as_ref() } else { None }
 }
 
 pub(super) fn status(verdict: &Verdict) -> Status {
@@ -113,9 +139,13 @@ pub(super) fn message<'a>(functions: Functions<'a>, verdict: &Verdict) -> Option
     match verdict {
         Verdict::Equivalent => None,
         Verdict::Differs(difference) => Some(difference_message(functions, name, difference)),
-        Verdict::Undecided(Doubt { reason, insts, .. }) => {
+        Verdict::Undecided(Doubt { reason, insts, agreeing_inputs, .. }) => {
             let message =
                 Message::new(Severity::Warning, format!("`{name}` is undecided: {reason}"));
+            let message = match agreeing_inputs {
+                0 => message,
+                count => message.note(format!("inputs on which both were run, and did the same: {count}")),
+            };
             Some(Side::BOTH.into_iter().fold(message, |message, side| {
                 show(message, functions[side], insts[side], side.to_string())
             }))
@@ -156,7 +186,25 @@ fn difference_message<'a>(
     const SHOWN: usize = 40;
     let skipped = path.len().saturating_sub(SHOWN);
     let start = if skipped > 0 { format!("({skipped} more) -> ") } else { String::new() };
-    message.note(format!("on this path in AFTER: {start}{}", path[skipped..].join(" -> ")))
+    let message = message.note(format!("on this path in AFTER: {start}{}", path[skipped..].join(" -> ")));
+    match &difference.counterexample {
+        Some(shown) => with_input(message, functions, shown),
+        None => message.note("no input was found that shows this in a run"),
+    }
+}
+
+fn with_input<'a>(message: Message<'a>, functions: Functions<'a>, shown: &Counterexample) -> Message<'a> {
+    const SHOWN: usize = 6;
+    let value = shown.parts_with.as_ref().map_or(String::new(), |it| format!(", with {it}"));
+    let message = show(message, functions[Side::After], shown.parts_at, format!("AFTER: the runs part here{value}"));
+    let given = &shown.given[Side::After];
+    let input = if given.is_empty() { "all zeros".to_owned() } else { format!("{}, and zeros elsewhere", given.join(" ")) };
+    Side::BOTH.into_iter().fold(message.note(format!("the input: {input}")), |message, side| {
+        let lines = &shown.outcomes[side];
+        let skipped = lines.len().saturating_sub(SHOWN);
+        let start = if skipped > 0 { format!("({skipped} more); ") } else { String::new() };
+        message.note(format!("{side} {start}{}", lines[skipped..].join("; ")))
+    })
 }
 
 fn operand_text(functions: Functions, difference: &Difference, side: Side) -> Option<String> {
@@ -194,13 +242,20 @@ pub(super) fn outcome_json(outcome: &Outcome) -> Value {
     };
     let (reason, insts) = match &outcome.verdict {
         Verdict::Equivalent => return entry,
-        Verdict::Undecided(doubt) => (&doubt.reason, doubt.insts),
+        Verdict::Undecided(doubt) => {
+            entry["agreeing_inputs"] = doubt.agreeing_inputs.into();
+            (&doubt.reason, doubt.insts)
+        }
         Verdict::Differs(difference) => {
             entry["kind"] = difference.kind.name().into();
             entry["operand"] = json!({ "index": difference.operands[Side::After], "text": operand_text(functions, difference, Side::After) });
             (entry["expected"], entry["found"]) =
                 (origin(&difference.expected), origin(&difference.found));
             entry["path"] = path_names(functions, difference).into();
+            let by_side = |[before, after]: &[Vec<String>; 2]| json!({ "before": before, "after": after });
+            entry["input"] = difference.counterexample.as_ref().map_or(Value::Null, |it| {
+                json!({ "given": by_side(&it.given), "outcomes": by_side(&it.outcomes), "parts_at": inst_json(functions[Side::After], it.parts_at) })
+            });
             (&difference.summary, difference.insts)
         }
     };

@@ -177,6 +177,18 @@ impl<'a> Lifter<'a> {
         })
     }
 
+    /// The bytes of an entry of a jump table, and whether it is a distance from the table.
+    pub fn jump_table_entry(&self) -> Option<(u32, bool)> {
+        Some(match self.function.info().jump_table_kind?.as_str() {
+            "block-address" => (self.rules.convention.pointer_bits / 8, false),
+            // That is RISC-V's word for addresses of 32 bits.
+            "custom32" => (4, false),
+            "label-difference32" => (4, true),
+            "label-difference64" => (8, true),
+            _ => return None,
+        })
+    }
+
     /// The bits that `operand` names.
     pub fn place(&self, operand: &RegOperand) -> Option<Place> {
         let table = self.machine.table;

@@ -117,7 +117,9 @@ impl<'t> Builder<'t> {
                 let Some(decoded) = self.lifter.machine.decode(function, data) else { return false };
                 let inputs: Vec<usize> = match decoded.meaning {
                     _ if data.is_phi() => data.phi_inputs().map(|it| it.0).collect(),
-                    Meaning::Copy => vec![1],
+                    // A write to a part leaves the upper bits as they were.
+                    _ if data.reg(0).is_some_and(|it| it.reg == vreg.into() && it.subreg.is_some() && it.reads()) => vec![0],
+                    Meaning::Copy | Meaning::InsertSubreg => vec![1],
                     _ if decoded.opcode.is(Properties::TARGET_INDEPENDENT) && !decoded.opcode.is(Properties::GENERIC) => return false,
                     _ => {
                         let mut writes = decoded.footprint.writes.iter();
@@ -130,7 +132,7 @@ impl<'t> Builder<'t> {
                     }
                 };
                 for input in inputs.into_iter().filter_map(|it| data.reg(it)) {
-                    let is_whole = input.subreg.is_none() && self.lifter.place(input).is_some_and(|it| it.bits() == self.bits(index));
+                    let is_whole = input.is_def() || input.subreg.is_none() && self.lifter.place(input).is_some_and(|it| it.bits() == self.bits(index));
                     match input.reg.as_virt().filter(|_| is_whole) {
                         Some(vreg) if seen.contains(&(vreg, def)) => {}
                         Some(vreg) => seen.push((vreg, def)),

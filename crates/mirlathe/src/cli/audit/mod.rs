@@ -88,9 +88,9 @@ impl Observer for Auditor<'_> {
             self.record(step, &title);
         }
         for outcome in &step.verdicts {
-            let differs = matches!(outcome.verdict, Verdict::Differs(_));
+            let is_blamed = if let Verdict::Differs(it) = &outcome.verdict { Some(step.blames(it)) } else { None };
             if self.args.json {
-                let entry = match differs && !step.is_within_reach {
+                let entry = match is_blamed == Some(false) {
                     true => {
                         json!({ "name": outcome.name(), "verdict": "undecided", "reason": BEYOND_REACH })
                     }
@@ -100,13 +100,13 @@ impl Observer for Auditor<'_> {
                     self.functions.entry(pass.to_string()).or_default().push(entry.clone());
                 }
             } else if (self.args.verbose
-                || (differs && step.is_within_reach && self.shown.insert(title.clone())))
+                || (is_blamed == Some(true) && self.shown.insert(title.clone())))
                 && let Some(message) = check::message(outcome.functions, &outcome.verdict)
             {
-                let reach = if step.is_within_reach {
+                let reach = if is_blamed != Some(false) {
                     ""
                 } else {
-                    ", which is beyond the checker's reach and is not blamed"
+                    ", which is not blamed without an input that goes wrong"
                 };
                 message.note(format!("in {title}{reach}")).emit();
             }
@@ -114,7 +114,7 @@ impl Observer for Auditor<'_> {
     }
 }
 
-const BEYOND_REACH: &str = "the pass is beyond the checker's reach";
+const BEYOND_REACH: &str = "the pass rewrites code, and no input was found that goes wrong";
 
 impl Auditor<'_> {
     fn record(&mut self, step: &Step, title: &str) {
@@ -123,8 +123,8 @@ impl Auditor<'_> {
             if !self.history.has(before.name()) {
                 self.history.record(&format!("before {title}"), before, Vec::new());
             }
-            let notes = match outcome.verdict {
-                Verdict::Differs(_) if !step.is_within_reach => {
+            let notes = match &outcome.verdict {
+                Verdict::Differs(difference) if !step.blames(difference) => {
                     vec![Note::new(None, format!("undecided: {BEYOND_REACH}"))]
                 }
                 _ => Note::of_verdict(&outcome.verdict, Side::After),

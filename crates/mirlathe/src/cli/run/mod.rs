@@ -2,6 +2,7 @@
 
 mod console;
 mod coverage;
+mod isolated;
 mod kernel;
 mod outcome;
 
@@ -39,6 +40,12 @@ pub(super) struct Args {
     /// Start a kernel as one work-group of so many work-items [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1024))]
     threads: Option<u32>,
+    /// Run the function by itself, with nothing but what --given says, and print what it calls, stores and returns
+    #[arg(long, conflicts_with_all = ["arguments", "registers", "saves", "threads", "counts", "coverage"])]
+    isolated: bool,
+    /// An input of an isolated run, such as x0=5, 0x10000/4=7 or call1:x0=1; all else is zero
+    #[arg(long, value_name = "KEY=VALUE", requires = "isolated")]
+    given: Vec<String>,
     /// Print each instruction that runs, with the values that it writes
     #[arg(long)]
     trace: bool,
@@ -221,6 +228,9 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         };
     }
     let entry = args.entry(&program)?;
+    if args.isolated {
+        return isolated::run(args, &target, entry, console);
+    }
     let limits = Limits {
         steps: args.max_steps,
         memory: args.max_memory << 20,

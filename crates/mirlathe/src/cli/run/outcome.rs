@@ -16,6 +16,8 @@ pub(super) enum End {
     /// With each value under its IR type or its register.
     Returned(Vec<(String, Contents)>),
     Exited(i32),
+    /// An isolated run has printed all that there is to say.
+    Done,
     Stopped(Stop),
 }
 
@@ -104,6 +106,7 @@ impl Outcome {
                 let each = values.iter().map(|(ty, it)| json!({ "type": ty, "value": shown(ty, it), "bits": it.to_string() }));
                 ("returned", "results", each.collect())
             }
+            End::Done => ("ended", "results", json!([])),
             End::Exited(status) => ("exited", "status", json!(status)),
             End::Stopped(Stop { cause, message, stack }) => {
                 let stack = stack
@@ -144,6 +147,7 @@ impl Outcome {
                 ));
             }
             End::Exited(status) => report::line(&format!("{name} exited with status {status}")),
+            End::Done => {}
             End::Stopped(stop) => stop_message(module, stop).emit(),
         }
     }

@@ -66,7 +66,8 @@ impl<'a> Listing<'a> {
                 let transfer = phi.map(|_| lifter.lift_edge(block, to)).transpose();
                 listed.successors.push((to, transfer.map_err(|_| phi)?));
             }
-            if let Some(call) = thrower(function, block, listed) {
+            if listed.successors.iter().any(|it| function[it.0].is_landing_pad()) {
+                let call = thrower(function, block, listed).ok_or(layout.insts(block).next())?;
                 listed.statements[call].may_land = true;
             }
         }
@@ -98,8 +99,9 @@ impl<'a> Listing<'a> {
 }
 
 /// The call from which the landing pads of `block` are reached: the last in front of its last label.
+/// `None` if there is none, or if inline asm may throw too.
 fn thrower(function: &Function, block: Block, listed: &Listed) -> Option<usize> {
-    listed.successors.iter().find(|it| function[it.0].is_landing_pad())?;
+    listed.statements.iter().all(|it| !function[it.inst].is_inline_asm()).then_some(())?;
     let is_label = |it: &Statement| function[it.inst].opcode == "EH_LABEL";
     let labels = listed.statements.iter().filter(|it| is_label(it)).count();
     let end = listed.statements.iter().rposition(is_label).filter(|_| labels > usize::from(function[block].is_landing_pad()));

@@ -1,0 +1,27 @@
+//! Whether the accesses that have met in a run are allowed to. LLVM's alias analysis knows more than ours,
+//! so a meeting counts only where no analysis could rule it out.
+
+use mirlathe_interpreter::isolated::{Run, Touch};
+use mirlathe_ir::Inst;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::alias::Pointers;
+use crate::subject::Subject;
+
+pub(super) fn is_feasible(subject: Subject, pointers: &Pointers, run: &Run) -> bool {
+    let mut pairs = FxHashSet::<[Inst; 2]>::default();
+    for segment in run.touches.chunk_by(|a, b| a.calls == b.calls) {
+        let mut earlier = FxHashMap::<u64, Vec<(Inst, bool)>>::default();
+        for &Touch { inst, address, bytes, is_store, .. } in segment {
+            for at in address..address + u64::from(bytes) {
+                let known = earlier.entry(at).or_default();
+                pairs.extend(known.iter().filter(|it| it.0 != inst && (it.1 || is_store)).map(|it| [it.0, inst]));
+                known.extend((!known.contains(&(inst, is_store))).then_some((inst, is_store)));
+            }
+        }
+    }
+    pairs.into_iter().all(|pair| {
+        let [a, b] = pair.map(|it| &subject.function[it].memory);
+        a.is_empty() || b.is_empty() || a.iter().any(|a| b.iter().any(|b| pointers.are_free_to_meet([a, b])))
+    })
+}
