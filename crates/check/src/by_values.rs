@@ -40,8 +40,10 @@ fn states(subjects: [Subject; 2]) -> [FrameState; 2] {
 
 fn prove(pair: Pair, machines: [Machine; 2], code: &[Code; 2], budget: usize, settings: &Settings) -> Result<(), Failure> {
     let subjects = pair.identities.subjects;
-    header::compare(pair.identities)?;
-    symbolic::check_limits(subjects, &machines[0], code)?;
+    if !pair.selects() {
+        header::compare(pair.identities)?;
+    }
+    symbolic::check_limits(pair, code)?;
     legality::check(subjects, machines, code)?;
     if !pair.frames.is_laid_out[Side::After] {
         save_points::check(subjects[Side::After], &machines[Side::After], &code[Side::After])?;
@@ -79,8 +81,9 @@ pub(crate) fn decide(identities: &Identities, earlier: Result<Verdict, Doubt>, b
     if proof.is_ok() && !settings.tests_proofs {
         return Ok(Verdict::Equivalent);
     }
+    if std::env::var_os("WHY").is_some() && let Err(it) = &proof { return Err(it.doubt.clone()); } // TEMP
     let hints = proof.as_ref().err().map_or(&[][..], |it| &it.hints);
-    let found = Search::new(subjects, &listings, frames.as_ref().ok()).find(hints, if proof.is_ok() { budget / 100 } else { budget / 2 });
+    let found = Search::new(subjects, &listings, frames.as_ref().ok()).find(hints, if proof.is_ok() { budget / 400 } else { budget / 8 });
     match (found, earlier, proof) {
         // The structure tells which operand is at fault.
         (Found::Difference(shown), Ok(Verdict::Differs(mut difference)), _) => {

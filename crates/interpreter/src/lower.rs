@@ -45,7 +45,7 @@ impl Interpreter<'_> {
         transfer: &Transfer,
     ) -> Result<Lowered> {
         let terms = &transfer.terms;
-        let is_needed = transfer.needed(transfer.roots());
+        let is_needed = &transfer.is_needed;
         let locations = vec![Location::default(); is_needed.len()];
         let mut lowering =
             Lowering { run: self, function, transfer, locations, ops: Vec::new(), temporaries: 0 };

@@ -38,9 +38,13 @@ pub(crate) struct Question {
     pub(crate) equal: Vec<[Term; 2]>,
 }
 
-pub(crate) fn is_wiring(kind: Kind) -> bool {
-    use Op::{Const, Extract, Not};
-    matches!(kind, Kind::Row | Kind::Repeat | Kind::Decide | Kind::Plain(Const(_) | Extract(_) | Not))
+fn is_wiring(graph: &Graph, term: Term) -> bool {
+    use Op::{Const, Extract, Not, Or, Select};
+    match graph.kind(term) {
+        Kind::Row | Kind::Repeat | Kind::Decide | Kind::Plain(Const(_) | Extract(_) | Not) => true,
+        Kind::Plain(Or | Select) => graph.bits(term) == 1,
+        _ => false,
+    }
 }
 
 /// Whether the solver knows no more of `term` than that equal arguments give equal results.
@@ -77,7 +81,7 @@ impl Question {
             }
             let known = self.members.get(&term);
             member.owners |= known.map_or(0, |it| it.owners);
-            let (was_open, cost) = (known.is_some_and(|it| it.is_open), u32::from(!is_wiring(graph.kind(term))));
+            let (was_open, cost) = (known.is_some_and(|it| it.is_open), u32::from(!is_wiring(graph, term)));
             member.is_open = was_open
                 || cost == 0
                 || member.depth_left > 0 && operations < reach.operations && !is_opaque(graph, term, reach.hard_bits);
@@ -101,7 +105,7 @@ impl Question {
             let is_near = |other| matches!(graph.kind(other), Kind::Load(own) if own.abs_diff(offset) < 64);
             return self.members.keys().any(|&it| is_near(it) && graph.args(it) == args);
         }
-        let below = depth.checked_sub((!is_wiring(kind)).into()).filter(|_| !is_opaque(graph, term, 0));
+        let below = depth.checked_sub((!is_wiring(graph, term)).into()).filter(|_| !is_opaque(graph, term, 0));
         self.members.contains_key(&term)
             || below.is_some_and(|depth| args.iter().any(|&it| self.touches(graph, it, depth, visits_left)))
     }

@@ -129,7 +129,7 @@ impl Solver {
     /// `term` without the choices on top that `path` settles.
     pub fn on_path(&mut self, path: Term, mut term: Term) -> Term {
         let graph = &mut self.graph;
-        while let (Kind::Plain(Op::Select), &[test, then, otherwise]) = (graph.kind(term), graph.args(term)) {
+        while let (Kind::Plain(Op::Select), &[test, then, otherwise], 2..) = (graph.kind(term), graph.args(term), graph.bits(term)) {
             term = match () {
                 _ if !graph.meets(path, test) => otherwise,
                 _ if graph.implies(path, test) => then,
@@ -256,7 +256,7 @@ impl Solver {
         if let Some(log) = &mut self.log {
             log.push_str(&question.to_smt_lib(&self.graph, status));
         }
-        let work = blaster.circuit.size() / 2 + 20 * conflicts;
+        let work = blaster.circuit.size() + (20 + blaster.circuit.size() / 100) * conflicts;
         self.graph.spend(work);
         answer
     }

@@ -37,16 +37,12 @@ pub(super) struct Comparison<'c> {
 }
 
 impl Comparison<'_> {
-    fn selects(&self) -> bool {
-        self.listings[Side::Before].lifter.is_generic() && !self.listings[Side::After].lifter.is_generic()
-    }
-
-    /// Whether `after` cannot stand for `before`. Selected code has lost its `freeze`s, and so says nothing
-    /// by its poison.
+    /// Whether `after` cannot stand for `before`. A select may become a branch, and a `freeze` a copy, so after
+    /// a guess only defined bits are held against it.
     fn differ(&self, [before, after]: [Datum; 2]) -> bool {
         let (run, address) = (&self.runs[Side::Before], before.bits.value as u64);
         let is_own_address = run.private.contains(&address) || !self.is_placed_alike && run.frame.contains(&address);
-        let poison = if self.selects() || run.has_guessed { 0 } else { after.poison };
+        let poison = if run.has_guessed { 0 } else { after.poison };
         let lacking = if run.has_guessed { 0 } else { after.bits.undefined };
         let wrong = (before.bits.value ^ after.bits.value) & !after.bits.undefined | lacking | poison;
         wrong & !(before.bits.undefined | before.poison) != 0 && !is_own_address

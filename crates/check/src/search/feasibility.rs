@@ -1,14 +1,21 @@
 //! Whether the accesses that have met in a run are allowed to. LLVM's alias analysis knows more than ours,
 //! so a meeting counts only where no analysis could rule it out.
 
-use mirlathe_interpreter::isolated::{Run, Touch};
-use mirlathe_ir::Inst;
+use mirlathe_interpreter::isolated::{Key, Run, Scenario, Touch};
+use mirlathe_ir::{Inst, MemFlags};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::alias::Pointers;
 use crate::subject::Subject;
 
-pub(super) fn is_feasible(subject: Subject, pointers: &Pointers, run: &Run) -> bool {
+pub(super) fn is_feasible(subject: Subject, pointers: &Pointers, run: &Run, scenario: &Scenario) -> bool {
+    let is_invariant = |it: &&Touch| !it.is_store && subject.function[it.inst].memory.iter().any(|it| it.flags.contains(MemFlags::INVARIANT));
+    let constant: FxHashSet<u64> = run.touches.iter().filter(is_invariant).flat_map(|it| it.address..it.address + u64::from(it.bytes)).collect();
+    let by_callees = scenario.0.keys().filter_map(|it| if let Key::Memory(1.., address, bytes) = *it { Some((address, bytes.into())) } else { None });
+    let mut written = by_callees.chain(run.touches.iter().filter(|it| it.is_store).map(|it| (it.address, it.bytes)));
+    if written.any(|(address, bytes)| (0..bytes).any(|nth| constant.contains(&address.wrapping_add(nth.into())))) {
+        return false;
+    }
     let mut pairs = FxHashSet::<[Inst; 2]>::default();
     for segment in run.touches.chunk_by(|a, b| a.calls == b.calls) {
         let mut earlier = FxHashMap::<u64, Vec<(Inst, bool)>>::default();

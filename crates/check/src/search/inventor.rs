@@ -16,14 +16,12 @@ pub(super) struct Dice<'a> {
     odds: [u32; 2],
     /// Whether callees write all memory that they can reach.
     is_noisy: bool,
-    /// Once the first side has run, it is too late for them to write any.
-    pub(super) may_write: bool,
 }
 
 impl<'a> Dice<'a> {
     pub(super) fn new(mut rng: Rng, listing: &Listing<'a>) -> Dice<'a> {
         let (odds, is_noisy) = ([[2, 8, 13][rng.usize(..3)], [2, 9, 15][rng.usize(..3)]], rng.u32(..3) == 0);
-        Dice { rng, pointer_bits: listing.convention().pointer_bits, parameters: listing.parameters(), odds, is_noisy, may_write: true }
+        Dice { rng, pointer_bits: listing.convention().pointer_bits, parameters: listing.parameters(), odds, is_noisy }
     }
 
     /// With 64 bits, one that has lost its upper half points elsewhere.
@@ -87,7 +85,7 @@ impl Inventor for Dice<'_> {
         // A callee that is given a variable mostly fills it in.
         let is_in_frame = |address: u64| stack_top(self.pointer_bits).wrapping_sub(address) < 1 << 26;
         Some(match (key, self.parameter(key)) {
-            (&Key::Memory(1.., address, _), _) if !self.may_write || !(self.is_noisy || is_in_frame(address)) => return None,
+            (&Key::Memory(1.., address, _), _) if !self.is_noisy && !is_in_frame(address) => return None,
             (Key::Throws(_), _) => (self.rng.u32(..4) == 0).into(),
             (_, Some(parameter)) if parameter.ty == "ptr" => self.pointer(),
             (_, None) if bits == self.pointer_bits && self.rng.u32(..16) < self.odds[0] => self.pointer(),

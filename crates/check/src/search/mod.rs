@@ -107,7 +107,7 @@ impl<'a> Search<'a> {
     fn replay(&self, mut scenario: Scenario) -> Option<(Trial, Mismatch)> {
         let runs = Side::BOTH.map(|side| self.run(side, &mut scenario, None));
         let mismatch = self.comparison(&runs).first_mismatch()?;
-        let is_defined = matches!(runs[Side::Before].end, End::Done) && feasibility::is_feasible(self.subjects[Side::Before], &self.pointers, &runs[Side::Before]);
+        let is_defined = matches!(runs[Side::Before].end, End::Done) && feasibility::is_feasible(self.subjects[Side::Before], &self.pointers, &runs[Side::Before], &scenario);
         is_defined.then_some((Trial { scenario, runs }, mismatch))
     }
 
@@ -172,7 +172,6 @@ impl<'a> Search<'a> {
                 None => Scenario::default(),
             };
             let before = self.first_run(&mut scenario, &mut dice, &mut steps);
-            dice.may_write = false;
             let after = self.run(Side::After, &mut scenario, Some(&mut dice));
             steps += after.steps.len() + after.inputs.len() + 50;
             let trial = Trial { scenario, runs: [before, after] };

@@ -245,6 +245,7 @@ impl Walk<'_> {
     /// stand for. A store must be one of the first side's in any case, since other threads may see it.
     fn justify(&mut self, state: &State, access: Access, span: Span, is_store: bool) -> Walked<Vec<Earlier>> {
         let earlier = self.earlier(span, state.path, state.epoch);
+        if earlier.is_empty() && std::env::var_os("WHY").is_some() { let f = self.listing().function(); let p = f[access.inst].memory.first().and_then(|it| self.pair.identities.pointer(Side::After, it.pointer)); let o = p.and_then(|p| self.reference.accesses.named.get(&p)).map(|it| self.reference.accesses.all[it[0]].span); eprintln!("TEMP no partner {} {span:?} {o:?}\n{}", f.show_inst(&f[access.inst]), self.values.solver.graph.diff(o.map_or(span.base, |it| it.base), span.base, 50)); } // TEMP
         self.check_frame_is_up(state, access, span, &earlier)?;
         let size = self.addresses.sizes.get(&span.base).copied();
         if self.stack.is_variable(span) || !is_store && size.is_some_and(|it| span.offset >= 0 && span.range().end as u64 <= it) {

@@ -140,7 +140,7 @@ impl Walk<'_> {
                 let image = (!data.is_target_specific && !self.addresses.symbols.contains_key(&name)).then(|| Image::parse(&data.value, self.listing().ir, 4096));
                 (name, data.alignment.unwrap_or(1), Some(Constant::Pool(image.flatten())))
             }
-            Label::JumpTable(table) => (Name::Own(side, label), 1, Some(Constant::Table(table))),
+            Label::JumpTable(table) => (Name::Own(side, label), self.listing().lifter.jump_table_entry().map_or(1, |it| it.0.into()), Some(Constant::Table(table))),
             Label::Block(block) if let Some(name) = self.ir_label(block) => return self.label(Label::IrBlock(IrName::new(function.name()), name)),
             Label::Block(_) => (Name::Own(side, label), 1, None),
             Label::IrBlock(owner, block) => (Name::Label(Label::IrBlock(IrName::new(&owner.decoded()), block.canonical())), 1, None),

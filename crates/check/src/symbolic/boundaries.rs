@@ -50,12 +50,18 @@ fn preserved(listing: &Listing) -> Vec<Field> {
     listing.callee_saved().filter(|_| listing.lifter.frame != FrameState::Abstract).unwrap_or_default()
 }
 
-/// The words that matter though no operand says so.
-pub(super) fn pinned(listing: &Listing, watched: &[Field]) -> Vec<Word> {
-    let convention = listing.convention();
-    let link = convention.link.filter(|_| listing.lifter.frame == FrameState::LaidOut);
-    let named = [Some(convention.stack_pointer), link].into_iter().filter_map(|name| listing.named(name?));
-    named.chain(preserved(listing)).chain(watched.iter().copied()).map(|it| it.word).collect()
+/// The words that matter though no operand says so: everywhere, and at the exits.
+pub(super) fn implied(listing: &Listing, watched: &[Field]) -> [Vec<Word>; 2] {
+    let (convention, machine) = (listing.convention(), listing.lifter.machine);
+    let link = convention.link.filter(|_| listing.lifter.frame == FrameState::LaidOut).and_then(|it| listing.named(it));
+    let at_exits = Vec::from_iter(preserved(listing).into_iter().chain(link).map(|it| it.word));
+    let changed: FxHashSet<Word> = listing.statements().flat_map(written).collect();
+    let source = listing.ir.and_then(|ir| ir.function(listing.function().name()));
+    let frame = machine.frame_registers(listing.function(), source.as_ref()).into_iter().map(|it| machine.table.register_name(it));
+    let is_reserved = machine.table.register(convention.frame_pointer).is_some_and(|it| machine.subtarget.reserved(it) == Reserved::Yes);
+    let named = frame.chain([convention.stack_pointer]).chain(is_reserved.then_some(convention.frame_pointer)).filter_map(|it| listing.named(it));
+    let everywhere = named.chain(watched.iter().copied()).map(|it| it.word).chain(at_exits.iter().copied().filter(|it| !changed.contains(it)));
+    [everywhere.collect(), at_exits]
 }
 
 impl Walk<'_> {

@@ -169,7 +169,7 @@ impl Walk<'_> {
         let successors = &self.listing().blocks[from].successors;
         let Ok(nth) = successors.binary_search_by_key(&to, |it| it.0) else { return self.doubt("this leads to a block that is not among the successors") };
         if let Some(phis) = &successors[nth].1 {
-            let needs = Needs { terms: phis.needed(phis.roots()), writes: vec![true; phis.writes.len()] };
+            let needs = Needs { terms: phis.is_needed.clone(), writes: vec![true; phis.writes.len()] };
             self.transfer(&mut state, phis, &needs, None)?;
         }
         self.prune(&mut state, to);

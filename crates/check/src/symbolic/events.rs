@@ -218,6 +218,7 @@ impl Walk<'_> {
             } else if (!is_alike || both != pending && both != rest) && solver.refute(Context { path: both, ..context }, Effort::Full) {
                 continue;
             } else if !is_alike {
+                if std::env::var_os("WHY").is_some() { let new = solver.graph.atoms(rest).into_iter().filter(|it| *it >= self.horizon).take(2); for it in new.collect::<Vec<_>>() { eprintln!("TEMP new atom {}", solver.graph.show(it, 4)); } eprintln!("TEMP {:?} {key:?}\n{}", event.key, solver.graph.diff(pending, rest, 500)); } // TEMP
                 let sites = event.inst.map(|inst| Site { side: Side::Before, inst }).into_iter().chain(self.site());
                 return Err(Doubt::new("these two may be the next effects, and do not match").at(sites));
             }

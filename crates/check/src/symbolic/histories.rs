@@ -143,7 +143,7 @@ impl Comparison<'_, '_> {
             let (all, writes) = match writes {
                 [Some(before), Some(after)] => (&mut runs, [before, after]),
                 [Some(before), None] => (&mut lone, [before; 2]),
-                _ => return false,
+                _ => { if std::env::var_os("WHY").is_some() && self.effort == Effort::Full { eprintln!("TEMP extra write {} {offset} lists {} {}", self.values.solver.graph.show(base, 3), lists[0].len(), lists[1].len()); } return false } // TEMP
             };
             match all.last_mut() {
                 Some(run) if (run.span.base, run.span.range().end, run.writes) == (base, offset, writes) => run.span.bytes += 1,
@@ -180,10 +180,7 @@ impl Comparison<'_, '_> {
     }
 
     fn refines(&mut self, context: Context, before: Value, after: Value) -> bool {
-        match self.view {
-            // The one value is to be put in the place of the other.
-            View::Load(..) => before.flaws == after.flaws && self.values.solver.prove_equal(context, before.term, after.term, self.effort),
-            _ => self.values.agrees(context, before, after, self.effort) && self.values.is_as_sound(context, self.reliances, before, after),
-        }
+        if std::env::var_os("WHY").is_some() && self.effort == Effort::Full && before != after { eprintln!("TEMP stored {:?} {:?}\n{}", self.values.flaws(before), self.values.flaws(after), self.values.solver.graph.diff(before.term, after.term, 50)); } // TEMP
+        self.values.agrees(context, before, after, self.effort) && self.values.is_as_sound(context, self.reliances, before, after)
     }
 }

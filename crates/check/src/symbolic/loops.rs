@@ -6,7 +6,7 @@
 
 use mirlathe_ir::Block;
 use mirlathe_semantics::values::{Op, Storage, Word, mask};
-use mirlathe_solver::{Effort, Term};
+use mirlathe_solver::{Context, Effort, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::addresses::Name;
@@ -118,9 +118,10 @@ impl<'a> Walk<'a> {
     /// Gives the first side symbols for what changes in the loop.
     fn generalize(&mut self, cycle: &Loop, state: &mut State) -> indexmap::IndexMap<Location, [Value; 3], rustc_hash::FxBuildHasher> {
         let (head, plan) = (cycle.headers[0], self.plan());
-        // Registers that are only saved and restored are taken not to change, until they do.
         let is_carried = |&&word: &&Word| cycle.headers.iter().any(|&it| plan.live[it].contains(&word)) && word != self.stack_word;
-        let words = cycle.written.iter().filter(is_carried).map(|&it| Location::Word(it));
+        // The address of a table is taken to be made anew, until it is seen to change.
+        let is_table = |it: &Value| self.values.solver.graph.plain_addends(it.term).any(|it| self.addresses.constants.contains_key(&it));
+        let words = cycle.written.iter().filter(is_carried).map(|&it| Location::Word(it)).filter(|it| !state.locations.get(it).is_some_and(is_table));
         let all = Vec::from_iter(words.chain(self.invariants.changing.entry(head).or_default().0.iter().copied()));
         let mut values = indexmap::IndexMap::default();
         for location in all {
@@ -141,13 +142,16 @@ impl<'a> Walk<'a> {
     fn extensions(&mut self, head: Block, location: Location, value: Value) -> Vec<Op> {
         let (is_wide, is_free) = (self.values.bits(value) > NARROW_BITS, self.values.free_bits(value) == mask(self.values.bits(value)));
         let Some(narrow) = self.invariants.narrow.as_mut().filter(|_| is_wide) else { return Vec::new() };
-        let graph = &mut self.values.solver.graph;
-        let widths = [graph.signed_width(value.term), graph.unsigned_width(value.term)];
-        let holds = |op: &Op| is_free || widths[usize::from(*op == Op::ZExt)] <= NARROW_BITS;
-        let known = narrow.entry((head, location)).or_insert_with(|| [Op::SExt, Op::ZExt].into_iter().filter(holds).collect());
-        self.invariants.has_changed |= known.first().is_some_and(|it| !holds(it));
-        known.retain(holds);
-        known.clone()
+        let (solver, known) = (&mut self.values.solver, narrow.get(&(head, location)).cloned());
+        let mut left = known.clone().unwrap_or(vec![Op::SExt, Op::ZExt]);
+        left.retain(|&op| {
+            let (bits, low) = (solver.graph.bits(value.term), solver.graph.extract(value.term, 0, NARROW_BITS));
+            let extended = solver.graph.make(op, bits, &[low]);
+            is_free || solver.look_equal(extended, value.term) && solver.prove_equal(Context::NONE, extended, value.term, Effort::Quick)
+        });
+        self.invariants.has_changed |= known.is_some_and(|it| it.first() != left.first());
+        narrow.insert((head, location), left.clone());
+        left
     }
 
     fn check_generalized(&mut self, head: Block, entry: usize, inside: &State, back: &State) {
@@ -242,8 +246,17 @@ impl<'a> Walk<'a> {
         if due == found || is_free {
             return true;
         }
+        let flawed = self.values.flaws(due).iter().fold(0, |all, it| all | it.mask);
+        let (kept, bits) = (mask(self.values.bits(due)) & !flawed, self.values.bits(due));
+        let kept_bits = self.values.graph().constant(bits, kept);
+        let [a, b] = [due, found].map(|it| self.values.graph().make(Op::And, bits, &[it.term, kept_bits]));
+        // What does not look equal takes the solver and a context, and so is tried only for the whole word.
+        let is_whole = matches!(relation, Relation::Like { bits: own, .. } if own == bits);
+        if self.values.free_bits(found) & kept != 0 || !is_whole && !self.values.solver.look_equal(a, b) {
+            return false;
+        }
         let (facts, reference) = (self.facts_known(path), &self.reference);
-        let context = mirlathe_solver::Context { path, facts: &reference.facts[..facts] };
+        let context = Context { path, facts: &reference.facts[..facts] };
         self.values.agrees(context, due, found, Effort::Quick)
             && self.values.solver.prove_equal(context, own, found.term, Effort::Quick)
             && self.values.is_as_sound(context, &reference.reliances, due, found)
@@ -289,6 +302,7 @@ let pair = [outside, back].map(|it| it.get(&mut self.values, own, bits));
                 [vec![Relation::Unchanged], self.guess(entry, own, pair[0], &FxHashSet::default())].concat()
             });
             let holds = left.iter().position(|&it| self.has_relation(back.path, entry, it, pair, 2));
+            if holds != Some(0) && !left.is_empty() && std::env::var_os("WHY").is_some() { let due = self.related(entry, left[0], pair[0], 2).unwrap_or(pair[0]); eprintln!("TEMP {own:?} drops {:?} for {:?} {:?} {:?}\n{}", left[0], holds.map(|it| left[it]), self.values.flaws(due), self.values.flaws(pair[1]), self.values.solver.graph.diff(due.term, pair[1].term, 50)); } // TEMP
             self.invariants.has_changed |= holds != Some(0) && !left.is_empty();
             left.drain(..holds.unwrap_or(left.len()));
             self.invariants.relations.insert((head, own), left);

@@ -128,6 +128,9 @@ impl<'a> Memories<'a> {
     pub(super) fn lie_apart(&self, values: &Values, a: Span, b: Span) -> bool {
         match a.base == b.base {
             true => a.common(b).is_none(),
+            false if let Some([least, most]) = values.solver.graph.distance(a.base, b.base) => {
+                least + i128::from(a.offset) >= b.range().end.into() || most + i128::from(a.range().end) <= b.offset.into()
+            }
             false => self.object(values, a.base).zip(self.object(values, b.base)).is_some_and(|(a, b)| a != b),
         }
     }

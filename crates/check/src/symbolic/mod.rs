@@ -82,8 +82,8 @@ impl From<Doubt> for Failure {
 pub(crate) fn prove(pair: Pair, budget: usize, log: &mut Option<String>) -> Result<(), Failure> {
     let watched = boundaries::watched(pair);
     let plan = |side: Side| {
-        let pinned = boundaries::pinned(&pair.listings[side], &watched);
-        Plan::new(&pair.listings[side], &pinned, budget).ok_or_else(Doubt::over_budget)
+        let implied = boundaries::implied(&pair.listings[side], &watched);
+        Plan::new(&pair.listings[side], implied.each_ref().map(|it| &it[..]), budget).ok_or_else(Doubt::over_budget)
     };
     let plans = [plan(Side::Before)?, plan(Side::After)?];
     let mut walk = Walk::new(pair, &plans, watched, budget, log.take())?;

@@ -23,8 +23,8 @@ pub(super) enum Claim {
     SameMemory { pair: [Memory; 2], is_last: bool },
     /// The bit is clear, or else the text is true. It may take more facts.
     Never(Term, &'static str, Vec<Fact>),
-    /// The first side relies on this flaw not to occur.
-    Reliance(Flaw),
+    /// The first side relies on this flaw of a value not to occur.
+    Reliance(Term, Flaw),
 }
 
 #[derive(Clone)]
@@ -57,10 +57,6 @@ impl Walk<'_> {
             Side::Before => {}
             Side::After => self.require(path, broken, otherwise),
         }
-    }
-
-    pub(super) fn require_reliance(&mut self, path: Term, flaw: Flaw) {
-        self.oblige(path, Claim::Reliance(flaw));
     }
 
     pub(super) fn same_memory(&mut self, path: Term, facts: usize, pair: [Memory; 2], view: View, effort: Effort) -> bool {
@@ -98,6 +94,7 @@ impl Walk<'_> {
         let context = Context { path: *path, facts: &self.reference.facts[..*facts] };
         match *claim {
             Claim::Same(input, [before, after]) if !values.agrees(context, before, after, Effort::Full) => {
+                if std::env::var_os("WHY").is_some() { eprintln!("TEMP {:?} {:?}\n{}\n{}", values.flaws(before), values.flaws(after), values.solver.graph.diff(before.term, after.term, 0), values.solver.graph.diff(before.term, after.term, 50)); } // TEMP
                 Some(format!("{} is not proved to hold the same value", self.describe(input)))
             }
             Claim::Same(input, [before, after]) => (!values.is_as_sound(context, reliances, before, after))
@@ -114,7 +111,7 @@ impl Walk<'_> {
                 let facts = [context.facts, more].concat();
                 (!values.solver.prove_equal(Context { path, facts: &facts }, broken, Term::FALSE, Effort::Full)).then(|| otherwise.to_owned())
             }
-            Claim::Reliance(flaw) => (!reliances.cover(values, context, flaw)).then(|| "this may depend on a value that is poison or undefined in AFTER alone".to_owned()),
+            Claim::Reliance(term, flaw) => (!reliances.cover(values, context, term, flaw, &[])).then(|| "this may depend on a value that is poison or undefined in AFTER alone".to_owned()),
         }
     }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use cranelift_entity::SecondaryMap;
 use mirlathe_ir::Block;
-use mirlathe_semantics::values::{Boundary, Listing, Op, Role, Statement, Term, Transfer, Word};
+use mirlathe_semantics::values::{Boundary, Exit, Listing, Op, Role, Statement, Term, Transfer, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const MOST_NESTING: usize = 64;
@@ -58,6 +58,12 @@ pub(super) fn written(statement: &Statement) -> impl Iterator<Item = Word> {
 fn read(transfer: &Transfer, needed: &[bool]) -> impl Iterator<Item = Word> {
     let terms = transfer.terms.all().filter(|it| needed[it.index()]);
     terms.filter_map(|it| if let Op::Word(word) = transfer.terms.node(it).op { Some(word) } else { None })
+}
+
+/// `preserved`, if `statement` leaves the function.
+fn given_back(statement: &Statement, preserved: &[Word]) -> impl Iterator<Item = Word> {
+    let leaves = statement.transfer.exits.iter().any(|it| matches!(it.1, Exit::Return(_) | Exit::TailCall(_)));
+    preserved.iter().copied().filter(move |_| leaves)
 }
 
 /// Whether control that gets to `block` is undefined.
@@ -145,8 +151,8 @@ impl Nesting<'_> {
 }
 
 impl Plan {
-    /// `pinned` are live everywhere. `None` if that takes more than `budget` steps.
-    pub(super) fn new(listing: &Listing, pinned: &[Word], budget: usize) -> Option<Plan> {
+    /// `pinned` are live everywhere, and `preserved` at the exits. `None` if that takes more than `budget` steps.
+    pub(super) fn new(listing: &Listing, [pinned, preserved]: [&[Word]; 2], budget: usize) -> Option<Plan> {
         let layout = listing.function().layout();
         let mut nesting = Nesting { listing, predecessors: SecondaryMap::new(), places: SecondaryMap::new() };
         for (place, block) in layout.blocks().enumerate() {
@@ -155,7 +161,7 @@ impl Plan {
         }
         let items = nesting.items(&[layout.entry()?], &|_| true, MOST_NESTING)?;
         let mut plan = Plan { items, live: SecondaryMap::new(), needs: SecondaryMap::new() };
-        plan.find_live(listing, &nesting.predecessors, budget)?;
+        plan.find_live(listing, &nesting.predecessors, preserved, budget)?;
         for block in layout.blocks() {
             plan.live[block].extend(pinned);
         }
@@ -163,23 +169,23 @@ impl Plan {
             let mut live = FxHashSet::from_iter(pinned.iter().copied());
             for (to, phis) in &listing.blocks[block].successors {
                 live.extend(&plan.live[*to]);
-                live.extend(phis.iter().flat_map(|it| Vec::from_iter(read(it, &it.needed(it.roots())))));
+                live.extend(phis.iter().flat_map(|it| read(it, &it.is_needed)));
             }
-            plan.needs[block] = scan(&listing.blocks[block].statements, &mut live, &|word| pinned.contains(&word));
+            plan.needs[block] = scan(&listing.blocks[block].statements, &mut live, [pinned, preserved]);
         }
         Some(plan)
     }
 
     /// Follows each word back from where it is read.
-    fn find_live(&mut self, listing: &Listing, predecessors: &SecondaryMap<Block, Vec<Block>>, mut budget: usize) -> Option<()> {
+    fn find_live(&mut self, listing: &Listing, predecessors: &SecondaryMap<Block, Vec<Block>>, preserved: &[Word], mut budget: usize) -> Option<()> {
         let (mut defined, mut pending) = (SecondaryMap::<Block, FxHashSet<Word>>::new(), Vec::new());
         let mut on_edges = FxHashSet::default();
         for block in listing.function().layout().blocks() {
             let (listed, mut own, mut has_left) = (&listing.blocks[block], FxHashSet::default(), false);
             for statement in &listed.statements {
                 let transfer = &statement.transfer;
-                let needed = transfer.needed(transfer.roots());
-                let mut inputs = Vec::from_iter(read(transfer, &needed));
+                let mut inputs = Vec::from_iter(read(transfer, &transfer.is_needed));
+                inputs.extend(given_back(statement, preserved));
                 // A part of a word leaves the rest as it was.
                 let fields = boundary(statement).into_iter().flat_map(|it| it.passed.iter().chain(it.received.iter().filter(|it| it.bits < it.word_bits)));
                 inputs.extend(fields.map(|it| it.word));
@@ -189,7 +195,7 @@ impl Plan {
                 has_left |= !transfer.exits.is_empty() && boundary(statement).is_none();
             }
             for (to, phis) in listed.successors.iter().filter_map(|it| Some((it.0, it.1.as_ref()?))) {
-                pending.extend(read(phis, &phis.needed(phis.roots())).filter(|it| !own.contains(it)).map(|it| (block, it)));
+                pending.extend(read(phis, &phis.is_needed).filter(|it| !own.contains(it)).map(|it| (block, it)));
                 on_edges.extend(phis.writes.iter().map(|it| (block, to, it.0)));
             }
             defined[block] = own;
@@ -206,13 +212,13 @@ impl Plan {
 }
 
 /// Goes back through a block, behind which `live` are live.
-fn scan(statements: &[Statement], live: &mut FxHashSet<Word>, is_pinned: &dyn Fn(Word) -> bool) -> Vec<Needs> {
+fn scan(statements: &[Statement], live: &mut FxHashSet<Word>, [pinned, preserved]: [&[Word]; 2]) -> Vec<Needs> {
     let first_exit = statements.iter().position(|it| it.may_land || !it.transfer.exits.is_empty() && boundary(it).is_none());
     let each = statements.iter().enumerate().rev().map(|(nth, statement)| {
         let transfer = &statement.transfer;
         let passed = boundary(statement).into_iter().flat_map(|it| &it.passed).map(|it| it.word);
-        live.extend(passed.clone());
-        let stays = |word| is_pinned(word) || first_exit.is_some_and(|it| it < nth);
+        live.extend(passed.clone().chain(given_back(statement, preserved)));
+        let stays = |word| pinned.contains(&word) || first_exit.is_some_and(|it| it < nth);
         let writes = transfer.writes.iter().map(|it| if stays(it.0) { live.contains(&it.0) } else { live.remove(&it.0) });
         let writes = Vec::from_iter(writes);
         let own = transfer.writes.iter().zip(&writes).filter(|it| *it.1).map(|it| it.0.1);

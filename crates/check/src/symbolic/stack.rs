@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::accesses::{Access, Earlier};
 use super::memory::{Memories, Span};
 use super::state::{Location, State};
-use super::value::Values;
+use super::value::{Value, Values};
 use super::walk::{Walk, Walked};
 use crate::alias::Root;
 use crate::frames::{Anchor, Realignment, has_alloca};
@@ -154,6 +154,12 @@ impl Walk<'_> {
         let bits = self.pointer_bits();
         let pointer = state.get(&mut self.values, Location::Word(self.stack_word), bits);
         self.values.solver.on_path(state.path, pointer.term)
+    }
+
+    /// Whether `value` is an address at a constant place in the frame.
+    pub(super) fn is_in_frame(&mut self, value: Value) -> bool {
+        let base = self.values.graph().split_offset(value.term).0;
+        self.stack.is_base(base) || self.stack.locals.contains(&base)
     }
 
     /// Where the stack pointer of this side begins.

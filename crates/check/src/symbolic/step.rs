@@ -6,6 +6,7 @@ use mirlathe_solver::Term;
 use smallvec::SmallVec;
 
 use super::accesses::Access;
+use super::obligations::Claim;
 use super::plan::Needs;
 use super::state::{Location, State};
 use super::value::{Flaw, FlawKind, Value};
@@ -73,6 +74,8 @@ impl Walk<'_> {
                     args[0].term = self.test(state.path, args[0], false);
                     self.values.make(node.op, node.bits, &args)
                 }
+                // No address in the frame is near the end of the numbers.
+                Op::Select if self.is_in_frame(args[2]) => args[2],
                 op => self.values.make(op, node.bits, &args),
             };
         }
@@ -101,7 +104,7 @@ impl Walk<'_> {
         let promises = self.promises(transfer, &computed);
         for (&(word, term), _) in transfer.writes.iter().zip(&needs.writes).filter(|it| *it.1) {
             let mut value = self.share(computed[term]);
-            if !promises.is_empty() && self.values.bits(value) > 1 && word != self.stack_word {
+            if !promises.is_empty() && self.values.bits(value) > 1 && !self.is_in_frame(value) {
                 value = self.values.with_flaws(value.term, [&self.values.flaws(value)[..], &promises].concat().into());
             }
             state.locations.insert(Location::Word(word), value);
@@ -129,12 +132,12 @@ impl Walk<'_> {
     pub(super) fn rely_on(&mut self, path: Term, value: Value, is_decisive: bool) {
         for flaw in self.values.flaws(value) {
             if self.is_first() {
-                self.reference.reliances.note(&mut self.values, path, flaw);
+                self.reference.reliances.note(path, value.term, flaw);
                 if is_decisive && flaw.kind == FlawKind::Poison && flaw.when != Term::TRUE {
                     self.exclude(path, flaw.when, "");
                 }
-            } else if is_decisive {
-                self.require_reliance(path, flaw);
+            } else if is_decisive && !self.reference.reliances.has(path, flaw) {
+                self.oblige(path, Claim::Reliance(value.term, flaw));
             }
         }
     }

@@ -26,6 +26,9 @@ pub(super) struct Flaw {
     pub(super) mask: u128,
 }
 
+/// A value that has poison in more ways has it in all those bits at once, as it would in the IR.
+const MOST_POISONS: usize = 4;
+
 type FlawList = SmallVec<[Flaw; 1]>;
 
 /// A list of flaws in [`Values`].
@@ -84,15 +87,28 @@ impl Values {
 
     pub(super) fn with_flaws(&mut self, term: Term, mut list: FlawList) -> Value {
         let all = mask(self.solver.graph.bits(term));
+        list.retain(|it| {
+            it.mask &= all;
+            it.mask != 0 && it.when != Term::FALSE
+        });
         list.sort_unstable();
         list.dedup_by(|next, kept| {
             let is_alike = (next.when, next.kind) == (kept.when, kept.kind);
             kept.mask |= if is_alike { next.mask } else { 0 };
             is_alike
         });
-        list.retain(|it| {
-            it.mask &= all;
-            it.mask != 0 && it.when != Term::FALSE
+        let is_poison = |it: &&mut Flaw| it.kind == FlawKind::Poison && it.when != Term::TRUE;
+        if list.iter_mut().filter(is_poison).count() > MOST_POISONS {
+            let all = list.iter_mut().filter(is_poison).fold(0, |all, it| all | it.mask);
+            list.iter_mut().filter(is_poison).for_each(|it| it.mask = all);
+        }
+        list.sort_unstable_by_key(|it| (it.kind, it.mask, it.when));
+        list.dedup_by(|next, kept| {
+            let (is_alike, graph) = ((next.kind, next.mask) == (kept.kind, kept.mask), &mut self.solver.graph);
+            if is_alike {
+                kept.when = if kept.kind == FlawKind::Poison { graph.or_formula(kept.when, next.when) } else { graph.or(kept.when, next.when) };
+            }
+            is_alike
         });
         self.graph().spend(list.len());
         Value { term, flaws: Flaws(self.lists.insert_full(list).0 as u32) }
@@ -183,7 +199,8 @@ impl Values {
             }
             (Op::Select, _) if nth > 0 && !self.flaws(args[3 - nth]).contains(&flaw) => {
                 let (graph, test) = (self.graph(), args[0].term);
-                let when = if nth == 1 { graph.and(flaw.when, test) } else { graph.and_not(flaw.when, test) };
+                let arms = if nth == 1 { [flaw.when, Term::FALSE] } else { [Term::FALSE, flaw.when] };
+                let when = if flaw.kind == FlawKind::Poison { graph.select_formula(test, arms[0], arms[1]) } else { graph.select(test, arms[0], arms[1]) };
                 return [Flaw { when, ..flaw }; 2];
             }
             (Op::Select, _) if nth > 0 => (own, 0),

@@ -211,7 +211,7 @@ impl Machine<'_> {
 
     fn transfer(&mut self, statement: Option<&Statement>, inst: Inst, transfer: &Transfer) -> Ran<Vec<Datum>> {
         let (mut values, mut inputs) = (Vec::<Datum>::with_capacity(transfer.terms.all().len()), SmallVec::new());
-        let (maker, needed) = (Some(self.run.steps.len() as u32), transfer.needed(transfer.roots()));
+        let (maker, needed) = (Some(self.run.steps.len() as u32), &transfer.is_needed);
         let old_pointer = self.stack_pointer.map_or(0, |it| self.field(it).bits.value as u64);
         self.floor = old_pointer;
         for term in transfer.terms.all() {

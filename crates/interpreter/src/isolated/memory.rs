@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mirlathe_ir::{FrameState, GlobalContents, Image, Inst, IrName, MemFlags, Pointer, StackKind, StackObject};
+use mirlathe_ir::{FrameState, GlobalContents, Image, Inst, IrName, Pointer, StackKind, StackObject};
 use mirlathe_semantics::{Synchronization, stated_alignment};
 use mirlathe_semantics::values::{Bits, Label, Listing, Statement};
 
@@ -34,11 +34,10 @@ pub struct Byte {
     maker: Option<u32>,
     /// How many calls there had been when it was last looked at.
     seen: u32,
-    is_changed: bool,
 }
 
 impl Byte {
-    pub(super) const UNDEFINED: Byte = Byte { value: 0, undefined: 0xff, poison: 0, origin: None, maker: None, seen: 0, is_changed: false };
+    pub(super) const UNDEFINED: Byte = Byte { value: 0, undefined: 0xff, poison: 0, origin: None, maker: None, seen: 0 };
 
     fn of(datum: Datum, nth: u32) -> Byte {
         let Datum { bits, poison, origin, maker } = datum.part(8 * nth, 8);
@@ -181,7 +180,7 @@ impl Machine<'_> {
         let Key::Memory(call, address, bytes) = key else { return };
         let datum = Datum { origin: Some(self.input(key)), ..Datum::number(value.into()) };
         for nth in 0..bytes.into() {
-            self.memory.insert(address.wrapping_add(nth.into()), Byte { seen: call, is_changed: call > 0, ..Byte::of(datum, nth) });
+            self.memory.insert(address.wrapping_add(nth.into()), Byte { seen: call, ..Byte::of(datum, nth) });
         }
     }
 
@@ -198,7 +197,8 @@ impl Machine<'_> {
     /// Lets the inventor fill bytes that nothing has looked at: at all, or since the last call.
     fn make_up(&mut self, address: u64, bytes: u32) {
         let (is_in_frame, region) = (self.run.frame.contains(&address), self.region(address));
-        let is_fixed = region.is_some_and(|it| it.is_constant);
+        // No callee has the address of an argument.
+        let is_fixed = address >= self.run.frame.end || region.is_some_and(|it| it.is_constant);
         if self.inventor.is_none() || region.is_some_and(|it| it.image.as_ref().is_some_and(|it| it.relocations.is_empty())) {
             return;
         }
@@ -252,10 +252,7 @@ impl Machine<'_> {
         for (at, &byte) in (start..).zip(&all) {
             self.memory.insert(at, Byte { seen: self.calls, ..byte });
         }
-        let is_invariant = self.listing.function()[inst].memory.iter().any(|it| it.flags.contains(MemFlags::INVARIANT));
-        if self.is_wary && is_invariant && !self.run.frame.contains(&start) && all.iter().any(|it| it.is_changed) {
-            return Err(Halt::new(Cause::BadAccess, "an invariant load finds its memory changed"));
-        } else if Machine::is_volatile(statement, inst) && !self.run.frame.contains(&start) {
+        if Machine::is_volatile(statement, inst) && !self.run.frame.contains(&start) {
             self.event(EventKind::Load(start, bytes), inst, None);
         }
         Ok(Byte::join(&all))
@@ -277,7 +274,7 @@ impl Machine<'_> {
 
     pub(super) fn put(&mut self, start: u64, value: Datum, bytes: u32) {
         for nth in 0..bytes {
-            let (at, new) = (start.wrapping_add(nth.into()), Byte { seen: self.calls, is_changed: true, ..Byte::of(value, nth) });
+            let (at, new) = (start.wrapping_add(nth.into()), Byte { seen: self.calls, ..Byte::of(value, nth) });
             let old = self.byte(at);
             self.written.entry(at).or_insert([old; 2])[1] = new;
             self.memory.insert(at, new);

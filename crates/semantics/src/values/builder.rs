@@ -28,7 +28,8 @@ impl Pending {
     pub(super) fn into_transfer(self, terms: Terms) -> Transfer {
         let changes = |&(word, term): &(Word, Term)| terms.node(term).op != Op::Word(word);
         let writes = self.writes.into_inner().into_iter().filter(changes).collect();
-        Transfer {
+        let transfer = Transfer {
+            is_needed: Vec::new(),
             terms,
             writes,
             actions: self.actions.into_inner(),
@@ -36,7 +37,8 @@ impl Pending {
             actors: self.actors.into_inner(),
             promise: self.promise.get(),
             is_scalable: self.is_scalable.get(),
-        }
+        };
+        Transfer { is_needed: transfer.needed(transfer.roots()), ..transfer }
     }
 }
 

@@ -83,7 +83,7 @@ impl<'t> Builder<'t> {
         matches!(word.storage, Storage::Cell(cell) if machine.roles().zero.contains(machine.table, cell))
     }
 
-    fn word(&self, field: Field, is_new: bool) -> Value<'t> {
+    pub(super) fn word(&self, field: Field, is_new: bool) -> Value<'t> {
         let new = is_new.then(|| self.pending.writes.borrow().get(&field.word).copied()).flatten();
         self.value(match new {
             Some(term) => term,

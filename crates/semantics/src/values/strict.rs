@@ -23,10 +23,14 @@ const MODELLED: InstFlags = InstFlags::NO_SIGNED_WRAP
 const MOST_STEPS: usize = 64;
 
 impl<'t> Builder<'t> {
-    /// Two `undef` reads of one word are alike, as in an `XOR` of a register with itself.
+    /// Two `undef` reads of one word are alike, as in an `XOR` of a register with itself. An implicit use
+    /// names the part that has a value all the same.
     pub(super) fn undefined_in(&self, field: Field) -> Value<'t> {
         let serial = FxBuildHasher.hash_one(field.word) as u32 | 1 << 31;
-        self.value(self.terms.make(Op::Undefined(serial), field.word_bits, &[]))
+        let nothing = self.value(self.terms.make(Op::Undefined(serial), field.word_bits, &[]));
+        let used = self.data.regs().filter(|(_, it)| it.is_use() && it.is_implicit() && it.reads());
+        let used = used.filter_map(|(_, it)| self.lifter.place(it)?.fields().find(|it| it.word == field.word));
+        used.fold(nothing, |word, it| word.insert(it.low, self.word(it, false).extract(it.low, it.bits)))
     }
 
     /// An `undef` definition of a part gives up the rest of its virtual register.
@@ -88,13 +92,18 @@ impl<'t> Builder<'t> {
             && node.args().iter().all(is_operand)
         {
             let (x, y, none) = (self.value(*x), self.value(*y), self.truth(false));
-            let broken = match node.op {
-                Op::Add => Some((InstFlags::NO_SIGNED_WRAP, x.add_carrying(y, none)[2])),
-                Op::Sub => Some((InstFlags::NO_SIGNED_WRAP, x.sub_borrowing(y, none)[2])),
-                Op::Or => Some((InstFlags::DISJOINT, (x & y).ne(0))),
-                _ => None,
+            // To take away a number is to add its negative, and carries otherwise.
+            let may_subtract = self.terms.as_constant(y.term).is_some_and(|it| it >> (y.bits() - 1) != 0);
+            let promises = match node.op {
+                Op::Add => {
+                    let [_, carries, overflows] = x.add_carrying(y, none);
+                    [Some((InstFlags::NO_SIGNED_WRAP, overflows)), (!may_subtract).then_some((InstFlags::NO_UNSIGNED_WRAP, carries))]
+                }
+                Op::Sub => [Some((InstFlags::NO_SIGNED_WRAP, x.sub_borrowing(y, none)[2])), None],
+                Op::Or => [Some((InstFlags::DISJOINT, (x & y).ne(0))), None],
+                _ => [None; 2],
             };
-            if let Some((flag, is_broken)) = broken.filter(|it| flags.contains(it.0)) {
+            for (flag, is_broken) in promises.into_iter().flatten().filter(|it| self.data.flags.contains(it.0)) {
                 (flags, result) = (flags - flag, self.poison_if(is_broken, result));
             }
         }

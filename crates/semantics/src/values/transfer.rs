@@ -21,6 +21,8 @@ pub struct Transfer {
     /// The flags, such as `reassoc`, of which no term says when they are broken, with the result that
     /// they speak of. Only a strict lifter notes them.
     pub promise: Option<(InstFlags, Term)>,
+    /// For each term, whether any of the above is made from it.
+    pub is_needed: Vec<bool>,
     /// Whether it depends on the length of a scalable vector.
     pub is_scalable: bool,
 }

@@ -112,7 +112,7 @@ impl Graph {
     }
 
     pub(super) fn is_select(&self, term: Term) -> bool {
-        self.kind(term) == Kind::Plain(Op::Select)
+        self.kind(term) == Kind::Plain(Op::Select) && self.bits(term) > 1
     }
 
     /// `then` if the bit `test` is set.

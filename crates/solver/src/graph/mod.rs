@@ -3,6 +3,7 @@
 mod bits;
 mod compare;
 mod diagrams;
+mod formulas;
 mod slices;
 mod sums;
 
@@ -67,6 +68,7 @@ pub struct Graph {
     decided: FxHashMap<[Term; 3], Term>,
     restricted: FxHashMap<[Term; 2], Term>,
     meetings: FxHashMap<[Term; 2], bool>,
+    entailed: FxHashMap<[Term; 2], bool>,
     extracted: FxHashMap<(Term, u32, u32), Term>,
     /// How deep the constructors are nested.
     depth: u32,
@@ -76,9 +78,9 @@ pub struct Graph {
 impl Graph {
     /// A graph that gives up after `budget` steps.
     pub fn new(budget: usize) -> Graph {
-        let (nodes, decided, restricted, meetings, extracted) = Default::default();
+        let (nodes, decided, restricted, meetings, entailed, extracted) = Default::default();
         let mut graph =
-            Graph { nodes, decided, restricted, meetings, extracted, depth: 0, work_left: budget };
+            Graph { nodes, decided, restricted, meetings, entailed, extracted, depth: 0, work_left: budget };
         graph.constant(1, 0);
         graph.constant(1, 1);
         graph
@@ -200,5 +202,27 @@ impl Graph {
             args[..2].sort_unstable();
         }
         self.intern(Kind::Plain(Op::Float(FloatOp { nans: Nans::Canonical, ..op })), bits, &args)
+    }
+}
+
+impl Graph {
+    /// TEMP
+    pub fn show(&self, t: Term, d: u32) -> String {
+        let n = self.node(t);
+        if let Some(v) = self.number(t) { return format!("{}", mirlathe_semantics::values::signed(v, n.bits)); }
+        if d == 0 || n.args.is_empty() { return format!("t{}:{}", t.0, n.bits); }
+        format!("t{}:{}={}({})", t.0, n.bits, format!("{:?}", n.kind).replace("Plain", ""), Vec::from_iter(n.args.iter().map(|&a| self.show(a, d - 1))).join(", "))
+    }
+    /// TEMP
+    pub fn diff(&self, a: Term, b: Term, mut fuel: u32) -> String {
+        let (mut a, mut b) = (a, b);
+        while fuel > 0 {
+            fuel -= 1;
+            let (x, y) = (self.node(a), self.node(b));
+            if x.kind != y.kind || x.args.len() != y.args.len() || x.args.is_empty() { break; }
+            let p = x.args.iter().find(|it| !y.args.contains(it) && self.number(**it).is_none()).zip(y.args.iter().find(|it| !x.args.contains(it) && self.number(**it).is_none()));
+            match p { Some((p, q)) if !self.args(*p).is_empty() || !self.args(*q).is_empty() => (a, b) = (*p, *q), _ => break }
+        }
+        format!("  B {}\n  A {}", self.show(a, 3), self.show(b, 3))
     }
 }

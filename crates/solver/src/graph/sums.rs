@@ -1,6 +1,6 @@
 //! Arithmetic: a sum is a constant plus multiples of other terms, in the order of their numbers.
 
-use mirlathe_semantics::values::{Op, mask};
+use mirlathe_semantics::values::{Op, mask, signed};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Args, Graph, Kind, Term};
@@ -47,6 +47,24 @@ impl Graph {
             (0, _) => (term, 0),
             (constant, addends) => (self.linear(self.bits(term), 0, &addends), constant),
         }
+    }
+
+    /// Bounds on `a` less `b`, if all that they do not share are extensions of narrow values.
+    pub fn distance(&self, a: Term, b: Term) -> Option<[i128; 2]> {
+        let (bits, (first, mut all), (second, others)) = (self.bits(a), self.addends(a), self.addends(b));
+        for (factor, term) in others {
+            match all.iter_mut().find(|it| it.1 == term) {
+                Some(own) => own.0 = own.0.wrapping_sub(factor),
+                None => all.push((factor.wrapping_neg(), term)),
+            }
+        }
+        let mut bounds = [signed(first.wrapping_sub(second), bits); 2];
+        for (factor, term) in all.into_iter().filter(|it| it.0 & mask(bits) != 0) {
+            let top = *self.args(term).last().filter(|&&it| self.kind(term) == Kind::Row && self.number(it) == Some(0))?;
+            let most = signed(factor, bits).checked_mul(mask((bits - self.bits(top)).min(64)) as i128)?;
+            bounds = [bounds[0].checked_add(most.min(0))?, bounds[1].checked_add(most.max(0))?];
+        }
+        bounds.iter().all(|it| it.unsigned_abs() >> (bits - 2) == 0).then_some(bounds)
     }
 
     /// How many low bits of `term` are sure to be clear.

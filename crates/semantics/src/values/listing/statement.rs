@@ -131,7 +131,8 @@ impl Statement {
                     Role::Boundary(Box::new(boundary(lifter, data, instruction, masks)?))
                 }
                 _ if is_boundary && transfer.actions.is_empty() => return None,
-                _ if footprint.has(BINDING) || is_atomic || is_unseen || data.is_inline_asm() => return None,
+                // A packet is all the neighbours that a member has.
+                _ if footprint.has(BINDING - if lifter.machine.runs_bundles_in_order() { Effects::empty() } else { Effects::BINDS_NEIGHBOURS }) || is_atomic || is_unseen || data.is_inline_asm() => return None,
                 _ => continue,
             };
             matches!(std::mem::replace(&mut role, own), Role::Plain).then_some(())?;
