@@ -16,6 +16,8 @@ struct Alarms {
     machine: Machine,
     /// Whether to list the undecided functions too.
     verbose: bool,
+    /// For how many functions selection is not proved, and has been run with no difference.
+    tested: usize,
 }
 
 impl Observer for Alarms {
@@ -26,6 +28,7 @@ impl Observer for Alarms {
     fn step(&mut self, step: &Step) {
         let Some(pass) = step.passes.last() else { return };
         for outcome in &step.verdicts {
+            self.tested += usize::from(step.selects && matches!(&outcome.verdict, Verdict::Undecided(it) if it.agreeing_inputs > 0));
             let (word, reason) = match &outcome.verdict {
                 Verdict::Differs(difference) if step.blames(difference) => ("differs", &difference.summary),
                 Verdict::Differs(difference) if self.verbose => ("undecided", &difference.summary),
@@ -51,6 +54,7 @@ pub(crate) fn run(files: &[PathBuf], machine: Machine, verbose: bool) -> Result<
     let settings =
         Settings { tests_proofs: std::env::var_os("FAST").is_none(), save_as: cache::dir().join("audit/difference"), ..Settings::default() };
     let (mut totals, mut functions) = (BTreeMap::<String, [usize; 3]>::new(), [0; 2]);
+    let mut alarms = Alarms { machine, verbose, tested: 0 };
     for input in files.iter().cloned() {
         if !std::fs::read_to_string(&input)?.contains("\ndefine ") {
             continue;
@@ -62,7 +66,7 @@ pub(crate) fn run(files: &[PathBuf], machine: Machine, verbose: bool) -> Result<
             input,
             time_limit: Duration::from_secs(600),
         };
-        let report = audit::run(&compile, &settings, &mut Alarms { machine, verbose })?;
+        let report = audit::run(&compile, &settings, &mut alarms)?;
         functions = [functions[0] + report.proved, functions[1] + report.functions];
         for (pass, finding) in report.rows {
             if let Finding::Checked(counts) = finding {
@@ -71,14 +75,18 @@ pub(crate) fn run(files: &[PathBuf], machine: Machine, verbose: bool) -> Result<
             }
         }
     }
+    let is_selector = |name: &String, _: &mut [usize; 3]| name.ends_with("-isel") && name != "finalize-isel";
+    let selected = totals.extract_if(.., is_selector).map(|it| it.1).next().unwrap_or_default();
     let [proved, undecided, differing] = std::array::from_fn(|nth| totals.values().map(|it| it[nth]).sum());
     let left = totals.iter().filter(|(_, counts)| counts[1] > 0);
     let left = Vec::from_iter(left.map(|(name, [proved, undecided, _])| format!("`{name}` {proved}/{}", proved + undecided)));
     println!(
-        "{machine}: proved {} steps, and {} functions through all\n  in part: {}",
+        "{machine}: proved {} steps, and {} functions through all\n  in part: {}\n  selection: proved {}, and {} more tested",
         share(proved, proved + undecided + differing),
         share(functions[0], functions[1]),
-        left.join(", ")
+        left.join(", "),
+        share(selected[0], selected.iter().sum()),
+        alarms.tested
     );
-    Ok(differing)
+    Ok(differing + selected[2])
 }

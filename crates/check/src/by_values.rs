@@ -19,7 +19,7 @@ use crate::verdict::{Doubt, Side, Site, Verdict};
 use crate::legality;
 
 /// A step of the solver is so much shorter than one of the structural proof.
-const STEPS_PER_STEP: usize = 4;
+const STEPS_PER_STEP: usize = 2;
 
 #[derive(Default)]
 pub(crate) struct Settings {

@@ -2,7 +2,7 @@
 
 use mirlathe_ir::fields::MemOperandFields;
 use mirlathe_semantics::stated_alignment;
-use mirlathe_ir::{MemAttribute, MemFlags, MemOperand, MemSize, Metadata, Pointer, Symbol, Type};
+use mirlathe_ir::{MemAttribute, MemFlags, MemOperand, MemSize, Metadata, Ordering, Pointer, Symbol, Type};
 
 use crate::code::Known;
 use crate::identity::Identities;
@@ -10,6 +10,8 @@ use crate::verdict::Side;
 
 /// Why the second side may not stand for the first.
 pub(crate) type Refinement = Result<(), &'static str>;
+
+pub(crate) const WEAKER_ORDERING: &str = "an atomic access has a weaker ordering";
 
 pub(crate) fn require(holds: bool, reason: &'static str) -> Refinement {
     if holds { Ok(()) } else { Err(reason) }
@@ -81,6 +83,17 @@ impl MemoryClaims<'_, '_> {
             offset,
             attributes,
         } = after.fields();
+        // A bit for each guarantee.
+        let rank = |it: Option<Ordering>| match it {
+            None => 0,
+            Some(Ordering::Unordered) => 1,
+            Some(Ordering::Monotonic) => 3,
+            Some(Ordering::Acquire) => 7,
+            Some(Ordering::Release) => 11,
+            Some(Ordering::AcqRel) => 15,
+            Some(_) => 31,
+        };
+        require(rank(before.ordering) & !rank(*ordering) == 0, WEAKER_ORDERING)?;
         require(
             (before.ordering, before.failure_ordering) == (*ordering, *failure_ordering)
                 && before.sync_scope.map(|it| it.decoded()) == sync_scope.map(|it| it.decoded()),

@@ -1,8 +1,9 @@
 //! Takes a pair of functions through the steps, and tries another pairing where the first proves nothing.
 
-use mirlathe_semantics::Machine;
+use mirlathe_semantics::{Machine, Violation};
 
 use crate::by_values::Settings;
+use crate::claims::WEAKER_ORDERING;
 use crate::code::Code;
 use crate::context::header;
 use crate::context::symbols::Symbols;
@@ -15,7 +16,7 @@ use crate::program::Programs;
 use crate::prove::{Cause, Fault, Prover};
 use crate::run::{Liveness, run};
 use crate::subject::Subject;
-use crate::verdict::{Doubt, Side, Verdict};
+use crate::verdict::{DifferenceKind, Doubt, Side, Verdict};
 use crate::{by_values, decode, legality};
 
 type Decided = Result<Verdict, Doubt>;
@@ -36,13 +37,19 @@ pub(crate) fn validate(
             "the two sides are for different targets, or have different features",
         ));
     }
+    if before.function.info().failed_isel && !after.function.info().failed_isel {
+        return Err(Doubt::new("LLVM's IR translator has failed on this function"));
+    }
     symbols.compare(subjects)?;
     let size = before.function.inst_capacity() + after.function.inst_capacity();
     let validation = Validation { geometry, budget: settings.budget.saturating_mul(size + HEAD_START) };
     // What only the second side's IR says of memory is a new claim.
     subjects[Side::After].ir = after.ir.filter(|_| before.ir.is_some());
     let by_row = Identities::new(subjects, geometry, Objects::new(subjects, Matching::ByRow));
-    let verdict = validation.by_structure(&by_row);
+    let verdict = validation.by_structure(&by_row).or_else(|doubt| match doubt.reason == WEAKER_ORDERING {
+        true => Ok(doubt.into_fault(DifferenceKind::Order, "no run of one thread can show")),
+        false => Err(doubt),
+    });
     by_values::decide(&by_row, verdict, validation.budget, settings)
 }
 
@@ -89,6 +96,9 @@ impl Validation<'_> {
         let verdict = self.prove(&decode::both(identities, machines, &code, geometry)?);
         // A value that is wrong tells more than the constraint that is broken along with it.
         match legality::check(subjects, machines, &code) {
+            Err(doubt) if matches!(verdict, Ok(Verdict::Equivalent)) && doubt.reason == Violation::Overlap.to_string() => {
+                Ok(doubt.into_fault(DifferenceKind::Operand, "no run can show, as it leaves open what the instruction does"))
+            }
             Err(doubt) if !matches!(verdict, Ok(Verdict::Differs(_))) => Err(doubt),
             _ => verdict,
         }

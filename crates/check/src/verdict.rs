@@ -167,6 +167,13 @@ impl Doubt {
         self
     }
 
+    /// The same as a difference, which `limit` says why no input comes with.
+    pub(crate) fn into_fault(self, kind: DifferenceKind, limit: &str) -> Verdict {
+        let [expected, found] = ["as it is here", "changed"].map(|text| Origin { text: text.to_owned(), site: None });
+        let summary = format!("{}, which {limit}", self.reason);
+        Verdict::Differs(Box::new(Difference { kind, summary, insts: self.insts, operands: [None; 2], expected, found, path: Vec::new(), counterexample: None }))
+    }
+
     pub(crate) fn over_budget() -> Doubt {
         Doubt::new("the proof is longer than the budget allows; --budget raises it")
     }

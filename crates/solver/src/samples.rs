@@ -13,7 +13,11 @@ const COUNT: usize = 8;
 pub(crate) type Row = [u128; COUNT];
 
 #[derive(Default)]
-pub(crate) struct Samples(Vec<Row>);
+pub(crate) struct Samples {
+    rows: Vec<Row>,
+    /// The row of each term. The nodes of diagrams are many, and have none.
+    places: Vec<Option<u32>>,
+}
 
 fn scramble(key: impl Hash) -> u128 {
     let once = u128::from(FxBuildHasher.hash_one(key)).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835);
@@ -34,21 +38,30 @@ fn unknown(sample: usize, key: impl Hash) -> u128 {
 
 impl Samples {
     pub(crate) fn of(&mut self, graph: &Graph, term: Term) -> Row {
-        while self.0.len() <= term.index() {
-            let next = Term(self.0.len() as u32);
-            let row = std::array::from_fn(|sample| self.compute(graph, next, sample));
-            self.0.push(row.map(|value: u128| value & mask(graph.bits(next))));
+        while self.places.len() <= term.index() {
+            let next = Term(self.places.len() as u32);
+            let has_row = graph.kind(next) != Kind::Decide;
+            let row = has_row.then(|| std::array::from_fn(|sample| self.compute(graph, next, sample) & mask(graph.bits(next))));
+            self.places.push(has_row.then_some(self.rows.len() as u32));
+            self.rows.extend(row);
         }
-        self.0[term.index()]
+        std::array::from_fn(|sample| self.value(graph, term, sample))
+    }
+
+    fn value(&self, graph: &Graph, term: Term, sample: usize) -> u128 {
+        match self.places[term.index()] {
+            Some(place) => self.rows[place as usize][sample],
+            None => graph.follow(term, |atom| self.value(graph, atom, sample) != 0).into(),
+        }
     }
 
     fn compute(&self, graph: &Graph, term: Term, sample: usize) -> u128 {
-        let (node, value) = (graph.node(term), |arg: &Term| self.0[arg.index()][sample]);
+        let (node, value) = (graph.node(term), |arg: &Term| self.value(graph, *arg, sample));
         let values = node.args.iter().map(value);
         let hash = || node.args.iter().fold(scramble(node.kind), |all, it| scramble((all, value(it))));
         match node.kind {
             Kind::Plain(Op::Const(value)) => value,
-            Kind::Decide => value(&node.args[2 - value(&node.args[0]) as usize]),
+            Kind::Decide => value(&term),
             Kind::Symbol { serial, zeros } => unknown(sample, serial) << zeros,
             Kind::Sum => node.args[1..].chunks(2).fold(value(&node.args[0]), |sum, it| {
                 sum.wrapping_add(value(&it[0]).wrapping_mul(value(&it[1])))

@@ -1,6 +1,6 @@
 //! Loads and stores.
 
-use mirlathe_ir::{Inst, MemFlags, StackObject};
+use mirlathe_ir::{Inst, MemFlags, MemOperand, MemSize, StackObject};
 use mirlathe_semantics::{Synchronization, stated_alignment};
 use mirlathe_semantics::values::{Label, Op};
 use mirlathe_solver::{Effort, Fact, Term};
@@ -87,6 +87,15 @@ impl Walk<'_> {
                 other.start = start;
             }
         }
+    }
+
+    /// The memory operands of an access of the first side. That of a pointer does not tell its size.
+    pub(super) fn operands_of(&self, other: &Earlier) -> SmallVec<[MemOperand; 1]> {
+        let mut all = SmallVec::<[MemOperand; 1]>::from_iter(self.pair.listings[Side::Before].function()[other.access.inst].memory.iter().cloned());
+        if let [only] = &mut all[..] && let (MemSize::Type(ty), None) = (only.size, only.bytes()) {
+            only.size = self.listing().lifter.elements(ty).map_or(only.size, |(count, bits)| MemSize::Bytes(u64::from(count * bits / 8)));
+        }
+        all
     }
 
     /// The first side's accesses to some of `span` on `path`. Those that are most like it come first.
@@ -251,11 +260,10 @@ impl Walk<'_> {
         if self.stack.is_variable(span) || !is_store && size.is_some_and(|it| span.offset >= 0 && span.range().end as u64 <= it) {
             return Ok(earlier);
         }
-        let function = self.pair.listings[Side::Before].function();
         let limit = self.reference.events.next_barrier(self.values.graph(), state.path).unwrap_or(usize::MAX);
         let mut cover = vec![Term::FALSE; span.bytes as usize];
         for other in earlier.iter().filter(|it| !is_store || it.loaded.is_none()) {
-            let (operands, mut reach) = (&function[other.access.inst].memory, other.span);
+            let (operands, mut reach) = (self.operands_of(other), other.span);
             let is_anywhere = !is_store && !operands.is_empty() && operands.iter().all(|it| it.flags.contains(MemFlags::DEREFERENCEABLE));
             // A load may grow within its alignment, which keeps it on its page.
             if let ([only], false) = (&operands[..], is_store) && only.bytes() == Some(reach.bytes as u64) {
@@ -279,12 +287,15 @@ impl Walk<'_> {
 
     /// The first side's memory operands tell how its addresses are aligned.
     pub(super) fn require_aligned(&mut self, path: Term, is_misaligned: Term, accessed: &Accessed) {
-        if self.is_first() || is_misaligned == Term::FALSE {
+        if self.is_first() || self.is_excluded(path, is_misaligned) {
             return self.exclude(path, is_misaligned, "");
         }
-        let (function, mut facts) = (self.pair.listings[Side::Before].function(), Vec::new());
-        for other in self.reference.accesses.all.clone().iter().filter(|other| accessed.iter().any(|it| it.1.base == other.span.base)) {
-            let [only] = &function[other.access.inst].memory[..] else { continue };
+        let (here, mut facts) = (self.values.graph().and(path, is_misaligned), Vec::new());
+        let mut others = Vec::from_iter(self.reference.accesses.all.iter().copied().filter(|other| accessed.iter().any(|it| it.1.base == other.span.base)));
+        self.values.graph().spend(others.len());
+        others.sort_by_cached_key(|other| (self.values.graph().implies(here, other.path), accessed.iter().any(|it| it.1.common(other.span).is_some())));
+        for other in &others {
+            let [only] = &self.operands_of(other)[..] else { continue };
             let (zeros, start) = (stated_alignment(only).ilog2().min(12), self.start_of(other.span));
             if zeros > 0 && only.bytes() == Some(other.span.bytes as u64) && self.values.graph().meets(other.path, path) {
                 let graph = self.values.graph();

@@ -54,6 +54,10 @@ pub(super) struct Addresses {
 }
 
 impl Addresses {
+    pub(super) fn is(&self, label: Label, term: Term) -> bool {
+        self.symbols.get(&Name::Label(label)) == Some(&term)
+    }
+
     pub(super) fn entry_word(&self, term: Term) -> Option<Word> {
         self.symbols.iter().find_map(|(&name, &own)| if let Name::Entry(word) = name && own == term { Some(word) } else { None })
     }

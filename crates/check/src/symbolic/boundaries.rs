@@ -119,7 +119,7 @@ impl Walk<'_> {
         }
     }
 
-    fn passed(&mut self, state: &State, boundary: &Boundary) -> Vec<(Input, Value)> {
+    pub(super) fn passed(&mut self, state: &State, boundary: &Boundary) -> Vec<(Input, Value)> {
         let fields = Vec::from_iter(boundary.passed.iter().chain(&self.watched).copied());
         fields.into_iter().map(|it| (Input::Register(it), state.field(&mut self.values, it))).collect()
     }
@@ -138,6 +138,12 @@ impl Walk<'_> {
         let Some(boundary) = boundary(statement) else { return self.doubt("this call has no operands") };
         let (listing, is_laid_out) = (self.listing(), self.pair.frames.is_laid_out);
         self.check_unwinding(state, statement);
+        if let Some(result) = self.library(state, statement, target)? {
+            self.clobber(state, boundary);
+            let own = boundary.received.iter().filter(|it| listing.named(listing.convention().integer_results[0]) == Some(**it));
+            own.for_each(|&it| state.set_field(&mut self.values, it, result));
+            return Ok(());
+        }
         let (area, pointer) = (self.arguments(state), self.stack_pointer(state));
         let argument = move |walk: &mut Walk, state: &State, input: Input| {
             let (Input::Argument(offset), Some(area)) = (input, area) else { return None };
@@ -238,24 +244,28 @@ impl Walk<'_> {
         self.edge(block, pad, taken)
     }
 
-    pub(super) fn tail_call(&mut self, state: State, statement: &Statement, target: Value) -> Walked {
+    pub(super) fn tail_call(&mut self, mut state: State, statement: &Statement, target: Value) -> Walked {
+        if let Some(results) = self.as_plain_call(&mut state, statement, target)? {
+            return self.exit(state, statement, Meeting::new(Key::Return), Some(results), None);
+        }
         let address = match self.link() {
             _ if !self.pair.frames.is_laid_out[self.side] => None,
             Ok(field) => Some(state.field(&mut self.values, field)),
             Err(span) => Some(state.in_cells(&mut self.values, span)),
         };
-        self.exit(state, statement, Meeting::new(Key::TailCall).with_operands([target]), address, self.listing().convention().pushed_bytes())
+        self.exit(state, statement, Meeting::new(Key::TailCall).with_operands([target]), None, address)
     }
 
     pub(super) fn leave(&mut self, state: State, statement: &Statement, address: Option<Value>) -> Walked {
-        self.exit(state, statement, Meeting::new(Key::Return), address, 0)
+        self.exit(state, statement, Meeting::new(Key::Return), None, address)
     }
 
-    /// The stack pointer is to be `pushed` bytes below the top.
-    fn exit(&mut self, mut state: State, statement: &Statement, meeting: Meeting, address: Option<Value>, pushed: u64) -> Walked {
+    /// `results` take the place of what `statement` passes.
+    fn exit(&mut self, mut state: State, statement: &Statement, meeting: Meeting, results: Option<Vec<(Input, Value)>>, address: Option<Value>) -> Walked {
         let Some(boundary) = boundary(statement) else { return self.doubt("this return has no operands") };
         let (frame, bits) = (self.listing().lifter.frame, self.pointer_bits());
-        let mut inputs = self.passed(&state, boundary);
+        let mut inputs = results.unwrap_or_else(|| self.passed(&state, boundary));
+        let pushed = if meeting.key == Key::TailCall { self.listing().convention().pushed_bytes() } else { 0 };
         let pointer = self.listing().named(self.listing().convention().stack_pointer);
         if self.pair.frames.is_laid_out == [false, true] {
             if !self.is_first() {

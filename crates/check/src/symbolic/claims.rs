@@ -59,13 +59,14 @@ impl Walk<'_> {
 
     /// `span` is one of the parts of `whole` that `inst` accesses.
     fn of_shared(&mut self, inst: Inst, span: Span, whole: Span, earlier: &[Earlier]) -> Refinement {
-        let (before, operands) = (self.pair.listings[Side::Before].function(), &self.listing().function()[inst].memory);
+        let operands = &self.listing().function()[inst].memory;
         let claims = MemoryClaims { identities: self.pair.identities, hints: self.listing().lifter.machine.memory_hints(), are_binding: false };
         let mut left = vec![true; span.bytes as usize];
         let mut outcome = Err("a memory operand is new");
-        for other in earlier.iter().filter(|it| it.span.common(span).is_some()) {
-            let olds = &before[other.access.inst].memory;
-            let is_same = !olds.is_empty() && (operands.len() > 1 || olds.len() == 1 && other.span == whole || olds == operands);
+        let has_direction = |it: &Earlier| operands.iter().any(|own| own.flags.contains(if it.loaded.is_some() { MemFlags::LOAD } else { MemFlags::STORE }));
+        for other in earlier.iter().filter(|it| it.span.common(span).is_some() && has_direction(it)) {
+            let olds = &self.operands_of(other)[..];
+            let is_same = !olds.is_empty() && (operands.len() > 1 || olds.len() == 1 && other.span == whole || olds == &operands[..]);
             let mut own = require(is_same, "a memory operand is new").and_then(|()| claims.refine(olds, operands));
             for (old, new) in olds.iter().flat_map(|old| operands.iter().map(move |new| (old, new))) {
                 own = own.or_else(|_| {
@@ -89,14 +90,14 @@ impl Walk<'_> {
 
     /// Whether `operand` is right about where `whole` lies, how large it is and how it is aligned.
     fn has_true_place(&mut self, operand: &MemOperand, whole: Span, earlier: &[Earlier]) -> Refinement {
-        let (before, identities) = (self.pair.listings[Side::Before].function(), self.pair.identities);
+        let identities = self.pair.identities;
         let pointer = identities.pointer(Side::After, operand.pointer);
         let start = self.start_of(whole);
         let mut known = 1 << self.values.graph().low_zeros(start).min(32);
         let mut is_placed = pointer.is_none() || self.lies_in_object(operand, whole) == Some(true);
         for other in earlier.iter().filter(|it| it.span.base == whole.base) {
             let distance = i64::from(whole.offset - other.start);
-            for old in &before[other.access.inst].memory {
+            for old in &self.operands_of(other) {
                 is_placed |= identities.pointer(Side::Before, old.pointer) == pointer && operand.offset == old.offset.saturating_add(distance);
                 known = known.max(stated_alignment(old).min(1 << distance.trailing_zeros().min(32)));
             }

@@ -162,7 +162,13 @@ impl Walk<'_> {
         }
         let locations = if rest == Term::FALSE { std::mem::take(&mut state.locations) } else { state.locations.clone() };
         state.path = rest;
-        Some(State { path, locations, ..*state })
+        let mut taken = State { path, locations, ..*state };
+        // What was computed under the same condition has made its choice.
+        let inverse = graph.not(when);
+        for (side, is_set) in [(&mut taken, true), (state, false)].into_iter().filter(|_| when != Term::TRUE) {
+            side.locations.values_mut().for_each(|it| it.term = graph.arm(graph.arm(it.term, when, is_set), inverse, !is_set));
+        }
+        Some(taken)
     }
 
     pub(super) fn edge(&mut self, from: Block, to: Block, mut state: State) -> Walked {

@@ -110,7 +110,7 @@ impl Events {
 
 /// An event as one side comes upon it.
 pub(super) struct Meeting<'m> {
-    key: Key,
+    pub(super) key: Key,
     inputs: Vec<(Input, Value)>,
     /// With their widths.
     results: Vec<(Input, u32)>,

@@ -30,6 +30,7 @@ mod obligations;
 mod opaque;
 mod plan;
 mod refinement;
+mod selection;
 mod stack;
 mod state;
 mod step;

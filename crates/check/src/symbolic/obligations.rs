@@ -53,10 +53,18 @@ impl Walk<'_> {
     /// The bit `broken` makes the code undefined: a fact of the first side, and an obligation of the second.
     pub(super) fn exclude(&mut self, path: Term, broken: Term, otherwise: &'static str) {
         match self.side {
-            Side::Before if broken != Term::FALSE => self.reference.facts.push(Fact { path, excluded: broken }),
-            Side::Before => {}
+            _ if self.is_excluded(path, broken) => {}
+            Side::Before => {
+                self.reference.fact_numbers.insert([path, broken], self.reference.facts.len());
+                self.reference.facts.push(Fact { path, excluded: broken });
+            }
             Side::After => self.require(path, broken, otherwise),
         }
+    }
+
+    /// Whether just that is a fact already.
+    pub(super) fn is_excluded(&mut self, path: Term, broken: Term) -> bool {
+        broken == Term::FALSE || self.reference.fact_numbers.get(&[path, broken]).copied().is_some_and(|it| it < self.facts_known(path))
     }
 
     pub(super) fn same_memory(&mut self, path: Term, facts: usize, pair: [Memory; 2], view: View, effort: Effort) -> bool {

@@ -94,9 +94,10 @@ impl Stack {
         stack.lowest = own.min_by_key(|it| (Some(it.base) == stack.top, it.offset)).copied();
         let pushed = convention.pushed_bytes() as i32;
         stack.slots.add(Span { base: walk.anchor(Anchor::Top), offset: -pushed, bytes: pushed });
-        // A tail call may put its own arguments there.
-        let has_tail_call = listings.iter().flat_map(|it| it.statements()).flat_map(|it| &it.transfer.exits).any(|it| matches!(it.1, Exit::TailCall(_)));
-        for object in before.stack_objects().filter(|&it| before[it].fixed && before[it].is_immutable && !has_tail_call) {
+        // A tail call may put its own arguments there, and a variadic function its registers.
+        let is_variadic = walk.pair.identities.subjects[0].source().is_some_and(|it| it.is_variadic());
+        let may_write = is_variadic || listings.iter().flat_map(|it| it.statements()).flat_map(|it| &it.transfer.exits).any(|it| matches!(it.1, Exit::TailCall(_)));
+        for object in before.stack_objects().filter(|&it| before[it].fixed && before[it].is_immutable && !may_write) {
             frames.places[Side::Before][object].into_iter().for_each(|it| stack.immutable.add(walk.extent(it)));
         }
         variables.iter().for_each(|&it| stack.note_reach(it));
@@ -110,6 +111,11 @@ impl Stack {
 
     pub(super) fn is_variable(&self, span: Span) -> bool {
         self.variables.cover(span)
+    }
+
+    /// Whether the function has no variable that a callee could reach.
+    pub(super) fn is_empty(&self) -> bool {
+        self.variables.0.keys().all(|&it| Some(it) == self.top)
     }
 
     pub(super) fn is_immutable(&self, span: Span) -> bool {

@@ -5,7 +5,7 @@ use mirlathe_semantics::values::{self, Action, Label, Op, Statement, Transfer, T
 use mirlathe_solver::Term;
 use smallvec::SmallVec;
 
-use super::accesses::Access;
+use super::accesses::{Access, Accessed};
 use super::obligations::Claim;
 use super::plan::Needs;
 use super::state::{Location, State};
@@ -45,7 +45,7 @@ impl Walk<'_> {
             let order = statement.and_then(|it| it.ordered.iter().find(|it| it.0 == inst)).map(|it| it.1);
             Access { inst, order, stack_pointer }
         };
-        let mut accessed = SmallVec::new();
+        let (mut accessed, mut done) = (Accessed::new(), 0);
         for term in transfer.terms.all().filter(|it| needs.terms[it.index()]) {
             let node = transfer.terms.node(term);
             let mut args = SmallVec::<[Value; 3]>::from_iter(node.args().iter().map(|&it| computed[it]));
@@ -58,6 +58,10 @@ impl Walk<'_> {
                 Op::Input(_) | Op::Ballot | Op::InLane => return self.doubt("this looks across the lanes of a wave"),
                 Op::Load => {
                     let Some(action) = transfer.actions.iter().position(|it| it.1 == Action::Load(term)) else { return self.doubt("this load is not listed") };
+                    while done < action && transfer.late_loads.contains(&term) {
+                        self.act(state, access(done), transfer.actions[done], &computed, &mut accessed)?;
+                        done += 1;
+                    }
                     let guard = self.test(state.path, args[1], true);
                     self.load(state, access(action), guard, args[0], node.bits, &mut accessed)?
                 }
@@ -80,25 +84,9 @@ impl Walk<'_> {
             };
         }
         let moved = transfer.writes.iter().find(|it| it.0 == self.stack_word).map(|it| computed[it.1].term);
-        for (nth, &(when, action)) in transfer.actions.iter().enumerate() {
-            let (when, mut access) = (computed[when], access(nth));
-            access.stack_pointer = moved.map_or(stack_pointer, |it| self.lower(stack_pointer, it));
-            match action {
-                Action::Load(_) => {}
-                Action::Store { address, value } => {
-                    let (guard, value) = (self.test(state.path, when, true), self.share(computed[value]));
-                    self.store(state, access, guard, computed[address], value, &mut accessed)?
-                }
-                Action::Move { to, from, bytes, step } => self.copy(state, access, [to, from, bytes].map(|it| computed[it]), step)?,
-                Action::Fill { to, value, count } => self.fill(state, access, [to, value, count].map(|it| computed[it]))?,
-                Action::Trap(Trap::Misaligned) => self.require_aligned(state.path, when.term, &accessed),
-                Action::Trap(Trap::Division | Trap::JumpTableIndex | Trap::Assertion) => {
-                    self.rely_on(state.path, when, true);
-                    self.exclude(state.path, when.term, "this may trap where BEFORE does not");
-                }
-                Action::Trap(Trap::Uncovered) => self.require(state.path, when.term, "this has no semantics for some of its inputs"),
-                Action::Trap(Trap::Deliberate) | Action::Barrier => return self.doubt("this traps"),
-            }
+        for nth in done..transfer.actions.len() {
+            let access = Access { stack_pointer: moved.map_or(stack_pointer, |it| self.lower(stack_pointer, it)), ..access(nth) };
+            self.act(state, access, transfer.actions[nth], &computed, &mut accessed)?;
         }
         self.check_claims(&accessed)?;
         let promises = self.promises(transfer, &computed);
@@ -113,6 +101,27 @@ impl Walk<'_> {
             self.move_stack_pointer(state, stack_pointer);
         }
         Ok(computed)
+    }
+
+    fn act(&mut self, state: &mut State, access: Access, (when, action): (values::Term, Action), computed: &Computed, accessed: &mut Accessed) -> Walked {
+        let when = computed[when];
+            match action {
+                Action::Load(_) => {}
+                Action::Store { address, value } => {
+                    let (guard, value) = (self.test(state.path, when, true), self.share(computed[value]));
+                    self.store(state, access, guard, computed[address], value, accessed)?
+                }
+                Action::Move { to, from, bytes, step } => self.copy(state, access, [to, from, bytes].map(|it| computed[it]), step)?,
+                Action::Fill { to, value, count } => self.fill(state, access, [to, value, count].map(|it| computed[it]))?,
+                Action::Trap(Trap::Misaligned) => self.require_aligned(state.path, when.term, accessed),
+                Action::Trap(Trap::Division | Trap::JumpTableIndex | Trap::Assertion) => {
+                    self.rely_on(state.path, when, true);
+                    self.exclude(state.path, when.term, "this may trap where BEFORE does not");
+                }
+                Action::Trap(Trap::Uncovered) => self.require(state.path, when.term, "this has no semantics for some of its inputs"),
+                Action::Trap(Trap::Deliberate) | Action::Barrier => return self.doubt("this traps"),
+            }
+        Ok(())
     }
 
     /// A flag that no term describes is broken when some unknown function of its operation says so. Those

@@ -32,6 +32,8 @@ pub(super) struct Reference {
     pub(super) events: Events,
     /// What it would be undefined for, in the order of the walk.
     pub(super) facts: Vec<Fact>,
+    /// The number of the first of each.
+    pub(super) fact_numbers: FxHashMap<[Term; 2], usize>,
     pub(super) reliances: Reliances,
     pub(super) accesses: Accesses,
     pub(super) tests: Tests,

@@ -120,7 +120,7 @@ impl Saver<'_> {
         stages: &BTreeMap<usize, Module>,
         table: Option<&TableFile>,
     ) -> Result<Difference, Error> {
-        let pair = stages.get(&fault.first).zip(stages.get(&(last + 1)));
+        let pair = stages.get(&fault.first).zip(stages.get(&(last + 1))).filter(|_| !fault.selects);
         let (before, after) = pair.unwrap_or((&fault.modules[0], &fault.modules[1]));
         let pass = &runs[last];
         let files = [self.write(pass, "before", before)?, self.write(pass, "after", after)?];

@@ -9,6 +9,7 @@ mod report;
 mod stops;
 mod tables;
 mod tally;
+mod translation;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -126,7 +127,7 @@ impl<'a> Audit<'a> {
         let tables = Tables::new(generator.program().0.to_owned(), spec, settings.table.clone());
         let saver = Saver { generator, prefix: &settings.save_as, claims: &settings.claims };
         let checker = if settings.tests_proofs { Checker::default().testing_proofs() } else { Checker::default() };
-        Audit { saver, tally: Tally::new(tables, checker, observer) }
+        Audit { saver, tally: Tally::new(generator, tables, checker, observer) }
     }
 
     fn watch<T: Send>(

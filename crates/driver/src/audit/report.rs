@@ -141,6 +141,8 @@ pub struct Report {
     pub functions: usize,
     /// How many are proved through all passes between instruction selection and emission.
     pub proved: usize,
+    /// How many of those are proved through instruction selection too.
+    pub proved_from_ir: usize,
     /// The passes that differ, in order.
     pub differences: Vec<Difference>,
 }

@@ -44,12 +44,11 @@ pub(super) fn run(compile: &Compile, tally: &mut Tally) -> Result<Vec<usize>, Er
             match previous.replace((last, module.clone())) {
                 Some((done, before)) => {
                     let places = (done + 1..=last).filter(|&place| runs[place].changes).collect();
-                    steps.push(Transition { places, number: 0, modules: [before, module] });
+                    steps.push(Transition { places, number: 0, selects: false, modules: [before, module] });
                 }
                 None => {
-                    module.functions.iter().for_each(|function| tally.begin(0, function.name()));
                     let earlier = (0..=last).filter(|&place| runs[place].changes);
-                    earlier.for_each(|place| tally.pass_over(place, "there is no MIR before it"));
+                    steps.extend(tally.begin(earlier.collect(), 0, &module));
                 }
             }
             stops.push(place);

@@ -9,8 +9,10 @@ use mirlathe_targets::Target;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::compile::Generator;
 use super::report::{Finding, PassRun, Report};
 use super::tables::Tables;
+use super::translation::Translation;
 
 /// The passes that only move values and instructions about. Any other may rewrite in ways that look
 /// like a fault to the checker, so it is blamed only with an input that goes wrong.
@@ -54,6 +56,8 @@ pub struct Step<'a> {
     pub modules: [&'a Module; 2],
     /// The verdict on each function that changed.
     pub verdicts: Vec<Outcome<'a>>,
+    /// Whether the first is the translation of the IR, and the second the first code.
+    pub selects: bool,
     is_within_reach: bool,
 }
 
@@ -82,6 +86,8 @@ pub(super) struct Transition {
     pub(super) places: Vec<usize>,
     /// What tells functions without a name apart.
     pub(super) number: usize,
+    /// Whether the first module is the translation of the IR, and the second the first code.
+    pub(super) selects: bool,
     pub(super) modules: [Arc<Module>; 2],
 }
 
@@ -89,6 +95,7 @@ pub(super) struct Transition {
 pub(super) struct Fault {
     /// The place of the step's first pass.
     pub(super) first: usize,
+    pub(super) selects: bool,
     pub(super) function: String,
     pub(super) summary: String,
     pub(super) counterexample: Option<Counterexample>,
@@ -102,15 +109,18 @@ pub(super) struct Tally<'a> {
     /// By the place of the step's last pass.
     pub(super) faults: BTreeMap<usize, Fault>,
     findings: Vec<Finding>,
-    /// Whether each function is proved so far.
-    functions: FxHashMap<(usize, String), bool>,
+    /// Whether the selection of each function is proved, and whether all its steps since then are.
+    functions: FxHashMap<(usize, String), [bool; 2]>,
+    generator: &'a Generator,
+    /// Once it has been asked for.
+    translation: Option<Option<Translation>>,
     checker: Checker,
 }
 
 impl<'a> Tally<'a> {
-    pub(super) fn new(tables: Tables, checker: Checker, observer: &'a mut dyn Observer) -> Tally<'a> {
+    pub(super) fn new(generator: &'a Generator, tables: Tables, checker: Checker, observer: &'a mut dyn Observer) -> Tally<'a> {
         let (runs, faults, findings, functions) = Default::default();
-        Tally { runs, tables, observer, faults, findings, functions, checker }
+        Tally { runs, tables, observer, faults, findings, functions, checker, generator, translation: None }
     }
 
     pub(super) fn set_pipeline(&mut self, runs: Vec<PassRun>) {
@@ -125,23 +135,37 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// Takes in a function, of which nothing has been checked yet.
-    pub(super) fn begin(&mut self, number: usize, name: &str) {
-        self.functions.entry((number, name.to_owned())).or_insert(true);
+    /// Takes in the first code of some functions, which the passes at `places` have made. Gives the step to
+    /// check, if there is anything to check it against.
+    pub(super) fn begin(&mut self, places: Vec<usize>, number: usize, module: &Arc<Module>) -> Option<Transition> {
+        let is_translated = places.iter().any(|&it| self.runs[it].name == "irtranslator");
+        for function in &module.functions {
+            self.functions.insert((number, function.name().to_owned()), [is_translated, true]);
+        }
+        let observer = &mut *self.observer;
+        let is_known = !is_translated && Translation::is_for(self.tables.target(module, &mut |text| observer.note(text)).arch());
+        let note = |error: &_| observer.note(&format!("instruction selection is not checked: {error}"));
+        let translation = is_known.then(|| self.translation.get_or_insert_with(|| Translation::new(self.generator).inspect_err(note).ok()));
+        let Some(generic) = translation.and_then(Option::as_mut).map(|it| it.take(module)) else {
+            let reason = if is_translated { "it is trusted to give the meaning of the IR" } else { "there is no MIR before it" };
+            places.into_iter().for_each(|place| self.pass_over(place, reason));
+            return None;
+        };
+        Some(Transition { places, number, selects: true, modules: [generic, module.clone()] })
     }
 
     /// What the pass at `place` did to a function cannot be checked.
     pub(super) fn leave_undecided(&mut self, place: usize, number: usize, name: &str) {
-        self.count(&[place], number, name, UNDECIDED);
+        self.count(&[place], UNDECIDED);
+        self.functions.entry((number, name.to_owned())).or_default()[1] = false;
     }
 
     /// All functions go through a pass that is not checked.
     pub(super) fn withdraw_proofs(&mut self) {
-        self.functions.values_mut().for_each(|is_proved| *is_proved = false);
+        self.functions.values_mut().for_each(|is_proved| is_proved[1] = false);
     }
 
-    fn count(&mut self, places: &[usize], number: usize, name: &str, column: usize) {
-        *self.functions.entry((number, name.to_owned())).or_insert(true) &= column == EQUIVALENT;
+    fn count(&mut self, places: &[usize], column: usize) {
         for &place in places {
             let mut counts =
                 if let Finding::Checked(it) = self.findings[place] { it } else { [0; 3] };
@@ -164,25 +188,27 @@ impl<'a> Tally<'a> {
     }
 
     fn record<'m>(&mut self, transition: &'m Transition, verdicts: Vec<Outcome<'m>>) {
-        let Transition { places, number, modules } = transition;
+        let Transition { places, number, selects, modules } = transition;
         let (Some(&first), Some(&last)) = (places.first(), places.last()) else { return };
         let passes: Vec<PassRun> = places.iter().map(|&place| self.runs[place].clone()).collect();
         let is_within_reach =
             passes.iter().all(|pass| WITHIN_REACH.contains(&&*pass.name) || pass.is_analysis());
-        let step = Step { passes: &passes, modules: modules.each_ref().map(|it| &**it), verdicts, is_within_reach };
+        let step = Step { passes: &passes, modules: modules.each_ref().map(|it| &**it), verdicts, selects: *selects, is_within_reach };
         for outcome in &step.verdicts {
             let column = match &outcome.verdict {
                 Verdict::Equivalent => EQUIVALENT,
                 Verdict::Differs(difference) if step.blames(difference) => {
                     let (function, summary) =
                         (outcome.name().to_owned(), difference.summary.clone());
-                    let fault = Fault { first, function, summary, counterexample: difference.counterexample.clone(), modules: modules.clone() };
+                    let fault = Fault { first, selects: *selects, function, summary, counterexample: difference.counterexample.clone(), modules: modules.clone() };
                     self.faults.entry(last).or_insert(fault);
                     DIFFERENT
                 }
                 Verdict::Differs(_) | Verdict::Undecided(_) => UNDECIDED,
             };
-            self.count(places, *number, outcome.name(), column);
+            self.count(places, column);
+            let is_proved = self.functions.entry((*number, outcome.name().to_owned())).or_insert([false, true]);
+            is_proved[usize::from(!selects)] = column == EQUIVALENT && (*selects || is_proved[1]);
         }
         self.observer.step(&step);
     }
@@ -200,7 +226,8 @@ impl<'a> Tally<'a> {
         Report {
             rows: rows.collect(),
             functions: self.functions.len(),
-            proved: self.functions.values().filter(|&&is_proved| is_proved).count(),
+            proved: self.functions.values().filter(|it| it[1]).count(),
+            proved_from_ir: self.functions.values().filter(|it| it[0] && it[1]).count(),
             differences: Vec::new(),
         }
     }
@@ -216,7 +243,7 @@ fn changes<'m>(checker: &Checker, step: &'m Transition, target: &Target) -> Vec<
     let mut verdicts = checker.modules(step.modules.each_ref().map(|it| &**it), [target; 2]);
     verdicts.retain(|outcome| {
         let [before, after] = outcome.functions.map(|it| it.map(|function| function.print()));
-        before != after
+        step.selects || before != after
     });
     verdicts
 }

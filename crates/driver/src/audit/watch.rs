@@ -123,14 +123,12 @@ impl Watcher<'_, '_> {
         module.ir = state.ir.clone();
         let after = state.module.insert(Arc::new(module)).clone();
         if let Some(before) = before {
-            return Some(Transition { places: vec![place], number, modules: [before, after] });
+            return Some(Transition { places: vec![place], number, selects: false, modules: [before, after] });
         }
         if place <= *self.selector.get_or_insert(place) {
-            self.tally.pass_over(place, "there is no MIR before it");
-            self.tally.begin(number, &state.name);
-        } else {
-            self.tally.leave_undecided(place, number, &state.name);
+            return self.tally.begin(vec![place], number, &after);
         }
+        self.tally.leave_undecided(place, number, &state.name);
         None
     }
 }

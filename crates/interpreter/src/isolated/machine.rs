@@ -214,6 +214,7 @@ impl Machine<'_> {
         let (maker, needed) = (Some(self.run.steps.len() as u32), &transfer.is_needed);
         let old_pointer = self.stack_pointer.map_or(0, |it| self.field(it).bits.value as u64);
         self.floor = old_pointer;
+        let mut done = 0;
         for term in transfer.terms.all() {
             let node = transfer.terms.node(term);
             let args: [Datum; 3] = std::array::from_fn(|nth| node.args().get(nth).map_or(Datum::default(), |it| values[it.index()]));
@@ -227,6 +228,8 @@ impl Machine<'_> {
                 Op::Load if self.decisive(args[1], "whether the load happens")? == 0 => Datum::default(),
                 Op::Load => {
                     let action = transfer.actions.iter().position(|it| it.1 == Action::Load(term));
+                    let earlier = action.filter(|_| transfer.late_loads.contains(&term)).map_or(0..0, |it| std::mem::replace(&mut done, it)..it);
+                    earlier.into_iter().try_for_each(|nth| self.act(statement, transfer, nth, &values))?;
                     self.load(statement, action.map_or(inst, |it| transfer.actors[it]), args[0], node.bits)?
                 }
                 _ => self.compute(inst, transfer, node, args),
@@ -237,13 +240,9 @@ impl Machine<'_> {
         let new_pointer = transfer.writes.iter().find(|it| Some(it.0) == self.stack_pointer.map(|it| it.word));
         let new_pointer = new_pointer.map_or(old_pointer, |it| values[it.1.index()].bits.value as u64);
         self.floor = old_pointer.min(new_pointer);
-        let mut results = SmallVec::new();
-        for (&(when, action), &actor) in transfer.actions.iter().zip(&transfer.actors).filter(|it| !matches!(it.0.1, Action::Load(_))) {
-            if self.decisive(values[when.index()], "whether this has its effect")? != 0 {
-                results.extend(if let Action::Store { value, .. } = action { Some((values[value.index()], transfer.terms.bits(value))) } else { None });
-                self.act(statement, actor, transfer, action, &values).map_err(|it| Halt { culprit: if it.culprit.origin.is_some() { it.culprit } else { values[when.index()] }, ..it })?;
-            }
-        }
+        (done..transfer.actions.len()).try_for_each(|nth| self.act(statement, transfer, nth, &values))?;
+        let stored = transfer.actions.iter().filter_map(|it| if let Action::Store { value, .. } = it.1 { Some(value) } else { None });
+        let mut results = SmallVec::from_iter(stored.map(|it| (values[it.index()], transfer.terms.bits(it))));
         let is_lax = self.is_wary && transfer.promise.is_some_and(|it| it.0.intersects(LAX));
         for &(word, term) in &transfer.writes {
             let bits = transfer.terms.bits(term);
@@ -289,9 +288,12 @@ impl Machine<'_> {
         Datum { bits, poison, origin, maker: None }
     }
 
-    fn act(&mut self, statement: Option<&Statement>, inst: Inst, transfer: &Transfer, action: Action, values: &[Datum]) -> Ran {
+    fn act(&mut self, statement: Option<&Statement>, transfer: &Transfer, nth: usize, values: &[Datum]) -> Ran {
+        let ((when, action), inst) = (transfer.actions[nth], transfer.actors[nth]);
         let value = |term: mirlathe_semantics::values::Term| values[term.index()];
         match action {
+            Action::Load(_) | Action::Barrier => Ok(()),
+            _ if self.decisive(value(when), "whether this has its effect")? == 0 => Ok(()),
             Action::Store { address, value: own } => self.store(statement, inst, value(address), value(own), transfer.terms.bits(own)),
             Action::Move { to, from, bytes, step } => self.copy(inst, [to, from, bytes].map(value), step),
             Action::Fill { to, value: own, count } => self.fill(inst, [to, own, count].map(value), transfer.terms.bits(own)),
@@ -301,9 +303,8 @@ impl Machine<'_> {
             }
             Action::Trap(trap) => {
                 let Stop { cause, message, .. } = *Box::<Stop>::from(trap);
-                Err(Halt::new(cause, message))
+                Err(Halt { culprit: value(when), ..Halt::new(cause, message) })
             }
-            Action::Load(_) | Action::Barrier => Ok(()),
         }
     }
 }

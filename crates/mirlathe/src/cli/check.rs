@@ -186,6 +186,9 @@ fn difference_message<'a>(
     const SHOWN: usize = 40;
     let skipped = path.len().saturating_sub(SHOWN);
     let start = if skipped > 0 { format!("({skipped} more) -> ") } else { String::new() };
+    if path.is_empty() {
+        return message;
+    }
     let message = message.note(format!("on this path in AFTER: {start}{}", path[skipped..].join(" -> ")));
     match &difference.counterexample {
         Some(shown) => with_input(message, functions, shown),

@@ -20,6 +20,7 @@ pub(super) struct Pending {
     pub(super) actions: RefCell<Vec<(Term, Action)>>,
     pub(super) exits: RefCell<Vec<(Term, Exit)>>,
     pub(super) actors: RefCell<Vec<Inst>>,
+    pub(super) late_loads: RefCell<Vec<Term>>,
     pub(super) promise: Cell<Option<(InstFlags, Term)>>,
     is_scalable: Cell<bool>,
 }
@@ -35,6 +36,7 @@ impl Pending {
             actions: self.actions.into_inner(),
             exits: self.exits.into_inner(),
             actors: self.actors.into_inner(),
+            late_loads: self.late_loads.into_inner(),
             promise: self.promise.get(),
             is_scalable: self.is_scalable.get(),
         };

@@ -79,7 +79,10 @@ pub(super) fn binary<'t>(
         "ADD" => wrapping(b, Op::Add, x, y),
         "SUB" => wrapping(b, Op::Sub, x, y),
         "MUL" => wrapping(b, Op::Mul, x, y),
-        "PTR_ADD" => x + y.sext(x.bits()),
+        "PTR_ADD" => {
+            let [sum, carries, _] = x.add_carrying(y.sext(x.bits()), b.truth(false));
+            promising(b, InstFlags::NO_UNSIGNED_WRAP, carries, sum)
+        }
         "PTRMASK" => x & y,
         "AND" => x & y,
         "OR" => promising(b, InstFlags::DISJOINT, (x & y).ne(0), x | y),

@@ -230,7 +230,7 @@ impl<'a> Lifter<'a> {
     }
 
     /// How many elements `ty` has, and how wide each is.
-    pub(super) fn elements(&self, ty: Type) -> Option<(u32, u32)> {
+    pub fn elements(&self, ty: Type) -> Option<(u32, u32)> {
         let text = ty.0.as_str();
         let (count, element) = match text.strip_prefix('<') {
             Some(vector) => vector.strip_suffix('>')?.split_once(" x ")?,

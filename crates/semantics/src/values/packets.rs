@@ -10,6 +10,10 @@ impl<'t> Builder<'t> {
 
     /// `loaded`, which lies at `address`, as the stores so far leave it.
     pub(crate) fn after_stores(&self, address: Value<'t>, loaded: Value<'t>) -> Value<'t> {
+        if self.lifter.is_strict {
+            self.pending.late_loads.borrow_mut().push(loaded.term);
+            return loaded;
+        }
         let mut bytes = loaded.split(8);
         for &(when, action) in self.pending.actions.borrow().iter() {
             let Action::Store { address: start, value } = action else { continue };

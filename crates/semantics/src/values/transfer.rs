@@ -18,6 +18,8 @@ pub struct Transfer {
     pub exits: Vec<(Term, Exit)>,
     /// The instruction of each action.
     pub actors: Vec<Inst>,
+    /// The loads that see the stores in front of them. Only a strict lifter leaves that to the reader.
+    pub late_loads: Vec<Term>,
     /// The flags, such as `reassoc`, of which no term says when they are broken, with the result that
     /// they speak of. Only a strict lifter notes them.
     pub promise: Option<(InstFlags, Term)>,

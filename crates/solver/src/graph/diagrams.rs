@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Graph, Kind, Term};
+use super::{Graph, Kind, Node, Term};
 
 /// A diagram that is deeper spends the whole budget, since it is walked by recursion.
 const MOST_DEPTH: u32 = 2500;
@@ -11,16 +11,13 @@ const MOST_DEPTH: u32 = 2500;
 impl Graph {
     /// The top atom of `bit`, which is no constant.
     fn top(&self, bit: Term) -> Term {
-        if self.kind(bit) == Kind::Decide { self.args(bit)[0] } else { bit }
+        self.decisions[bit.index()][0]
     }
 
     /// `bit` where `atom`, which is not below its top, is set and where it is clear.
     fn cofactors(&self, bit: Term, atom: Term) -> [Term; 2] {
-        match *self.args(bit) {
-            _ if bit == atom => [Term::TRUE, Term::FALSE],
-            [top, high, low] if top == atom && self.kind(bit) == Kind::Decide => [high, low],
-            _ => [bit; 2],
-        }
+        let [top, high, low] = self.decisions[bit.index()];
+        if top == atom { [high, low] } else { [bit; 2] }
     }
 
     fn first_atom(&self, bits: &[Term]) -> Term {
@@ -32,7 +29,13 @@ impl Graph {
         match (high, low) {
             _ if high == low => high,
             (Term::TRUE, Term::FALSE) => atom,
-            _ => self.intern(Kind::Decide, 1, &[atom, high, low]),
+            _ => {
+                let (decision, next) = ([atom, high, low], self.horizon());
+                match *self.decision_numbers.entry(decision).or_insert(next) {
+                    known if known != next => known,
+                    _ => self.push(Node { kind: Kind::Decide, bits: 1, args: decision.into() }, decision),
+                }
+            }
         }
     }
 
@@ -174,16 +177,22 @@ impl Graph {
         result
     }
 
-    /// Whether `bit` is set where all its atoms are clear.
-    pub(super) fn is_negative(&self, mut bit: Term) -> bool {
+    /// `bit` where its atoms are as `is_set` says.
+    pub(crate) fn follow(&self, mut bit: Term, is_set: impl Fn(Term) -> bool) -> bool {
         while bit > Term::TRUE {
-            bit = self.cofactors(bit, self.top(bit))[1];
+            let [atom, high, low] = self.decisions[bit.index()];
+            bit = if is_set(atom) { high } else { low };
         }
         bit == Term::TRUE
     }
 
+    /// Whether `bit` is set where all its atoms are clear.
+    pub(super) fn is_negative(&self, bit: Term) -> bool {
+        self.follow(bit, |_| false)
+    }
+
     /// `term` where the bit `test` is set, or where it is clear, if it is a select on just that.
-    pub(super) fn arm(&self, term: Term, test: Term, is_set: bool) -> Term {
+    pub fn arm(&self, term: Term, test: Term, is_set: bool) -> Term {
         match *self.args(term) {
             [own, then, otherwise] if own == test && self.is_select(term) => {
                 if is_set { then } else { otherwise }

@@ -7,9 +7,8 @@ mod formulas;
 mod slices;
 mod sums;
 
-use indexmap::IndexSet;
 use mirlathe_semantics::values::{Bits, FloatKind, FloatOp, Nans, Op, evaluate, mask};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// A node of a [`Graph`]. Its arguments have lower numbers.
@@ -64,7 +63,11 @@ pub(crate) struct Node {
 
 /// All terms of one proof.
 pub struct Graph {
-    nodes: IndexSet<Node, FxBuildHasher>,
+    nodes: Vec<Node>,
+    numbers: FxHashMap<Node, Term>,
+    /// Each node as one of a diagram, where most of the time goes: its top atom and its two halves.
+    decisions: Vec<[Term; 3]>,
+    decision_numbers: FxHashMap<[Term; 3], Term>,
     decided: FxHashMap<[Term; 3], Term>,
     restricted: FxHashMap<[Term; 2], Term>,
     meetings: FxHashMap<[Term; 2], bool>,
@@ -78,9 +81,9 @@ pub struct Graph {
 impl Graph {
     /// A graph that gives up after `budget` steps.
     pub fn new(budget: usize) -> Graph {
-        let (nodes, decided, restricted, meetings, entailed, extracted) = Default::default();
+        let (nodes, numbers, decisions, decision_numbers, decided, restricted, meetings, entailed, extracted) = Default::default();
         let mut graph =
-            Graph { nodes, decided, restricted, meetings, entailed, extracted, depth: 0, work_left: budget };
+            Graph { nodes, numbers, decisions, decision_numbers, decided, restricted, meetings, entailed, extracted, depth: 0, work_left: budget };
         graph.constant(1, 0);
         graph.constant(1, 1);
         graph
@@ -127,9 +130,19 @@ impl Graph {
 
     /// The node as it is, with no rule applied.
     pub(crate) fn intern(&mut self, kind: Kind, bits: u32, args: &[Term]) -> Term {
-        let (index, is_new) = self.nodes.insert_full(Node { kind, bits, args: args.into() });
-        self.spend(is_new.into());
-        Term(index as u32)
+        let (node, next) = (Node { kind, bits, args: args.into() }, self.horizon());
+        if let Some(&known) = self.numbers.get(&node) {
+            return known;
+        }
+        self.numbers.insert(node.clone(), next);
+        self.push(node, [next, Term::TRUE, Term::FALSE])
+    }
+
+    fn push(&mut self, node: Node, decision: [Term; 3]) -> Term {
+        self.spend(1);
+        self.nodes.push(node);
+        self.decisions.push(decision);
+        Term(self.nodes.len() as u32 - 1)
     }
 
     /// The low `bits` of `value`.
@@ -198,10 +211,16 @@ impl Graph {
     }
 
     fn float(&mut self, op: FloatOp, bits: u32, mut args: Args) -> Term {
+        let mut atom = |kind, args: &[Term]| self.intern(Kind::Plain(Op::Float(FloatOp { kind, nans: Nans::Canonical, ..op })), bits, args);
         if Graph::commutes(op) {
             args[..2].sort_unstable();
         }
-        self.intern(Kind::Plain(Op::Float(FloatOp { nans: Nans::Canonical, ..op })), bits, &args)
+        let (FloatKind::Less, &[a, b]) = (op.kind, &args[..]) else { return atom(op.kind, &args) };
+        // The three relations exclude each other.
+        let sorted = [a.min(b), a.max(b)];
+        let [is_equal, is_less, own] = [atom(FloatKind::Equal, &sorted), atom(op.kind, &sorted), atom(op.kind, &[a, b])];
+        let other = if a < b { is_equal } else { self.or(is_equal, is_less) };
+        self.and_not(own, other)
     }
 }
 

@@ -45,12 +45,11 @@ pub(super) fn run(args: &Args, claims: Claims) -> Result<Status> {
     } else {
         text::report(&found)?
     })?;
-    let status = |finding: &Finding| match finding.word() {
-        "differs" => Status::Finding,
-        "undecided" => Status::Undecided,
+    Ok(match () {
+        _ if !found.differences.is_empty() => Status::Finding,
+        _ if found.proved_from_ir < found.functions => Status::Undecided,
         _ => Status::Success,
-    };
-    Ok(found.rows.iter().map(|(_, finding)| status(finding)).max().unwrap_or(Status::Success))
+    })
 }
 
 fn run_search(args: &Args, search: &Search) -> Result<Status> {
@@ -148,6 +147,7 @@ impl Auditor<'_> {
             "input": self.args.input.to_string_lossy(),
             "functions": found.functions,
             "proved": found.proved,
+            "proved_from_ir": found.proved_from_ir,
             "passes": Vec::from_iter(passes),
             "first_difference": found.differences.first().map(Difference::json),
             "differences": Vec::from_iter(found.differences.iter().map(Difference::json)),

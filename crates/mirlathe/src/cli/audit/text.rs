@@ -10,10 +10,10 @@ pub(super) fn report(found: &Report) -> Result<String, fmt::Error> {
     let mut text = String::new();
     found.differences.iter().try_for_each(|difference| writeln!(text, "{difference}"))?;
     let lead = if found.differences.is_empty() { "No pass differs. " } else { "" };
-    let Report { proved, functions, .. } = found;
+    let Report { proved, proved_from_ir, functions, .. } = found;
     writeln!(
         text,
-        "{lead}Functions proved through all passes after instruction selection: {proved} of {functions}."
+        "{lead}Functions proved through all passes after instruction selection: {proved} of {functions}. From the IR on: {proved_from_ir}."
     )?;
     let obstacles = found.obstacles().into_iter().map(|(pass, count)| format!("{pass} ({count})"));
     let obstacles = Vec::from_iter(obstacles).join(", ");
