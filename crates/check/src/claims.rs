@@ -90,7 +90,7 @@ impl MemoryClaims<'_, '_> {
             Some(Ordering::Monotonic) => 3,
             Some(Ordering::Acquire) => 7,
             Some(Ordering::Release) => 11,
-            Some(Ordering::AcqRel) => 15,
+            Some(Ordering::AcquireRelease) => 15,
             Some(_) => 31,
         };
         require(rank(before.ordering) & !rank(*ordering) == 0, WEAKER_ORDERING)?;
