@@ -28,9 +28,14 @@ impl Observer for Alarms {
     fn step(&mut self, step: &Step) {
         let Some(pass) = step.passes.last() else { return };
         for outcome in &step.verdicts {
-            self.tested += usize::from(step.selects && matches!(&outcome.verdict, Verdict::Undecided(it) if it.agreeing_inputs > 0));
+            self.tested += usize::from(
+                step.selects
+                    && matches!(&outcome.verdict, Verdict::Undecided(it) if it.agreeing_inputs > 0),
+            );
             let (word, reason) = match &outcome.verdict {
-                Verdict::Differs(difference) if step.blames(difference) => ("differs", &difference.summary),
+                Verdict::Differs(difference) if step.blames(difference) => {
+                    ("differs", &difference.summary)
+                }
                 Verdict::Differs(difference) if self.verbose => ("undecided", &difference.summary),
                 Verdict::Undecided(doubt) if self.verbose => ("undecided", &doubt.reason),
                 _ => continue,
@@ -39,7 +44,8 @@ impl Observer for Alarms {
                 let kept = cache::text("audit/step.mir", &module.print());
                 kept.map_or_else(|error| error.to_string(), |path| path.display().to_string())
             };
-            let ([before, after], name, machine) = (step.modules.map(keep), outcome.name(), self.machine);
+            let ([before, after], name, machine) =
+                (step.modules.map(keep), outcome.name(), self.machine);
             println!("{word} {pass} {machine}: {reason} :: {before} {after} --function {name}");
         }
     }
@@ -51,8 +57,11 @@ fn share(part: usize, whole: usize) -> String {
 
 /// Returns how many functions were said to differ.
 pub(crate) fn run(files: &[PathBuf], machine: Machine, verbose: bool) -> Result<usize> {
-    let settings =
-        Settings { tests_proofs: std::env::var_os("FAST").is_none(), save_as: cache::dir().join("audit/difference"), ..Settings::default() };
+    let settings = Settings {
+        tests_proofs: true,
+        save_as: cache::dir().join("audit/difference"),
+        ..Settings::default()
+    };
     let (mut totals, mut functions) = (BTreeMap::<String, [usize; 3]>::new(), [0; 2]);
     let mut alarms = Alarms { machine, verbose, tested: 0 };
     for input in files.iter().cloned() {
@@ -75,11 +84,16 @@ pub(crate) fn run(files: &[PathBuf], machine: Machine, verbose: bool) -> Result<
             }
         }
     }
-    let is_selector = |name: &String, _: &mut [usize; 3]| name.ends_with("-isel") && name != "finalize-isel";
+    let is_selector =
+        |name: &String, _: &mut [usize; 3]| name.ends_with("-isel") && name != "finalize-isel";
     let selected = totals.extract_if(.., is_selector).map(|it| it.1).next().unwrap_or_default();
-    let [proved, undecided, differing] = std::array::from_fn(|nth| totals.values().map(|it| it[nth]).sum());
+    let [proved, undecided, differing] =
+        std::array::from_fn(|nth| totals.values().map(|it| it[nth]).sum());
     let left = totals.iter().filter(|(_, counts)| counts[1] > 0);
-    let left = Vec::from_iter(left.map(|(name, [proved, undecided, _])| format!("`{name}` {proved}/{}", proved + undecided)));
+    let left =
+        Vec::from_iter(left.map(|(name, [proved, undecided, _])| {
+            format!("`{name}` {proved}/{}", proved + undecided)
+        }));
     println!(
         "{machine}: proved {} steps, and {} functions through all\n  in part: {}\n  selection: proved {}, and {} more tested",
         share(proved, proved + undecided + differing),

@@ -12,11 +12,11 @@ use crate::code::Code;
 use crate::context::header;
 use crate::frames::{Frames, save_points};
 use crate::identity::Identities;
+use crate::legality;
 use crate::search::{Found, Search};
 use crate::subject::Subject;
 use crate::symbolic::{self, Failure, Pair};
 use crate::verdict::{Doubt, Side, Site, Verdict};
-use crate::legality;
 
 /// A step of the solver is so much shorter than one of the structural proof.
 const STEPS_PER_STEP: usize = 2;
@@ -38,7 +38,13 @@ fn states(subjects: [Subject; 2]) -> [FrameState; 2] {
     }
 }
 
-fn prove(pair: Pair, machines: [Machine; 2], code: &[Code; 2], budget: usize, settings: &Settings) -> Result<(), Failure> {
+fn prove(
+    pair: Pair,
+    machines: [Machine; 2],
+    code: &[Code; 2],
+    budget: usize,
+    settings: &Settings,
+) -> Result<(), Failure> {
     let subjects = pair.identities.subjects;
     if !pair.selects() {
         header::compare(pair.identities)?;
@@ -51,39 +57,73 @@ fn prove(pair: Pair, machines: [Machine; 2], code: &[Code; 2], budget: usize, se
     let mut log = settings.questions.as_ref().map(|_| String::new());
     let outcome = symbolic::prove(pair, budget.saturating_mul(STEPS_PER_STEP), &mut log);
     if let Some((all, log)) = settings.questions.as_ref().zip(log) {
-        all.lock().unwrap_or_else(PoisonError::into_inner).insert(subjects[0].function.name().to_owned(), log);
+        all.lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(subjects[0].function.name().to_owned(), log);
     }
     outcome
 }
 
 /// `earlier` is what the structure has shown.
-pub(crate) fn decide(identities: &Identities, earlier: Result<Verdict, Doubt>, budget: usize, settings: &Settings) -> Result<Verdict, Doubt> {
+pub(crate) fn decide(
+    identities: &Identities,
+    earlier: Result<Verdict, Doubt>,
+    budget: usize,
+    settings: &Settings,
+) -> Result<Verdict, Doubt> {
     let (subjects, is_proved) = (identities.subjects, matches!(earlier, Ok(Verdict::Equivalent)));
     let machines = subjects.map(|it| Machine::new(it.subtarget).filter(|it| it.waves().is_none()));
-    let ([Some(before), Some(after)], true) = (machines, !is_proved || settings.tests_proofs) else { return earlier };
+    let ([Some(before), Some(after)], true) = (machines, !is_proved || settings.tests_proofs)
+    else {
+        return earlier;
+    };
     let (machines, states) = ([before, after], states(subjects));
-    let (Some(geometry), true) = (before.geometry(Listing::VECTOR_BITS), symbolic::has_known_interface(subjects, &before)) else { return earlier };
-    let [Ok(old), Ok(new)] = Side::BOTH.map(|side| Code::new(&machines[side], subjects[side].function, side)) else { return earlier };
+    let (Some(geometry), true) =
+        (before.geometry(Listing::VECTOR_BITS), symbolic::has_known_interface(subjects, &before))
+    else {
+        return earlier;
+    };
+    let [Ok(old), Ok(new)] =
+        Side::BOTH.map(|side| Code::new(&machines[side], subjects[side].function, side))
+    else {
+        return earlier;
+    };
     let list = |side: Side| {
-        let listing = Listing::new(machines[side], &geometry, (subjects[side].function, subjects[side].ir), Some(states[side]));
-        listing.map_err(|inst| Doubt::new("it is not known what this does").at(inst.map(|inst| Site { side, inst })))
+        let listing = Listing::new(
+            machines[side],
+            &geometry,
+            (subjects[side].function, subjects[side].ir),
+            Some(states[side]),
+        );
+        listing.map_err(|inst| {
+            Doubt::new("it is not known what this does").at(inst.map(|inst| Site { side, inst }))
+        })
     };
     let listings = match list(Side::Before).and_then(|before| Ok([before, list(Side::After)?])) {
         Ok(listings) => listings,
-        Err(doubt) => return earlier.map_err(|first| if std::env::var_os("WHY").is_some() { doubt } else { first }),
+        Err(doubt) if matches!(states, [FrameState::Abstract, FrameState::LaidOut]) => {
+            return earlier.or(Err(doubt));
+        }
+        Err(_) => return earlier,
     };
     let frames = Frames::new(identities, &listings);
     let proof = match &frames {
         _ if is_proved => Ok(()),
-        Ok(frames) => prove(Pair { identities, listings: &listings, frames }, machines, &[old, new], budget, settings),
+        Ok(frames) => prove(
+            Pair { identities, listings: &listings, frames },
+            machines,
+            &[old, new],
+            budget,
+            settings,
+        ),
         Err(doubt) => Err(doubt.clone().into()),
     };
     if proof.is_ok() && !settings.tests_proofs {
         return Ok(Verdict::Equivalent);
     }
-    if std::env::var_os("WHY").is_some() && let Err(it) = &proof { return Err(it.doubt.clone()); } // TEMP
     let hints = proof.as_ref().err().map_or(&[][..], |it| &it.hints);
-    let found = Search::new(subjects, &listings, frames.as_ref().ok()).find(hints, if proof.is_ok() { budget / 400 } else { budget / 8 });
+    let found = Search::new(subjects, &listings, frames.as_ref().ok())
+        .find(hints, if proof.is_ok() { budget / 400 } else { budget / 8 });
     match (found, earlier, proof) {
         // The structure tells which operand is at fault.
         (Found::Difference(shown), Ok(Verdict::Differs(mut difference)), _) => {
@@ -93,6 +133,8 @@ pub(crate) fn decide(identities: &Identities, earlier: Result<Verdict, Doubt>, b
         (Found::Difference(difference), ..) => Ok(Verdict::Differs(difference)),
         (_, _, Ok(())) => Ok(Verdict::Equivalent),
         (_, Ok(verdict), _) => Ok(verdict),
-        (Found::Agreement(agreeing_inputs), _, Err(Failure { doubt, .. })) => Err(Doubt { agreeing_inputs, ..doubt }),
+        (Found::Agreement(agreeing_inputs), _, Err(Failure { doubt, .. })) => {
+            Err(Doubt { agreeing_inputs, ..doubt })
+        }
     }
 }

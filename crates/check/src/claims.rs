@@ -1,8 +1,10 @@
 //! What memory operands tell later passes. The second side may tell them less, but nothing new.
 
 use mirlathe_ir::fields::MemOperandFields;
+use mirlathe_ir::{
+    MemAttribute, MemFlags, MemOperand, MemSize, Metadata, Ordering, Pointer, Symbol, Type,
+};
 use mirlathe_semantics::stated_alignment;
-use mirlathe_ir::{MemAttribute, MemFlags, MemOperand, MemSize, Metadata, Ordering, Pointer, Symbol, Type};
 
 use crate::code::Known;
 use crate::identity::Identities;
@@ -132,7 +134,10 @@ impl MemoryClaims<'_, '_> {
             new.is_none() || (old, before.offset) == (new, *offset),
             "a memory operand points elsewhere",
         )?;
-        require(stated_alignment(after) <= stated_alignment(before), "a memory operand claims more alignment")?;
+        require(
+            stated_alignment(after) <= stated_alignment(before),
+            "a memory operand claims more alignment",
+        )?;
         let space = |side: Side, access: &MemOperand| {
             address_space(access)
                 .or_else(|| self.identities.subjects[side].address_space_of(access.pointer))

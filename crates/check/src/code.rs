@@ -104,11 +104,19 @@ impl<'a> Code<'a> {
     }
 
     /// Fails if an instruction cannot be taken by itself, as a function of its operands.
-    pub(crate) fn require_apart(&self, machine: &Machine, before: &Function, side: Side) -> Result<(), Doubt> {
+    pub(crate) fn require_apart(
+        &self,
+        machine: &Machine,
+        before: &Function,
+        side: Side,
+    ) -> Result<(), Doubt> {
         self.iter().try_for_each(|(inst, known)| {
             let is_packed = known.data.bundled && !machine.runs_bundles_in_order();
             let packed = is_packed.then_some("is in a packet, whose instructions may run at once");
-            let Some(reason) = packed.or_else(|| known.obstacle(before.has(Property::NoVRegs))) else { return Ok(()) };
+            let Some(reason) = packed.or_else(|| known.obstacle(before.has(Property::NoVRegs)))
+            else {
+                return Ok(());
+            };
             Err(Doubt::new(format!("{} {reason}", known.data.opcode)).at([Site { side, inst }]))
         })
     }

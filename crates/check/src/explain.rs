@@ -64,7 +64,16 @@ impl Explanation<'_> {
         let user = &self.fault.user;
         let (insts, path) =
             (user.sites.map(|site| site.map(|site| site.inst)), self.path(user.sites[Side::After]));
-        Difference { kind, summary, insts, operands: user.operands, expected, found, path, counterexample: None }
+        Difference {
+            kind,
+            summary,
+            insts,
+            operands: user.operands,
+            expected,
+            found,
+            path,
+            counterexample: None,
+        }
     }
 
     /// The second side's blocks from the entry through the nodes of the trail, up to `site`.

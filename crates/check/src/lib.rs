@@ -62,7 +62,9 @@ use self::by_values::Settings;
 use self::context::symbols::Symbols;
 use self::geometry::Geometry;
 pub use self::subject::Subject;
-pub use self::verdict::{Counterexample, Difference, DifferenceKind, Doubt, Origin, Side, Site, Verdict};
+pub use self::verdict::{
+    Counterexample, Difference, DifferenceKind, Doubt, Origin, Side, Site, Verdict,
+};
 
 /// The verdict on one function of two files.
 #[non_exhaustive]
@@ -98,7 +100,10 @@ impl Checker {
 
     /// A checker that gives up after `budget` steps for each instruction.
     pub fn with_budget(budget: usize) -> Checker {
-        Checker { settings: Settings { budget, ..Settings::default() }, geometries: Mutex::default() }
+        Checker {
+            settings: Settings { budget, ..Settings::default() },
+            geometries: Mutex::default(),
+        }
     }
 
     /// The same, which also runs each function that it has proved. A difference then is a fault of its own.
@@ -118,8 +123,15 @@ impl Checker {
     /// Those so far as SMT-LIB, by the names of their functions.
     #[doc(hidden)]
     pub fn questions(&self) -> String {
-        let all = self.settings.questions.as_ref().map(|it| it.lock().unwrap_or_else(PoisonError::into_inner));
-        let each = all.iter().flat_map(|it| it.iter()).map(|(name, script)| format!("; {}\n{script}", name.escape_debug()));
+        let all = self
+            .settings
+            .questions
+            .as_ref()
+            .map(|it| it.lock().unwrap_or_else(PoisonError::into_inner));
+        let each = all
+            .iter()
+            .flat_map(|it| it.iter())
+            .map(|(name, script)| format!("; {}\n{script}", name.escape_debug()));
         each.collect()
     }
 

@@ -42,14 +42,16 @@ pub(crate) fn validate(
     }
     symbols.compare(subjects)?;
     let size = before.function.inst_capacity() + after.function.inst_capacity();
-    let validation = Validation { geometry, budget: settings.budget.saturating_mul(size + HEAD_START) };
+    let validation =
+        Validation { geometry, budget: settings.budget.saturating_mul(size + HEAD_START) };
     // What only the second side's IR says of memory is a new claim.
     subjects[Side::After].ir = after.ir.filter(|_| before.ir.is_some());
     let by_row = Identities::new(subjects, geometry, Objects::new(subjects, Matching::ByRow));
-    let verdict = validation.by_structure(&by_row).or_else(|doubt| match doubt.reason == WEAKER_ORDERING {
-        true => Ok(doubt.into_fault(DifferenceKind::Order, "no run of one thread can show")),
-        false => Err(doubt),
-    });
+    let verdict =
+        validation.by_structure(&by_row).or_else(|doubt| match doubt.reason == WEAKER_ORDERING {
+            true => Ok(doubt.into_fault(DifferenceKind::Order, "no run of one thread can show")),
+            false => Err(doubt),
+        });
     by_values::decide(&by_row, verdict, validation.budget, settings)
 }
 
@@ -70,7 +72,9 @@ impl Validation<'_> {
         }
         match (first, self.with(&Identities::new(subjects, self.geometry, by_use))) {
             (_, Ok(Verdict::Equivalent)) => Ok(Verdict::Equivalent),
-            (first @ Ok(Verdict::Differs(_)), Ok(Verdict::Differs(_))) | (first @ Err(_), _) => first,
+            (first @ Ok(Verdict::Differs(_)), Ok(Verdict::Differs(_))) | (first @ Err(_), _) => {
+                first
+            }
             (_, second) => second,
         }
     }
@@ -92,12 +96,20 @@ impl Validation<'_> {
         let machines = [before, after];
         let decode = |side: Side| Code::new(&machines[side], subjects[side].function, side);
         let code = [decode(Side::Before)?, decode(Side::After)?];
-        Side::BOTH.into_iter().try_for_each(|side| code[side].require_apart(&before, subjects[0].function, side))?;
+        Side::BOTH
+            .into_iter()
+            .try_for_each(|side| code[side].require_apart(&before, subjects[0].function, side))?;
         let verdict = self.prove(&decode::both(identities, machines, &code, geometry)?);
         // A value that is wrong tells more than the constraint that is broken along with it.
         match legality::check(subjects, machines, &code) {
-            Err(doubt) if matches!(verdict, Ok(Verdict::Equivalent)) && doubt.reason == Violation::Overlap.to_string() => {
-                Ok(doubt.into_fault(DifferenceKind::Operand, "no run can show, as it leaves open what the instruction does"))
+            Err(doubt)
+                if matches!(verdict, Ok(Verdict::Equivalent))
+                    && doubt.reason == Violation::Overlap.to_string() =>
+            {
+                Ok(doubt.into_fault(
+                    DifferenceKind::Operand,
+                    "no run can show, as it leaves open what the instruction does",
+                ))
             }
             Err(doubt) if !matches!(verdict, Ok(Verdict::Differs(_))) => Err(doubt),
             _ => verdict,

@@ -169,9 +169,19 @@ impl Doubt {
 
     /// The same as a difference, which `limit` says why no input comes with.
     pub(crate) fn into_fault(self, kind: DifferenceKind, limit: &str) -> Verdict {
-        let [expected, found] = ["as it is here", "changed"].map(|text| Origin { text: text.to_owned(), site: None });
+        let [expected, found] =
+            ["as it is here", "changed"].map(|text| Origin { text: text.to_owned(), site: None });
         let summary = format!("{}, which {limit}", self.reason);
-        Verdict::Differs(Box::new(Difference { kind, summary, insts: self.insts, operands: [None; 2], expected, found, path: Vec::new(), counterexample: None }))
+        Verdict::Differs(Box::new(Difference {
+            kind,
+            summary,
+            insts: self.insts,
+            operands: [None; 2],
+            expected,
+            found,
+            path: Vec::new(),
+            counterexample: None,
+        }))
     }
 
     pub(crate) fn over_budget() -> Doubt {

@@ -23,7 +23,10 @@ pub(crate) fn file_word(path: &Path) -> String {
 
 /// What runs `function` of `file` by itself on the input that is `given`, with more `flags`.
 pub fn command(file: &Path, function: &str, flags: &[String], given: &[String]) -> String {
-    let flags = flags.iter().cloned().chain([format!("--function={function}"), "--isolated".to_owned()]);
-    let words = flags.chain(given.iter().flat_map(|it| ["--given".to_owned(), it.clone()])).map(shell_quote);
+    let flags =
+        flags.iter().cloned().chain([format!("--function={function}"), "--isolated".to_owned()]);
+    let words = flags
+        .chain(given.iter().flat_map(|it| ["--given".to_owned(), it.clone()]))
+        .map(shell_quote);
     format!("{} run {} {}", own_name(), file_word(file), Vec::from_iter(words).join(" "))
 }

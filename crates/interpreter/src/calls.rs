@@ -118,8 +118,10 @@ impl Interpreter<'_> {
 
     /// Sets the stack pointer and the return address as they are just after a call.
     fn hand_over(&mut self, stack_pointer: u64, site: usize) -> Result<()> {
-        let (address, pushed) =
-            (Slot::defined(self.calls.sites[site].return_address), self.program.convention.pushed_bytes());
+        let (address, pushed) = (
+            Slot::defined(self.calls.sites[site].return_address),
+            self.program.convention.pushed_bytes(),
+        );
         let top = stack_pointer.wrapping_sub(pushed);
         self.slots[self.stack_pointer] = Slot::defined(top);
         match self.calls.link {

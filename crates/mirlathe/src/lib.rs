@@ -112,6 +112,7 @@ pub mod verify {
 /// Whether a change kept a function's meaning, as `mirlathe check` tells.
 pub mod check {
     pub use mirlathe_check::{
-        Checker, Counterexample, Difference, DifferenceKind, Doubt, Origin, Outcome, Side, Site, Subject, Verdict,
+        Checker, Counterexample, Difference, DifferenceKind, Doubt, Origin, Outcome, Side, Site,
+        Subject, Verdict,
     };
 }

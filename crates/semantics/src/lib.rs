@@ -33,9 +33,9 @@ mod waves;
 pub mod x86;
 
 pub use constraints::Violation;
-pub use footprint::{stated_alignment, 
+pub use footprint::{
     Above, Access, Address, Constraint, Control, Effects, Footprint, Lanes, PartialRead, Size,
-    Synchronization, Write,
+    Synchronization, Write, stated_alignment,
 };
 pub use instruction::{Instruction, Instructions, PostIncrement, Rewrites};
 pub use machine::Machine;

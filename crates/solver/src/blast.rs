@@ -65,7 +65,8 @@ impl<'g> Blaster<'g> {
 
     fn computed(&mut self, term: Term) -> Bus {
         let node = self.graph.node(term);
-        let (bits, args) = (node.bits as usize, Vec::from_iter(node.args.iter().map(|it| self.buses[it].clone())));
+        let (bits, args) =
+            (node.bits as usize, Vec::from_iter(node.args.iter().map(|it| self.buses[it].clone())));
         let op = match node.kind {
             Kind::Plain(op) => op,
             Kind::Decide => Op::Select,
@@ -74,7 +75,10 @@ impl<'g> Blaster<'g> {
             Kind::Sum => {
                 let (start, addends) = self.graph.addends(term);
                 let buses = args[2..].iter().step_by(2);
-                let sum = addends.iter().zip(buses).fold(constant(0, bits), |sum, (it, bus)| self.add_multiple(sum, it.0, bus));
+                let sum = addends
+                    .iter()
+                    .zip(buses)
+                    .fold(constant(0, bits), |sum, (it, bus)| self.add_multiple(sum, it.0, bus));
                 return self.add(&sum, &constant(start, bits), Wire::OFF).0;
             }
             Kind::Symbol { .. } | Kind::Load(_) | Kind::Apply(_) => return self.free(term),
@@ -101,15 +105,20 @@ impl<'g> Blaster<'g> {
             Op::SDiv => {
                 let signs = [first[bits - 1], args[1][bits - 1]];
                 let [a, b] = [0, 1].map(|nth| self.negated_if(signs[nth], &args[nth]));
-                let (size, is_negative) = (self.quotient(&a, &b), self.circuit.xor(signs[0], signs[1]));
+                let (size, is_negative) =
+                    (self.quotient(&a, &b), self.circuit.xor(signs[0], signs[1]));
                 self.negated_if(is_negative, &size)
             }
             Op::Shl | Op::LShr | Op::AShr => self.shift(op, first, &args[1]),
-            Op::CountOnes => first.iter().fold(constant(0, bits), |sum, &bit| self.add(&sum, &constant(0, bits), bit).0),
-            Op::LeadingZeros | Op::TrailingZeros => (0..bits).rev().fold(constant(bits as u128, bits), |count, nth| {
-                let bit = first[if op == Op::TrailingZeros { nth } else { bits - 1 - nth }];
-                self.select(bit, &constant(nth as u128, bits), &count)
-            }),
+            Op::CountOnes => first
+                .iter()
+                .fold(constant(0, bits), |sum, &bit| self.add(&sum, &constant(0, bits), bit).0),
+            Op::LeadingZeros | Op::TrailingZeros => {
+                (0..bits).rev().fold(constant(bits as u128, bits), |count, nth| {
+                    let bit = first[if op == Op::TrailingZeros { nth } else { bits - 1 - nth }];
+                    self.select(bit, &constant(nth as u128, bits), &count)
+                })
+            }
             _ => self.free(term),
         }
     }
@@ -123,7 +132,9 @@ impl<'g> Blaster<'g> {
     }
 
     fn equal(&mut self, a: &[Wire], b: &[Wire]) -> Wire {
-        self.each(a, b, Circuit::xor).into_iter().fold(Wire::ON, |all, it| self.circuit.and(all, !it))
+        self.each(a, b, Circuit::xor)
+            .into_iter()
+            .fold(Wire::ON, |all, it| self.circuit.and(all, !it))
     }
 
     /// With the carry out.
@@ -144,7 +155,9 @@ impl<'g> Blaster<'g> {
             let low = factor.trailing_zeros();
             let (part, subtracts) = (shifted_up(bus, low as usize), factor >> low & 2 != 0);
             (sum, factor) = match subtracts {
-                true => (self.add(&sum, &inverted(&part), Wire::ON).0, factor.wrapping_add(1 << low)),
+                true => {
+                    (self.add(&sum, &inverted(&part), Wire::ON).0, factor.wrapping_add(1 << low))
+                }
                 false => (self.add(&sum, &part, Wire::OFF).0, factor - (1 << low)),
             };
             factor &= mask(bus.len() as u32);

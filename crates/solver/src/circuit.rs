@@ -59,7 +59,8 @@ struct Budget {
 
 impl Callbacks for Budget {
     fn on_new_clause(&mut self, _: &[Lit], kind: ClauseKind) {
-        self.conflicts_left = self.conflicts_left.saturating_sub((kind == ClauseKind::Learnt).into());
+        self.conflicts_left =
+            self.conflicts_left.saturating_sub((kind == ClauseKind::Learnt).into());
     }
 
     fn stop(&self) -> bool {
@@ -119,7 +120,8 @@ impl Circuit {
         if goal == Wire::OFF {
             return (Search::Impossible, 0);
         }
-        let mut solver = batsat::Solver::new(Default::default(), Budget { conflicts_left: conflicts });
+        let mut solver =
+            batsat::Solver::new(Default::default(), Budget { conflicts_left: conflicts });
         let mut is_needed = vec![false; self.size()];
         is_needed[goal.gate()] = true;
         for (index, gate) in self.0.iter().enumerate().rev() {
@@ -129,7 +131,8 @@ impl Circuit {
         }
         let off = Lit::new(solver.new_var_default(), true);
         let mut new = |needed| if needed { Lit::new(solver.new_var_default(), true) } else { off };
-        let outputs = Vec::from_iter(is_needed.iter().enumerate().map(|(index, &it)| new(it && index > 0)));
+        let outputs =
+            Vec::from_iter(is_needed.iter().enumerate().map(|(index, &it)| new(it && index > 0)));
         let literal = |wire: Wire| outputs[wire.gate()] ^ wire.is_inverted();
         let mut scratch = Vec::new();
         let mut require = |clause: &[Lit]| {
@@ -155,9 +158,9 @@ impl Circuit {
         require(&[literal(goal)]);
         let search = match solver.solve_limited(&[]) {
             answer if answer == lbool::FALSE => Search::Impossible,
-            answer if answer == lbool::TRUE => {
-                Search::Found(outputs.iter().map(|&it| solver.value_lit(it) == lbool::TRUE).collect())
-            }
+            answer if answer == lbool::TRUE => Search::Found(
+                outputs.iter().map(|&it| solver.value_lit(it) == lbool::TRUE).collect(),
+            ),
             _ => Search::GivenUp,
         };
         (search, conflicts - solver.cb().conflicts_left)

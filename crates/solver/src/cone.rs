@@ -52,7 +52,9 @@ pub(crate) fn is_opaque(graph: &Graph, term: Term, hard_bits: u32) -> bool {
     let is_hard = graph.bits(term) > hard_bits;
     match graph.kind(term) {
         Kind::Symbol { .. } | Kind::Load(_) | Kind::Apply(_) | Kind::Plain(Op::Float(_)) => true,
-        Kind::Plain(Op::UDiv | Op::SDiv) => is_hard && graph.number(graph.args(term)[1]).is_none_or(|it| !it.is_power_of_two()),
+        Kind::Plain(Op::UDiv | Op::SDiv) => {
+            is_hard && graph.number(graph.args(term)[1]).is_none_or(|it| !it.is_power_of_two())
+        }
         Kind::Plain(Op::Mul) => is_hard,
         _ => false,
     }
@@ -70,8 +72,10 @@ impl Question {
     pub(crate) fn take_in(&mut self, graph: &Graph, roots: &[(Term, Owners)], reach: Reach) {
         let mut pending: BTreeMap<Term, Member> = BTreeMap::new();
         let want = |pending: &mut BTreeMap<Term, Member>, term, owners, depth_left: u32| {
-            let member = pending.entry(term).or_insert(Member { owners, depth_left, is_open: false });
-            (member.owners, member.depth_left) = (member.owners | owners, member.depth_left.max(depth_left));
+            let member =
+                pending.entry(term).or_insert(Member { owners, depth_left, is_open: false });
+            (member.owners, member.depth_left) =
+                (member.owners | owners, member.depth_left.max(depth_left));
         };
         roots.iter().for_each(|&(term, owners)| want(&mut pending, term, owners, reach.depth));
         let mut operations = 0;
@@ -81,32 +85,49 @@ impl Question {
             }
             let known = self.members.get(&term);
             member.owners |= known.map_or(0, |it| it.owners);
-            let (was_open, cost) = (known.is_some_and(|it| it.is_open), u32::from(!is_wiring(graph, term)));
+            let (was_open, cost) =
+                (known.is_some_and(|it| it.is_open), u32::from(!is_wiring(graph, term)));
             member.is_open = was_open
                 || cost == 0
-                || member.depth_left > 0 && operations < reach.operations && !is_opaque(graph, term, reach.hard_bits);
+                || member.depth_left > 0
+                    && operations < reach.operations
+                    && !is_opaque(graph, term, reach.hard_bits);
             if member.is_open {
                 operations += cost as usize;
                 let depth_left = member.depth_left.saturating_sub(cost);
-                graph.args(term).iter().for_each(|&arg| want(&mut pending, arg, member.owners, depth_left));
+                graph
+                    .args(term)
+                    .iter()
+                    .for_each(|&arg| want(&mut pending, arg, member.owners, depth_left));
             }
             self.members.insert(term, member);
         }
     }
 
     /// Whether `term` comes upon a member within so many operations.
-    pub(crate) fn touches(&self, graph: &Graph, term: Term, depth: u32, visits_left: &mut u32) -> bool {
+    pub(crate) fn touches(
+        &self,
+        graph: &Graph,
+        term: Term,
+        depth: u32,
+        visits_left: &mut u32,
+    ) -> bool {
         let (kind, args) = (graph.kind(term), graph.args(term));
         if *visits_left == 0 || graph.number(term).is_some() {
             return false;
         }
         *visits_left -= 1;
         if let Kind::Load(offset) = kind {
-            let is_near = |other| matches!(graph.kind(other), Kind::Load(own) if own.abs_diff(offset) < 64);
+            let is_near =
+                |other| matches!(graph.kind(other), Kind::Load(own) if own.abs_diff(offset) < 64);
             return self.members.keys().any(|&it| is_near(it) && graph.args(it) == args);
         }
-        let below = depth.checked_sub((!is_wiring(graph, term)).into()).filter(|_| !is_opaque(graph, term, 0));
+        let below = depth
+            .checked_sub((!is_wiring(graph, term)).into())
+            .filter(|_| !is_opaque(graph, term, 0));
         self.members.contains_key(&term)
-            || below.is_some_and(|depth| args.iter().any(|&it| self.touches(graph, it, depth, visits_left)))
+            || below.is_some_and(|depth| {
+                args.iter().any(|&it| self.touches(graph, it, depth, visits_left))
+            })
     }
 }

@@ -20,7 +20,8 @@ pub(crate) struct Samples {
 }
 
 fn scramble(key: impl Hash) -> u128 {
-    let once = u128::from(FxBuildHasher.hash_one(key)).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835);
+    let once = u128::from(FxBuildHasher.hash_one(key))
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835);
     (once ^ once >> 64).wrapping_mul(0xda94_2042_e4dd_58b5_94d0_49bb_1331_11eb).rotate_left(64)
 }
 
@@ -41,7 +42,11 @@ impl Samples {
         while self.places.len() <= term.index() {
             let next = Term(self.places.len() as u32);
             let has_row = graph.kind(next) != Kind::Decide;
-            let row = has_row.then(|| std::array::from_fn(|sample| self.compute(graph, next, sample) & mask(graph.bits(next))));
+            let row = has_row.then(|| {
+                std::array::from_fn(|sample| {
+                    self.compute(graph, next, sample) & mask(graph.bits(next))
+                })
+            });
             self.places.push(has_row.then_some(self.rows.len() as u32));
             self.rows.extend(row);
         }
@@ -58,7 +63,8 @@ impl Samples {
     fn compute(&self, graph: &Graph, term: Term, sample: usize) -> u128 {
         let (node, value) = (graph.node(term), |arg: &Term| self.value(graph, *arg, sample));
         let values = node.args.iter().map(value);
-        let hash = || node.args.iter().fold(scramble(node.kind), |all, it| scramble((all, value(it))));
+        let hash =
+            || node.args.iter().fold(scramble(node.kind), |all, it| scramble((all, value(it))));
         match node.kind {
             Kind::Plain(Op::Const(value)) => value,
             Kind::Decide => value(&term),
@@ -72,7 +78,9 @@ impl Samples {
             Kind::Repeat => value(&node.args[0]).wrapping_neg(),
             Kind::Load(offset) => {
                 let place = (node.args[0], value(&node.args[1]));
-                let word = |nth: i64| u128::from(unknown(sample, (place, offset.div_euclid(64) + nth)) as u64);
+                let word = |nth: i64| {
+                    u128::from(unknown(sample, (place, offset.div_euclid(64) + nth)) as u64)
+                };
                 let low = offset.rem_euclid(64) as u32;
                 match low + node.bits <= 64 {
                     true => word(0) >> low,
@@ -84,7 +92,8 @@ impl Samples {
             Kind::Plain(op) => {
                 let arg = |nth: usize| node.args.get(nth).unwrap_or(&Term::FALSE);
                 let values = std::array::from_fn(|nth| Bits::defined(value(arg(nth))));
-                evaluate(op, node.bits, values, std::array::from_fn(|nth| graph.bits(*arg(nth)))).value
+                evaluate(op, node.bits, values, std::array::from_fn(|nth| graph.bits(*arg(nth))))
+                    .value
             }
         }
     }

@@ -96,7 +96,8 @@ impl Solver {
         }
         let key = (self.graph.bits(term), self.samples.of(&self.graph, term));
         // Among many look-alikes, the samples do not tell which is meant.
-        let candidates = self.known.get(&key).filter(|it| it.len() <= 3).cloned().unwrap_or_default();
+        let candidates =
+            self.known.get(&key).filter(|it| it.len() <= 3).cloned().unwrap_or_default();
         let is_equal = |&it: &Term| self.prove_equal(Context::NONE, it, term, Effort::Quick);
         let found = candidates.into_iter().find(is_equal).unwrap_or(term);
         self.swept.insert(term, found);
@@ -129,7 +130,9 @@ impl Solver {
     /// `term` without the choices on top that `path` settles.
     pub fn on_path(&mut self, path: Term, mut term: Term) -> Term {
         let graph = &mut self.graph;
-        while let (Kind::Plain(Op::Select), &[test, then, otherwise], 2..) = (graph.kind(term), graph.args(term), graph.bits(term)) {
+        while let (Kind::Plain(Op::Select), &[test, then, otherwise], 2..) =
+            (graph.kind(term), graph.args(term), graph.bits(term))
+        {
             term = match () {
                 _ if !graph.meets(path, test) => otherwise,
                 _ if graph.implies(path, test) => then,
@@ -146,7 +149,13 @@ impl Solver {
             let is_alike = (a.kind, a.bits, a.args.len()) == (b.kind, b.bits, b.args.len());
             let mut differing = a.args.iter().zip(&b.args).filter(|(a, b)| a != b);
             match (differing.next(), differing.next()) {
-                (Some((&x, &y)), None) if is_alike && a.kind != Kind::Decide && self.graph.bits(x) == self.graph.bits(y) => pair = [x, y],
+                (Some((&x, &y)), None)
+                    if is_alike
+                        && a.kind != Kind::Decide
+                        && self.graph.bits(x) == self.graph.bits(y) =>
+                {
+                    pair = [x, y]
+                }
                 _ => return pair,
             }
         }
@@ -160,14 +169,17 @@ impl Solver {
             if nth > 0 || !look_equal {
                 self.assume(&mut question, context, reach, nth > 1);
             }
-            let [a, b, assumed] = [pair[0], pair[1], question.assumed].map(|it| self.samples.of(&self.graph, it));
+            let [a, b, assumed] =
+                [pair[0], pair[1], question.assumed].map(|it| self.samples.of(&self.graph, it));
             if self.graph.is_spent() || (0..a.len()).any(|at| assumed[at] == 1 && a[at] != b[at]) {
                 continue;
             }
             if nth > 0 {
                 self.pair_functions(&mut question, context);
             }
-            let size = question.members.values().filter(|it| it.is_open).count() + question.equal.len() + 1;
+            let size = question.members.values().filter(|it| it.is_open).count()
+                + question.equal.len()
+                + 1;
             match (size != last_size).then(|| self.ask(&question, conflicts)) {
                 Some(Some(true)) => return true,
                 Some(None) => last_size = 0,
@@ -180,21 +192,33 @@ impl Solver {
     /// Adds what `context` says of the cone, and of what that in turn is compared with if `is_wide`.
     fn assume(&mut self, question: &mut Question, context: Context, reach: Reach, is_wide: bool) {
         let graph = &mut self.graph;
-        let (mut kept, mut all, mut taken) = (FxHashSet::default(), context.path, FxHashSet::default());
+        let (mut kept, mut all, mut taken) =
+            (FxHashSet::default(), context.path, FxHashSet::default());
         let atoms = graph.atoms(context.path);
         let reach = Reach { depth: 3 + reach.shared_depth, ..reach };
         for _ in 0..1 + usize::from(is_wide) {
             let touches = |graph: &Graph, atom: Term| question.touches(graph, atom, 3, &mut 40);
-            let mut new = Vec::from_iter(atoms.iter().rev().copied().filter(|&it| touches(graph, it)).take(24));
+            let mut new = Vec::from_iter(
+                atoms.iter().rev().copied().filter(|&it| touches(graph, it)).take(24),
+            );
             for (nth, fact) in context.facts.iter().rev().take(MOST_FACTS[1]).enumerate() {
-                if taken.len() < MOST_FACTS[0] && !taken.contains(&nth) && touches(graph, fact.excluded) && graph.meets(fact.path, context.path) {
+                if taken.len() < MOST_FACTS[0]
+                    && !taken.contains(&nth)
+                    && touches(graph, fact.excluded)
+                    && graph.meets(fact.path, context.path)
+                {
                     taken.insert(nth);
                     let broken = graph.and(fact.path, fact.excluded);
                     all = graph.and_not(all, broken);
                     new.extend(graph.atoms(fact.excluded));
                     // A fact that holds only on some of the way needs the atoms that tell.
                     let local = graph.restrict(fact.path, context.path);
-                    new.extend(graph.atoms(local).into_iter().filter(|it| question.members.contains_key(it)));
+                    new.extend(
+                        graph
+                            .atoms(local)
+                            .into_iter()
+                            .filter(|it| question.members.contains_key(it)),
+                    );
                 }
             }
             new.retain(|&it| kept.insert(it));
@@ -210,7 +234,8 @@ impl Solver {
             return;
         }
         let [first, second] = [1, 2].map(|owners| {
-            let own = question.members.iter().filter(|(_, it)| !it.is_open && it.owners & BOTH == owners);
+            let own =
+                question.members.iter().filter(|(_, it)| !it.is_open && it.owners & BOTH == owners);
             let own = own.map(|it| *it.0).filter(|&it| is_opaque(&self.graph, it, 0));
             Vec::from_iter(own.filter(|&it| !self.graph.args(it).is_empty()).rev().take(8))
         });
@@ -235,7 +260,8 @@ impl Solver {
             b.args.swap(0, 1);
         }
         a.args.iter().zip(&b.args).all(|(&a, &b)| {
-            self.graph.bits(a) == self.graph.bits(b) && self.prove_equal(context, a, b, Effort::Quick)
+            self.graph.bits(a) == self.graph.bits(b)
+                && self.prove_equal(context, a, b, Effort::Quick)
         })
     }
 
@@ -249,8 +275,16 @@ impl Solver {
             Search::GivenUp => (None, "unknown"),
         };
         if answer == Some(false) {
-            let symbols = question.members.keys().filter(|&&it| matches!(self.graph.kind(it), Kind::Symbol { .. }));
-            let value = |term: &Term| blaster.buses[term].iter().rev().fold(0, |all, &it| all << 1 | u128::from(search.value(it)));
+            let symbols = question
+                .members
+                .keys()
+                .filter(|&&it| matches!(self.graph.kind(it), Kind::Symbol { .. }));
+            let value = |term: &Term| {
+                blaster.buses[term]
+                    .iter()
+                    .rev()
+                    .fold(0, |all, &it| all << 1 | u128::from(search.value(it)))
+            };
             self.model = symbols.map(|it| (*it, value(it))).collect();
         }
         if let Some(log) = &mut self.log {

@@ -116,19 +116,34 @@ impl Pointers<'_> {
     /// Whether no alias analysis could keep apart two accesses that have met in a run.
     pub(crate) fn are_free_to_meet(&self, pair: [&MemOperand; 2]) -> bool {
         let [a, b] = pair.map(|it| self.resolve(it).0);
-        let is_scoped = |[a, b]: [&MemOperand; 2]| a.metadata("alias.scope").is_some() && b.metadata("noalias").is_some();
+        let is_scoped = |[a, b]: [&MemOperand; 2]| {
+            a.metadata("alias.scope").is_some() && b.metadata("noalias").is_some()
+        };
         // Slots are apart by their rows alone, which the run has honoured.
-        let is_vague = |it: &MemOperand| matches!(it.pointer, None | Some(Pointer::Unknown | Pointer::Object(_) | Pointer::Stack));
+        let is_vague = |it: &MemOperand| {
+            matches!(
+                it.pointer,
+                None | Some(Pointer::Unknown | Pointer::Object(_) | Pointer::Stack)
+            )
+        };
         pair.iter().any(|it| is_vague(it))
             || !is_scoped(pair)
                 && !is_scoped([pair[1], pair[0]])
                 && self.ir.is_none_or(|ir| types::can_meet(ir, pair))
-                && (a == b || self.relation(pair, false) != Relation::Apart && (self.can_meet(pair) || [a, b].iter().any(|it| matches!(it, Root::Value(..))) && self.has_opaque_base(pair)))
+                && (a == b
+                    || self.relation(pair, false) != Relation::Apart
+                        && (self.can_meet(pair)
+                            || [a, b].iter().any(|it| matches!(it, Root::Value(..)))
+                                && self.has_opaque_base(pair)))
     }
 
     /// Whether one of the pointers comes only from memory or from outside, as one that was stored does.
     fn has_opaque_base(&self, pair: [&MemOperand; 2]) -> bool {
-        pair.iter().any(|it| self.bases(it).iter().all(|base| matches!(base, bases::Base::Free { is_sized: false, .. })))
+        pair.iter().any(|it| {
+            self.bases(it)
+                .iter()
+                .all(|base| matches!(base, bases::Base::Free { is_sized: false, .. }))
+        })
     }
 
     /// What two memory operands of one function say of each other. `same_round` is as above.

@@ -71,7 +71,9 @@ fn extent(anchor: Anchor, offset: i64, row: &StackObjectData) -> Option<Extent> 
 }
 
 pub(crate) fn has_alloca(function: &Function) -> bool {
-    function.stack_objects().any(|it| function[it].declared && function[it].kind == StackKind::VariableSized)
+    function
+        .stack_objects()
+        .any(|it| function[it].declared && function[it].kind == StackKind::VariableSized)
 }
 
 /// The objects that are accessed in ways that are not followed; `None` if that may be any.
@@ -82,7 +84,8 @@ fn exposed(listing: &Listing) -> Option<FxHashSet<StackObject>> {
         let accesses = listing.lifter.packet(statement.inst).flat_map(|it| &function[it].memory);
         all.extend(accesses.filter_map(|it| it.object()).chain(boundary.objects.iter().copied()));
         let is_vague = statement.ordered.iter().any(|it| function[it.0].memory.is_empty());
-        (!is_vague || listing.lifter.frame != FrameState::LaidOut || boundary.values.is_some()).then_some(())?;
+        (!is_vague || listing.lifter.frame != FrameState::LaidOut || boundary.values.is_some())
+            .then_some(())?;
     }
     // After a second return from `setjmp`, a slot holds what was stored last.
     (!function.info().exposes_returns_twice).then_some(all)
@@ -92,7 +95,9 @@ impl Frames {
     pub(crate) fn new(identities: &Identities, listings: &[Listing; 2]) -> Result<Frames, Doubt> {
         let is_laid_out = listings.each_ref().map(|it| it.lifter.frame == FrameState::LaidOut);
         let mut frames = Frames { is_laid_out, ..Frames::default() };
-        frames.alignments.extend([Anchor::Top, Anchor::Bottom].map(|it| (it, listings[0].convention().stack_alignment)));
+        frames.alignments.extend(
+            [Anchor::Top, Anchor::Bottom].map(|it| (it, listings[0].convention().stack_alignment)),
+        );
         match is_laid_out {
             [true, false] => return Err(Doubt::new("only BEFORE has its frame laid out")),
             [true, true] => frames.keep_layout(listings),
@@ -115,14 +120,20 @@ impl Frames {
     /// In a frame that is realigned, the rows tell the places of the saved registers alone.
     fn keep_layout(&mut self, listings: &[Listing; 2]) {
         for (places, listing) in self.places.iter_mut().zip(listings) {
-            let is_known = |row: &StackObjectData| row.fixed || row.saved_register.is_some() || !Frames::realigns(listing);
+            let is_known = |row: &StackObjectData| {
+                row.fixed || row.saved_register.is_some() || !Frames::realigns(listing)
+            };
             for (object, row) in rows(listing.function()).filter(|it| is_known(it.1)) {
                 places[object] = extent(Anchor::Top, Frames::top_offset(listing, row), row);
             }
         }
     }
 
-    fn leave_abstract(&mut self, identities: &Identities, listings: &[Listing; 2]) -> Result<(), Doubt> {
+    fn leave_abstract(
+        &mut self,
+        identities: &Identities,
+        listings: &[Listing; 2],
+    ) -> Result<(), Doubt> {
         for side in [Side::After, Side::Before] {
             for (object, row) in rows(listings[side].function()) {
                 let anchor = Anchor::Object(identities.objects.common(side, object));
@@ -146,7 +157,10 @@ impl Frames {
 
     /// Puts each object of the first side where its partner lies.
     fn follow_partners(&mut self, identities: &Identities, listings: &[Listing; 2]) {
-        let common = |side: Side| rows(listings[side].function()).map(move |it| (identities.objects.common(side, it.0), it.0));
+        let common = |side: Side| {
+            rows(listings[side].function())
+                .map(move |it| (identities.objects.common(side, it.0), it.0))
+        };
         let partners: FxHashMap<StackObject, StackObject> = common(Side::After).collect();
         for (common, object) in common(Side::Before) {
             if let Some(&partner) = partners.get(&common) {
@@ -159,7 +173,8 @@ impl Frames {
         let (after, function) = (&listings[Side::After], listings[Side::After].function());
         let unknown = || Doubt::new("it is not known where the prologue leaves the stack pointer");
         let needs_bottom = Frames::realigns(after) || has_alloca(function);
-        let bottom = needs_bottom.then(|| prologue::bottom(after).ok_or_else(unknown)).transpose()?;
+        let bottom =
+            needs_bottom.then(|| prologue::bottom(after).ok_or_else(unknown)).transpose()?;
         self.realignment = bottom.and_then(|it| it.1);
         self.alignments.extend(self.realignment.map(|it| (Anchor::Aligned, it.alignment)));
         self.bottom = bottom.map(|it| it.0).filter(|_| has_alloca(function));
@@ -167,8 +182,13 @@ impl Frames {
             let offset = Frames::top_offset(after, row);
             self.places[Side::After][object] = match bottom {
                 Some((bottom, Some(_))) if !row.fixed && row.saved_register.is_none() => {
-                    let size = function.info().frame.stack_size.min(MOST_BYTES) + after.convention().pushed_bytes();
-                    extent(bottom.anchor, offset.saturating_add(i64::from(bottom.offset) + size as i64), row)
+                    let size = function.info().frame.stack_size.min(MOST_BYTES)
+                        + after.convention().pushed_bytes();
+                    extent(
+                        bottom.anchor,
+                        offset.saturating_add(i64::from(bottom.offset) + size as i64),
+                        row,
+                    )
                 }
                 _ => extent(Anchor::Top, offset, row),
             };
@@ -184,7 +204,8 @@ impl Frames {
     }
 
     fn check_layout(&self, before: &Function, pushed: i32) -> Result<(), Doubt> {
-        let placed = rows(before).filter_map(|(object, row)| Some((self.places[Side::Before][object]?, object, row)));
+        let placed = rows(before)
+            .filter_map(|(object, row)| Some((self.places[Side::Before][object]?, object, row)));
         let mut placed = Vec::from_iter(placed.filter(|it| it.0.bytes > 0));
         placed.sort_unstable_by_key(|it| (it.0, it.1));
         // Where the objects so far end: all of them, and those that are not fixed.
@@ -192,7 +213,8 @@ impl Frames {
         for (place, object, row) in placed {
             ends = if place.anchor == anchor { ends } else { [i32::MIN; 2] };
             let (alignment, end) = (row.alignment.unwrap_or(1).max(1), place.offset + place.bytes);
-            let is_aligned = self.alignments.get(&place.anchor).is_some_and(|&it| it >= alignment) && u64::from(place.offset.unsigned_abs()).is_multiple_of(alignment);
+            let is_aligned = self.alignments.get(&place.anchor).is_some_and(|&it| it >= alignment)
+                && u64::from(place.offset.unsigned_abs()).is_multiple_of(alignment);
             let problem = match () {
                 _ if place.offset < ends[usize::from(row.fixed)] => Some("overlaps another object"),
                 _ if row.fixed => None,
@@ -201,9 +223,15 @@ impl Frames {
                 _ => None,
             };
             if let Some(problem) = problem {
-                return Err(Doubt::new(format!("{} {problem}", before.name_of(mirlathe_ir::Entity::Stack(object)))));
+                return Err(Doubt::new(format!(
+                    "{} {problem}",
+                    before.name_of(mirlathe_ir::Entity::Stack(object))
+                )));
             }
-            (anchor, ends) = (place.anchor, [ends[0].max(end), ends[1].max(if row.fixed { i32::MIN } else { end })]);
+            (anchor, ends) = (
+                place.anchor,
+                [ends[0].max(end), ends[1].max(if row.fixed { i32::MIN } else { end })],
+            );
         }
         Ok(())
     }
@@ -212,12 +240,16 @@ impl Frames {
     fn classify(&mut self, identities: &Identities, listings: &[Listing; 2]) {
         let exposed = listings.each_ref().map(exposed);
         let sides = if self.is_laid_out[Side::After] { &Side::BOTH[..1] } else { &Side::BOTH[..] };
-        let known: FxHashSet<StackObject> = rows(listings[0].function()).map(|it| identities.objects.common(Side::Before, it.0)).collect();
+        let known: FxHashSet<StackObject> = rows(listings[0].function())
+            .map(|it| identities.objects.common(Side::Before, it.0))
+            .collect();
         for &side in sides {
             for (object, row) in rows(listings[side].function()) {
                 let Some(place) = self.places[side][object] else { continue };
-                let is_new = !known.contains(&identities.objects.common(side, object)) && !self.shared.contains(&place);
-                let is_slot = (row.kind == StackKind::SpillSlot || is_new && !row.fixed) && (!row.fixed || self.is_laid_out[side]);
+                let is_new = !known.contains(&identities.objects.common(side, object))
+                    && !self.shared.contains(&place);
+                let is_slot = (row.kind == StackKind::SpillSlot || is_new && !row.fixed)
+                    && (!row.fixed || self.is_laid_out[side]);
                 match is_slot && exposed[side].as_ref().is_some_and(|it| !it.contains(&object)) {
                     true => self.slots.push(place),
                     false => self.variables.push(place),

@@ -32,8 +32,14 @@ fn keeps_demands(before: &Known, after: &Known) -> Refinement {
     else {
         return Ok(());
     };
-    let known =
-        before.data.memory.iter().map(stated_alignment).min().unwrap_or(1).max(old.alignment.into());
+    let known = before
+        .data
+        .memory
+        .iter()
+        .map(stated_alignment)
+        .min()
+        .unwrap_or(1)
+        .max(old.alignment.into());
     require(
         u64::from(new.alignment) <= known,
         "this needs an alignment that its address may not have",

@@ -8,12 +8,37 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::alias::Pointers;
 use crate::subject::Subject;
 
-pub(super) fn is_feasible(subject: Subject, pointers: &Pointers, run: &Run, scenario: &Scenario) -> bool {
-    let is_invariant = |it: &&Touch| !it.is_store && subject.function[it.inst].memory.iter().any(|it| it.flags.contains(MemFlags::INVARIANT));
-    let constant: FxHashSet<u64> = run.touches.iter().filter(is_invariant).flat_map(|it| it.address..it.address + u64::from(it.bytes)).collect();
-    let by_callees = scenario.0.keys().filter_map(|it| if let Key::Memory(1.., address, bytes) = *it { Some((address, bytes.into())) } else { None });
-    let mut written = by_callees.chain(run.touches.iter().filter(|it| it.is_store).map(|it| (it.address, it.bytes)));
-    if written.any(|(address, bytes)| (0..bytes).any(|nth| constant.contains(&address.wrapping_add(nth.into())))) {
+pub(super) fn is_feasible(
+    subject: Subject,
+    pointers: &Pointers,
+    run: &Run,
+    scenario: &Scenario,
+) -> bool {
+    let is_invariant = |it: &&Touch| {
+        !it.is_store
+            && subject.function[it.inst]
+                .memory
+                .iter()
+                .any(|it| it.flags.contains(MemFlags::INVARIANT))
+    };
+    let constant: FxHashSet<u64> = run
+        .touches
+        .iter()
+        .filter(is_invariant)
+        .flat_map(|it| it.address..it.address + u64::from(it.bytes))
+        .collect();
+    let by_callees = scenario.0.keys().filter_map(|it| {
+        if let Key::Memory(1.., address, bytes) = *it {
+            Some((address, bytes.into()))
+        } else {
+            None
+        }
+    });
+    let mut written = by_callees
+        .chain(run.touches.iter().filter(|it| it.is_store).map(|it| (it.address, it.bytes)));
+    if written.any(|(address, bytes)| {
+        (0..bytes).any(|nth| constant.contains(&address.wrapping_add(nth.into())))
+    }) {
         return false;
     }
     let mut pairs = FxHashSet::<[Inst; 2]>::default();
@@ -22,13 +47,20 @@ pub(super) fn is_feasible(subject: Subject, pointers: &Pointers, run: &Run, scen
         for &Touch { inst, address, bytes, is_store, .. } in segment {
             for at in address..address + u64::from(bytes) {
                 let known = earlier.entry(at).or_default();
-                pairs.extend(known.iter().filter(|it| it.0 != inst && (it.1 || is_store)).map(|it| [it.0, inst]));
+                pairs.extend(
+                    known
+                        .iter()
+                        .filter(|it| it.0 != inst && (it.1 || is_store))
+                        .map(|it| [it.0, inst]),
+                );
                 known.extend((!known.contains(&(inst, is_store))).then_some((inst, is_store)));
             }
         }
     }
     pairs.into_iter().all(|pair| {
         let [a, b] = pair.map(|it| &subject.function[it].memory);
-        a.is_empty() || b.is_empty() || a.iter().any(|a| b.iter().any(|b| pointers.are_free_to_meet([a, b])))
+        a.is_empty()
+            || b.is_empty()
+            || a.iter().any(|a| b.iter().any(|b| pointers.are_free_to_meet([a, b])))
     })
 }

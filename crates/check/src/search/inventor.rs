@@ -20,8 +20,15 @@ pub(super) struct Dice<'a> {
 
 impl<'a> Dice<'a> {
     pub(super) fn new(mut rng: Rng, listing: &Listing<'a>) -> Dice<'a> {
-        let (odds, is_noisy) = ([[2, 8, 13][rng.usize(..3)], [2, 9, 15][rng.usize(..3)]], rng.u32(..3) == 0);
-        Dice { rng, pointer_bits: listing.convention().pointer_bits, parameters: listing.parameters(), odds, is_noisy }
+        let (odds, is_noisy) =
+            ([[2, 8, 13][rng.usize(..3)], [2, 9, 15][rng.usize(..3)]], rng.u32(..3) == 0);
+        Dice {
+            rng,
+            pointer_bits: listing.convention().pointer_bits,
+            parameters: listing.parameters(),
+            odds,
+            is_noisy,
+        }
     }
 
     /// With 64 bits, one that has lost its upper half points elsewhere.
@@ -33,9 +40,12 @@ impl<'a> Dice<'a> {
     fn integer(&mut self, bits: u32) -> u64 {
         let (rng, width) = (&mut self.rng, bits.min(64));
         if rng.u32(..16) < self.odds[1] {
-            return [0, 1, 1, 2, 3, 4, 5, 8, rng.u64(..40), rng.u64(..256), u64::MAX][rng.usize(..11)];
+            return [0, 1, 1, 2, 3, 4, 5, 8, rng.u64(..40), rng.u64(..256), u64::MAX]
+                [rng.usize(..11)];
         }
-        let edge = 1u64 << [7, 8, 15, 16, 31, 32, 63, width - 1, rng.u32(..width)][rng.usize(..9)].min(width - 1);
+        let edge = 1u64
+            << [7, 8, 15, 16, 31, 32, 63, width - 1, rng.u32(..width)][rng.usize(..9)]
+                .min(width - 1);
         match rng.u32(..8) {
             0 | 1 => edge.wrapping_add(rng.u64(..3)).wrapping_sub(1),
             2 => edge.wrapping_neg(),
@@ -51,31 +61,53 @@ impl<'a> Dice<'a> {
 
     /// Another value for an input that has made the first side go wrong.
     pub(super) fn repair(&mut self, key: &Key, is_address: bool) -> u64 {
-        let is_wide = !matches!(*key, Key::Memory(_, _, bytes) if 8 * u32::from(bytes) < self.pointer_bits);
+        let is_wide =
+            !matches!(*key, Key::Memory(_, _, bytes) if 8 * u32::from(bytes) < self.pointer_bits);
         let may_point = is_wide && self.parameter(key).is_none_or(|it| it.ty == "ptr");
-        if is_address && may_point && self.rng.u32(..8) > 0 { self.pointer() } else { self.rng.u64(..4) }
+        if is_address && may_point && self.rng.u32(..8) > 0 {
+            self.pointer()
+        } else {
+            self.rng.u64(..4)
+        }
     }
 
     /// The input of `trial` with a change or two. `tried` counts how often each comparison has been turned.
     pub(super) fn mutate(&mut self, trial: &Trial, tried: &mut FxHashMap<Inst, u32>) -> Scenario {
-        let (mut scenario, run) = (trial.scenario.clone(), &trial.runs[usize::from(self.rng.u32(..4) == 0)]);
+        let (mut scenario, run) =
+            (trial.scenario.clone(), &trial.runs[usize::from(self.rng.u32(..4) == 0)]);
         for _ in 0..1 + self.rng.u32(..3) / 2 {
-            let Some([key, other]) = self.rng.choice(&run.inputs).zip(self.rng.choice(&run.inputs)).map(<[_; 2]>::from) else { break };
+            let Some([key, other]) =
+                self.rng.choice(&run.inputs).zip(self.rng.choice(&run.inputs)).map(<[_; 2]>::from)
+            else {
+                break;
+            };
             let picks = [(); 4].map(|()| self.rng.choice(&run.nudges));
-            match (self.rng.u32(..8), picks.into_iter().flatten().min_by_key(|it| tried.get(&it.0).copied())) {
+            match (
+                self.rng.u32(..8),
+                picks.into_iter().flatten().min_by_key(|it| tried.get(&it.0).copied()),
+            ) {
                 (0..5, Some(&(inst, input, by))) => {
                     *tried.entry(inst).or_default() += 1;
                     let value = scenario.0.entry(run.inputs[input as usize].clone()).or_default();
-                    *value = value.wrapping_add(by).wrapping_add([0, 0, 0, 1, u64::MAX][self.rng.usize(..5)]);
+                    *value = value
+                        .wrapping_add(by)
+                        .wrapping_add([0, 0, 0, 1, u64::MAX][self.rng.usize(..5)]);
                 }
                 (5, _) => {
-                    let near = scenario.0.get(other).copied().unwrap_or(0).wrapping_add([0, 0, 0, 4, 8, 8u64.wrapping_neg()][self.rng.usize(..6)]);
+                    let near =
+                        scenario.0.get(other).copied().unwrap_or(0).wrapping_add(
+                            [0, 0, 0, 4, 8, 8u64.wrapping_neg()][self.rng.usize(..6)],
+                        );
                     scenario.0.insert(key.clone(), near);
                 }
                 _ => _ = scenario.0.remove(key),
             }
         }
-        scenario.0.iter_mut().for_each(|(key, value)| if let Key::Memory(_, _, bytes) = *key { *value &= mask(8 * u32::from(bytes)) as u64 });
+        scenario.0.iter_mut().for_each(|(key, value)| {
+            if let Key::Memory(_, _, bytes) = *key {
+                *value &= mask(8 * u32::from(bytes)) as u64
+            }
+        });
         scenario
     }
 }
@@ -83,12 +115,17 @@ impl<'a> Dice<'a> {
 impl Inventor for Dice<'_> {
     fn invent(&mut self, key: &Key, bits: u32) -> Option<u64> {
         // A callee that is given a variable mostly fills it in.
-        let is_in_frame = |address: u64| stack_top(self.pointer_bits).wrapping_sub(address) < 1 << 26;
+        let is_in_frame =
+            |address: u64| stack_top(self.pointer_bits).wrapping_sub(address) < 1 << 26;
         Some(match (key, self.parameter(key)) {
-            (&Key::Memory(1.., address, _), _) if !self.is_noisy && !is_in_frame(address) => return None,
+            (&Key::Memory(1.., address, _), _) if !self.is_noisy && !is_in_frame(address) => {
+                return None;
+            }
             (Key::Throws(_), _) => (self.rng.u32(..4) == 0).into(),
             (_, Some(parameter)) if parameter.ty == "ptr" => self.pointer(),
-            (_, None) if bits == self.pointer_bits && self.rng.u32(..16) < self.odds[0] => self.pointer(),
+            (_, None) if bits == self.pointer_bits && self.rng.u32(..16) < self.odds[0] => {
+                self.pointer()
+            }
             _ => self.integer(bits),
         })
     }

@@ -56,20 +56,30 @@ struct Trial {
 fn placement(listing: &Listing, frames: &Frames, side: Side) -> Scenario {
     let (top, mut next) = (stack_top(listing.convention().pointer_bits), 0);
     let mut anchors = FxHashMap::default();
-    let mut all = Vec::from_iter(frames.places.iter().flat_map(|it| it.values().flatten()).map(|it| (it.anchor, it.offset.unsigned_abs() + it.bytes as u32)));
+    let mut all = Vec::from_iter(
+        frames
+            .places
+            .iter()
+            .flat_map(|it| it.values().flatten())
+            .map(|it| (it.anchor, it.offset.unsigned_abs() + it.bytes as u32)),
+    );
     all.sort_unstable();
     for (anchor, reach) in all.into_iter().rev().chain(frames.bottom.map(|it| (it.anchor, 0))) {
         anchors.entry(anchor).or_insert_with(|| match (anchor, frames.realignment) {
             (Anchor::Top, _) => top,
-            (Anchor::Aligned, Some(it)) => top.wrapping_add_signed(it.offset.into()) & it.alignment.wrapping_neg(),
+            (Anchor::Aligned, Some(it)) => {
+                top.wrapping_add_signed(it.offset.into()) & it.alignment.wrapping_neg()
+            }
             _ => {
                 next += 2 * u64::from(reach + 256).next_multiple_of(256);
                 top - (1 << 22) - next + u64::from(reach + 256).next_multiple_of(256)
             }
         });
     }
-    let address = |it: crate::frames::Extent| anchors[&it.anchor].wrapping_add_signed(it.offset.into());
-    let objects = frames.places[side].iter().filter(|it| it.1.is_some() && !listing.function()[it.0].fixed);
+    let address =
+        |it: crate::frames::Extent| anchors[&it.anchor].wrapping_add_signed(it.offset.into());
+    let objects =
+        frames.places[side].iter().filter(|it| it.1.is_some() && !listing.function()[it.0].fixed);
     let all = objects.filter_map(|(object, place)| Some((Key::Object(object), address((*place)?))));
     let all = all.chain(frames.bottom.map(|it| (Key::Bottom, address(it))));
     Scenario(all.filter(|_| listing.lifter.frame == FrameState::Abstract).collect())
@@ -77,10 +87,23 @@ fn placement(listing: &Listing, frames: &Frames, side: Side) -> Scenario {
 
 impl<'a> Search<'a> {
     /// Without `frames`, each side has its objects where it likes.
-    pub(crate) fn new(subjects: [Subject<'a>; 2], listings: &'a [Listing<'a>; 2], frames: Option<&Frames>) -> Search<'a> {
-        let placements = Side::BOTH.map(|side| frames.map_or(Scenario::default(), |it| placement(&listings[side], it, side)));
+    pub(crate) fn new(
+        subjects: [Subject<'a>; 2],
+        listings: &'a [Listing<'a>; 2],
+        frames: Option<&Frames>,
+    ) -> Search<'a> {
+        let placements = Side::BOTH.map(|side| {
+            frames.map_or(Scenario::default(), |it| placement(&listings[side], it, side))
+        });
         let steps_per_run = 2000 + 2 * subjects[Side::Before].function.inst_capacity();
-        Search { subjects, listings, pointers: Pointers::new(subjects[Side::Before]), placements, is_placed_alike: frames.is_some(), steps_per_run }
+        Search {
+            subjects,
+            listings,
+            pointers: Pointers::new(subjects[Side::Before]),
+            placements,
+            is_placed_alike: frames.is_some(),
+            steps_per_run,
+        }
     }
 
     /// `scenario` as `side` is run on it.
@@ -93,7 +116,13 @@ impl<'a> Search<'a> {
     fn run(&self, side: Side, scenario: &mut Scenario, dice: Option<&mut Dice>) -> Run {
         let mut own = self.placed(side, scenario);
         let steps = if side == Side::Before { self.steps_per_run } else { 4 * self.steps_per_run };
-        let run = isolated::run(&self.listings[side], &mut own, dice.map(|it| it as _), side == Side::Before, steps);
+        let run = isolated::run(
+            &self.listings[side],
+            &mut own,
+            dice.map(|it| it as _),
+            side == Side::Before,
+            steps,
+        );
         own.0.retain(|key, _| !matches!(key, Key::Object(_) | Key::Bottom));
         *scenario = own;
         run
@@ -107,7 +136,13 @@ impl<'a> Search<'a> {
     fn replay(&self, mut scenario: Scenario) -> Option<(Trial, Mismatch)> {
         let runs = Side::BOTH.map(|side| self.run(side, &mut scenario, None));
         let mismatch = self.comparison(&runs).first_mismatch()?;
-        let is_defined = matches!(runs[Side::Before].end, End::Done) && feasibility::is_feasible(self.subjects[Side::Before], &self.pointers, &runs[Side::Before], &scenario);
+        let is_defined = matches!(runs[Side::Before].end, End::Done)
+            && feasibility::is_feasible(
+                self.subjects[Side::Before],
+                &self.pointers,
+                &runs[Side::Before],
+                &scenario,
+            );
         is_defined.then_some((Trial { scenario, runs }, mismatch))
     }
 
@@ -121,7 +156,10 @@ impl<'a> Search<'a> {
             moved.0.insert(Key::Object(object), next);
         }
         moved.0.insert(Key::Bottom, next - (1 << 24) - 48);
-        let runs = [trial.runs[Side::Before].clone(), isolated::run(listing, &mut moved, None, true, self.steps_per_run)];
+        let runs = [
+            trial.runs[Side::Before].clone(),
+            isolated::run(listing, &mut moved, None, true, self.steps_per_run),
+        ];
         self.is_placed_alike || self.comparison(&runs).first_mismatch().is_none()
     }
 
@@ -145,7 +183,10 @@ impl<'a> Search<'a> {
             let run = self.run(Side::Before, scenario, Some(dice));
             *steps += run.steps.len() + run.inputs.len() + 50;
             match &run.end {
-                End::Stopped { cause, culprit, .. } if repairs < MOST_REPAIRS && let Some(origin) = culprit.origin => {
+                End::Stopped { cause, culprit, .. }
+                    if repairs < MOST_REPAIRS
+                        && let Some(origin) = culprit.origin =>
+                {
                     let key = run.inputs[origin as usize].clone();
                     scenario.0.insert(key.clone(), dice.repair(&key, *cause == Cause::BadAccess));
                 }
@@ -158,30 +199,42 @@ impl<'a> Search<'a> {
     /// Takes about so many `steps`. `hints` are values to begin with.
     pub(crate) fn find(&self, hints: &[(Word, u64)], budget: usize) -> Found {
         let mut rng = Rng::with_seed(1);
-        let (mut kept, mut edges) = (Vec::<Trial>::new(), FxHashSet::<(Side, Block, Block)>::default());
-        let (mut steps, mut idle, mut agreed, mut tried) = (0, 0, 0, FxHashMap::<Inst, u32>::default());
-        let hinted = Scenario(hints.iter().map(|&(word, value)| (Key::Register(0, word), value)).collect());
+        let (mut kept, mut edges) =
+            (Vec::<Trial>::new(), FxHashSet::<(Side, Block, Block)>::default());
+        let (mut steps, mut idle, mut agreed, mut tried) =
+            (0, 0, 0, FxHashMap::<Inst, u32>::default());
+        let hinted =
+            Scenario(hints.iter().map(|&(word, value)| (Key::Register(0, word), value)).collect());
         for round in 0.. {
             if steps > budget || idle > PATIENCE + 8 * kept.len() {
                 break;
             }
             let mut dice = Dice::new(rng.fork(), &self.listings[Side::Before]);
-            let mut scenario = match kept.len().checked_sub(1).filter(|_| round > 3 && rng.u32(..4) > 0) {
-                Some(last) => dice.mutate(&kept[rng.usize(..=last).max(rng.usize(..=last))], &mut tried),
-                None if round < 2 => hinted.clone(),
-                None => Scenario::default(),
-            };
+            let mut scenario =
+                match kept.len().checked_sub(1).filter(|_| round > 3 && rng.u32(..4) > 0) {
+                    Some(last) => {
+                        dice.mutate(&kept[rng.usize(..=last).max(rng.usize(..=last))], &mut tried)
+                    }
+                    None if round < 2 => hinted.clone(),
+                    None => Scenario::default(),
+                };
             let before = self.first_run(&mut scenario, &mut dice, &mut steps);
             let after = self.run(Side::After, &mut scenario, Some(&mut dice));
             steps += after.steps.len() + after.inputs.len() + 50;
             let trial = Trial { scenario, runs: [before, after] };
             match self.comparison(&trial.runs).first_mismatch() {
-                Some(mismatch) if let Some(difference) = self.confirm(&trial, &mismatch) => return Found::Difference(Box::new(difference)),
+                Some(mismatch) if let Some(difference) = self.confirm(&trial, &mismatch) => {
+                    return Found::Difference(Box::new(difference));
+                }
                 Some(_) => steps += 2 * trial.runs[Side::Before].steps.len(),
-                None => agreed += usize::from(trial.runs.iter().all(|it| matches!(it.end, End::Done))),
+                None => {
+                    agreed += usize::from(trial.runs.iter().all(|it| matches!(it.end, End::Done)))
+                }
             }
             let known = edges.len();
-            edges.extend(Side::BOTH.into_iter().flat_map(|side| trial.runs[side].blocks.windows(2).map(move |it| (side, it[0].0, it[1].0))));
+            edges.extend(Side::BOTH.into_iter().flat_map(|side| {
+                trial.runs[side].blocks.windows(2).map(move |it| (side, it[0].0, it[1].0))
+            }));
             idle = if edges.len() > known { 0 } else { idle + 1 };
             if edges.len() > known || kept.is_empty() {
                 kept.push(trial.forgetful());

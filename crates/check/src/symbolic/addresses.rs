@@ -59,7 +59,15 @@ impl Addresses {
     }
 
     pub(super) fn entry_word(&self, term: Term) -> Option<Word> {
-        self.symbols.iter().find_map(|(&name, &own)| if let Name::Entry(word) = name && own == term { Some(word) } else { None })
+        self.symbols.iter().find_map(|(&name, &own)| {
+            if let Name::Entry(word) = name
+                && own == term
+            {
+                Some(word)
+            } else {
+                None
+            }
+        })
     }
 }
 
@@ -75,7 +83,11 @@ impl Walk<'_> {
     /// With whether it is new.
     fn address(&mut self, name: Name, alignment: impl FnOnce() -> u64) -> (Term, bool) {
         let (bits, count) = (self.pointer_bits(), self.addresses.symbols.len());
-        let term = *self.addresses.symbols.entry(name).or_insert_with(|| self.values.solver.graph.aligned_symbol(bits, alignment()));
+        let term = *self
+            .addresses
+            .symbols
+            .entry(name)
+            .or_insert_with(|| self.values.solver.graph.aligned_symbol(bits, alignment()));
         (term, self.addresses.symbols.len() > count)
     }
 
@@ -85,7 +97,9 @@ impl Walk<'_> {
             let top = self.anchor(Anchor::Top);
             return realignment.of(self.values.graph(), top);
         }
-        let term = self.address(Name::Anchor(anchor), || frames.alignments.get(&anchor).copied().unwrap_or(1)).0;
+        let term = self
+            .address(Name::Anchor(anchor), || frames.alignments.get(&anchor).copied().unwrap_or(1))
+            .0;
         self.memories.objects.insert(term);
         term
     }
@@ -102,21 +116,35 @@ impl Walk<'_> {
     pub(super) fn span(&mut self, address: Term, bytes: u32) -> Span {
         let (base, offset) = self.values.graph().split_offset(address);
         match signed(offset, self.values.graph().bits(address)) {
-            offset if offset.abs() < MOST_BYTES => Span { base, offset: offset as i32, bytes: bytes as i32 },
+            offset if offset.abs() < MOST_BYTES => {
+                Span { base, offset: offset as i32, bytes: bytes as i32 }
+            }
             _ => Span { base: address, offset: 0, bytes: bytes as i32 },
         }
     }
 
     fn global(&mut self, name: IrName) -> Term {
         // A label has the first side's name for it.
-        let common = self.pair.identities.operand(self.side, &OperandKind::McSymbol(name, 0).into());
-        let name = if let Some(OperandKind::McSymbol(name, _)) = common.map(|it| it.kind) { name } else { name };
+        let common =
+            self.pair.identities.operand(self.side, &OperandKind::McSymbol(name, 0).into());
+        let name = if let Some(OperandKind::McSymbol(name, _)) = common.map(|it| it.kind) {
+            name
+        } else {
+            name
+        };
         let ir = self.pair.listings[Side::Before].ir;
         let variable = || ir?.global_variable(&name.decoded());
-        let (term, is_new) = self.address(Name::Label(Label::Global(name)), || variable().and_then(|it| it.alignment).unwrap_or(1));
+        let (term, is_new) = self.address(Name::Label(Label::Global(name)), || {
+            variable().and_then(|it| it.alignment).unwrap_or(1)
+        });
         if let Some(variable) = is_new.then(variable).flatten() {
             self.memories.objects.insert(term);
-            self.addresses.sizes.extend(variable.size.filter(|_| variable.linkage.kind != "extern_weak").map(|it| (term, it)));
+            self.addresses.sizes.extend(
+                variable
+                    .size
+                    .filter(|_| variable.linkage.kind != "extern_weak")
+                    .map(|it| (term, it)),
+            );
         }
         term
     }
@@ -124,7 +152,13 @@ impl Walk<'_> {
     /// The name by which `blockaddress` knows `block`.
     pub(super) fn ir_label(&self, block: Block) -> Option<IrName> {
         let attributes = &self.listing().function()[block].attributes;
-        attributes.iter().find_map(|it| if let BlockAttribute::IrAddressTaken(name) = it { Some(name.canonical()) } else { None })
+        attributes.iter().find_map(|it| {
+            if let BlockAttribute::IrAddressTaken(name) = it {
+                Some(name.canonical())
+            } else {
+                None
+            }
+        })
     }
 
     pub(super) fn label(&mut self, label: Label) -> Walked<Value> {
@@ -133,21 +167,39 @@ impl Walk<'_> {
             Label::Global(name) => return Ok(self.global(name).into()),
             Label::After(_) => return Ok(self.values.undefined(self.pointer_bits())),
             Label::Stack(object) => {
-                let Some(place) = self.pair.frames.places[side][object] else { return self.doubt("it is not known where this stack object lies") };
+                let Some(place) = self.pair.frames.places[side][object] else {
+                    return self.doubt("it is not known where this stack object lies");
+                };
                 let span = self.extent(place);
                 return Ok(self.start_of(span).into());
             }
-            Label::GotEntry(name) => (Name::Label(Label::GotEntry(name.canonical())), 8, Some(Constant::Got(name))),
+            Label::GotEntry(name) => {
+                (Name::Label(Label::GotEntry(name.canonical())), 8, Some(Constant::Got(name)))
+            }
             Label::Constant(own) => {
-                let Some(common) = self.pair.identities.constants.common(side, own) else { return self.doubt("this constant is not declared") };
+                let Some(common) = self.pair.identities.constants.common(side, own) else {
+                    return self.doubt("this constant is not declared");
+                };
                 let (data, name) = (&function[own], Name::Label(Label::Constant(common)));
-                let image = (!data.is_target_specific && !self.addresses.symbols.contains_key(&name)).then(|| Image::parse(&data.value, self.listing().ir, 4096));
+                let image = (!data.is_target_specific
+                    && !self.addresses.symbols.contains_key(&name))
+                .then(|| Image::parse(&data.value, self.listing().ir, 4096));
                 (name, data.alignment.unwrap_or(1), Some(Constant::Pool(image.flatten())))
             }
-            Label::JumpTable(table) => (Name::Own(side, label), self.listing().lifter.jump_table_entry().map_or(1, |it| it.0.into()), Some(Constant::Table(table))),
-            Label::Block(block) if let Some(name) = self.ir_label(block) => return self.label(Label::IrBlock(IrName::new(function.name()), name)),
+            Label::JumpTable(table) => (
+                Name::Own(side, label),
+                self.listing().lifter.jump_table_entry().map_or(1, |it| it.0.into()),
+                Some(Constant::Table(table)),
+            ),
+            Label::Block(block) if let Some(name) = self.ir_label(block) => {
+                return self.label(Label::IrBlock(IrName::new(function.name()), name));
+            }
             Label::Block(_) => (Name::Own(side, label), 1, None),
-            Label::IrBlock(owner, block) => (Name::Label(Label::IrBlock(IrName::new(&owner.decoded()), block.canonical())), 1, None),
+            Label::IrBlock(owner, block) => (
+                Name::Label(Label::IrBlock(IrName::new(&owner.decoded()), block.canonical())),
+                1,
+                None,
+            ),
             Label::ThreadPointer => (Name::Label(label), 1, None),
         };
         let (term, is_new) = self.address(name, || alignment);
@@ -158,12 +210,28 @@ impl Walk<'_> {
     /// What lies in `span`, if that is in memory that nothing writes and that is sure to be there.
     pub(super) fn constant(&mut self, path: Term, span: Span) -> Walked<Option<Value>> {
         let mut bases = self.values.graph().plain_addends(span.base);
-        let Some((start, constant)) = bases.find_map(|it| Some((it, self.addresses.constants.get(&it)?))) else { return Ok(None) };
-        let (bits, range) = (8 * span.bytes as u32, span.offset as usize..span.range().end as usize);
+        let Some((start, constant)) =
+            bases.find_map(|it| Some((it, self.addresses.constants.get(&it)?)))
+        else {
+            return Ok(None);
+        };
+        let (bits, range) =
+            (8 * span.bytes as u32, span.offset as usize..span.range().end as usize);
         Ok(match *constant {
-            Constant::Got(name) if (span.base, span.offset, bits) == (start, 0, self.pointer_bits()) => Some(self.global(name).into()),
-            Constant::Pool(Some(ref image)) if span.base == start && image.relocations.is_empty() && span.offset >= 0 && range.end as u64 <= image.size => {
-                let number = range.rev().fold(0, |all, at| all << 8 | u128::from(image.bytes.get(at).copied().unwrap_or(0)));
+            Constant::Got(name)
+                if (span.base, span.offset, bits) == (start, 0, self.pointer_bits()) =>
+            {
+                Some(self.global(name).into())
+            }
+            Constant::Pool(Some(ref image))
+                if span.base == start
+                    && image.relocations.is_empty()
+                    && span.offset >= 0
+                    && range.end as u64 <= image.size =>
+            {
+                let number = range.rev().fold(0, |all, at| {
+                    all << 8 | u128::from(image.bytes.get(at).copied().unwrap_or(0))
+                });
                 Some(self.values.graph().constant(bits, number).into())
             }
             Constant::Table(table) => Some(self.table_entry(path, span, start, table)?.into()),
@@ -171,8 +239,15 @@ impl Walk<'_> {
         })
     }
 
-    fn table_entry(&mut self, path: Term, span: Span, start: Term, table: JumpTable) -> Walked<Term> {
-        let (function, bits, address) = (self.listing().function(), self.pointer_bits(), self.start_of(span));
+    fn table_entry(
+        &mut self,
+        path: Term,
+        span: Span,
+        start: Term,
+        table: JumpTable,
+    ) -> Walked<Term> {
+        let (function, bits, address) =
+            (self.listing().function(), self.pointer_bits(), self.start_of(span));
         let size = self.listing().lifter.jump_table_entry().map_or(0, |it| it.0);
         let graph = self.values.graph();
         let offset = graph.make(Op::Sub, bits, &[address, start]);

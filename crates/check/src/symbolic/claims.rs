@@ -14,19 +14,32 @@ use crate::verdict::Side;
 impl Walk<'_> {
     pub(super) fn check_claims(&mut self, accessed: &Accessed) -> Walked {
         for (inst, span, target) in accessed {
-            let own = Vec::from_iter(accessed.iter().filter(|it| it.0 == *inst && it.1.base == span.base).map(|it| it.1));
-            let range = own.iter().map(|it| it.offset).min().unwrap_or(0)..own.iter().map(|it| it.range().end).max().unwrap_or(0);
+            let own = Vec::from_iter(
+                accessed.iter().filter(|it| it.0 == *inst && it.1.base == span.base).map(|it| it.1),
+            );
+            let range = own.iter().map(|it| it.offset).min().unwrap_or(0)
+                ..own.iter().map(|it| it.range().end).max().unwrap_or(0);
             let whole = Span { base: span.base, offset: range.start, bytes: range.len() as i32 };
             let operands = &self.listing().function()[*inst].memory;
             let outcome = match target {
                 Target::Cells => self.of_cells(operands, *span, accessed.len() > 1),
                 _ if self.is_first() || operands.is_empty() => Ok(()),
-                Target::Constant => require(operands.iter().all(|it| !matches!(it.pointer, Some(Pointer::Object(_)))), "a memory operand points elsewhere"),
-                Target::Shared(_) if let Some(object) = self.memories.object(&self.values, span.base).filter(|it| self.stack.shared.contains_key(it)) => {
+                Target::Constant => require(
+                    operands.iter().all(|it| !matches!(it.pointer, Some(Pointer::Object(_)))),
+                    "a memory operand points elsewhere",
+                ),
+                Target::Shared(_)
+                    if let Some(object) = self
+                        .memories
+                        .object(&self.values, span.base)
+                        .filter(|it| self.stack.shared.contains_key(it)) =>
+                {
                     operands.iter().try_for_each(|it| self.of_shared_object(it, object))
                 }
                 Target::Shared(_) => {
-                    let all = accessed.iter().filter(|it| it.0 == *inst).filter_map(|it| if let Target::Shared(all) = &it.2 { Some(all) } else { None });
+                    let all = accessed.iter().filter(|it| it.0 == *inst).filter_map(|it| {
+                        if let Target::Shared(all) = &it.2 { Some(all) } else { None }
+                    });
                     self.of_shared(*inst, *span, whole, &Vec::from_iter(all.flatten().copied()))
                 }
             };
@@ -51,31 +64,69 @@ impl Walk<'_> {
             _ => false,
         };
         // A push from memory names only what it reads.
-        require(operands.is_empty() || has_others || operands.iter().any(&mut fits), "a memory operand does not fit the bytes of the frame that are accessed")?;
+        require(
+            operands.is_empty() || has_others || operands.iter().any(&mut fits),
+            "a memory operand does not fit the bytes of the frame that are accessed",
+        )?;
         let start = self.start_of(span);
         let zeros = self.values.graph().low_zeros(start);
-        require(self.is_first() || has_others || operands.is_empty() || operands.iter().any(|it| stated_alignment(it).ilog2() <= zeros), "a memory operand claims more alignment")
+        require(
+            self.is_first()
+                || has_others
+                || operands.is_empty()
+                || operands.iter().any(|it| stated_alignment(it).ilog2() <= zeros),
+            "a memory operand claims more alignment",
+        )
     }
 
     /// `span` is one of the parts of `whole` that `inst` accesses.
-    fn of_shared(&mut self, inst: Inst, span: Span, whole: Span, earlier: &[Earlier]) -> Refinement {
+    fn of_shared(
+        &mut self,
+        inst: Inst,
+        span: Span,
+        whole: Span,
+        earlier: &[Earlier],
+    ) -> Refinement {
         let operands = &self.listing().function()[inst].memory;
-        let claims = MemoryClaims { identities: self.pair.identities, hints: self.listing().lifter.machine.memory_hints(), are_binding: false };
+        let claims = MemoryClaims {
+            identities: self.pair.identities,
+            hints: self.listing().lifter.machine.memory_hints(),
+            are_binding: false,
+        };
         let mut left = vec![true; span.bytes as usize];
         let mut outcome = Err("a memory operand is new");
-        let has_direction = |it: &Earlier| operands.iter().any(|own| own.flags.contains(if it.loaded.is_some() { MemFlags::LOAD } else { MemFlags::STORE }));
-        for other in earlier.iter().filter(|it| it.span.common(span).is_some() && has_direction(it)) {
+        let has_direction = |it: &Earlier| {
+            operands.iter().any(|own| {
+                own.flags.contains(if it.loaded.is_some() {
+                    MemFlags::LOAD
+                } else {
+                    MemFlags::STORE
+                })
+            })
+        };
+        for other in earlier.iter().filter(|it| it.span.common(span).is_some() && has_direction(it))
+        {
             let olds = &self.operands_of(other)[..];
-            let is_same = !olds.is_empty() && (operands.len() > 1 || olds.len() == 1 && other.span == whole || olds == &operands[..]);
-            let mut own = require(is_same, "a memory operand is new").and_then(|()| claims.refine(olds, operands));
-            for (old, new) in olds.iter().flat_map(|old| operands.iter().map(move |new| (old, new))) {
+            let is_same = !olds.is_empty()
+                && (operands.len() > 1
+                    || olds.len() == 1 && other.span == whole
+                    || olds == &operands[..]);
+            let mut own = require(is_same, "a memory operand is new")
+                .and_then(|()| claims.refine(olds, operands));
+            for (old, new) in olds.iter().flat_map(|old| operands.iter().map(move |new| (old, new)))
+            {
                 own = own.or_else(|_| {
                     self.has_true_place(new, whole, earlier)?;
                     claims.refine_one(&placed_like(old, new), new)
                 });
             }
             match own {
-                Ok(()) => other.span.common(span).into_iter().flat_map(Span::range).for_each(|at| left[(at - span.offset) as usize] = false),
+                Ok(()) => other
+                    .span
+                    .common(span)
+                    .into_iter()
+                    .flat_map(Span::range)
+                    .for_each(|at| left[(at - span.offset) as usize] = false),
                 Err(_) => outcome = own,
             }
             if !left.contains(&true) {
@@ -83,13 +134,30 @@ impl Walk<'_> {
             }
         }
         // Of bytes that the first side does not touch, only their place can be claimed.
-        let is_bare = |it: &MemOperand| !it.flags.intersects(MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE) && !it.attributes.iter().any(|it| matches!(it, MemAttribute::Metadata(..)));
-        let is_wider = left.contains(&false) && !operands.iter().any(|it| it.flags.contains(MemFlags::STORE));
-        if is_wider || operands.iter().all(|it| is_bare(it) && self.has_true_place(it, whole, earlier).is_ok()) { Ok(()) } else { outcome }
+        let is_bare = |it: &MemOperand| {
+            !it.flags.intersects(MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE)
+                && !it.attributes.iter().any(|it| matches!(it, MemAttribute::Metadata(..)))
+        };
+        let is_wider =
+            left.contains(&false) && !operands.iter().any(|it| it.flags.contains(MemFlags::STORE));
+        if is_wider
+            || operands
+                .iter()
+                .all(|it| is_bare(it) && self.has_true_place(it, whole, earlier).is_ok())
+        {
+            Ok(())
+        } else {
+            outcome
+        }
     }
 
     /// Whether `operand` is right about where `whole` lies, how large it is and how it is aligned.
-    fn has_true_place(&mut self, operand: &MemOperand, whole: Span, earlier: &[Earlier]) -> Refinement {
+    fn has_true_place(
+        &mut self,
+        operand: &MemOperand,
+        whole: Span,
+        earlier: &[Earlier],
+    ) -> Refinement {
         let identities = self.pair.identities;
         let pointer = identities.pointer(Side::After, operand.pointer);
         let start = self.start_of(whole);
@@ -98,30 +166,44 @@ impl Walk<'_> {
         for other in earlier.iter().filter(|it| it.span.base == whole.base) {
             let distance = i64::from(whole.offset - other.start);
             for old in &self.operands_of(other) {
-                is_placed |= identities.pointer(Side::Before, old.pointer) == pointer && operand.offset == old.offset.saturating_add(distance);
-                known = known.max(stated_alignment(old).min(1 << distance.trailing_zeros().min(32)));
+                is_placed |= identities.pointer(Side::Before, old.pointer) == pointer
+                    && operand.offset == old.offset.saturating_add(distance);
+                known =
+                    known.max(stated_alignment(old).min(1 << distance.trailing_zeros().min(32)));
             }
         }
         require(is_placed, "a memory operand points elsewhere")?;
-        require(operand.bytes().is_none_or(|it| it >= whole.bytes as u64), "a memory operand has another size")?;
+        require(
+            operand.bytes().is_none_or(|it| it >= whole.bytes as u64),
+            "a memory operand has another size",
+        )?;
         require(stated_alignment(operand) <= known, "a memory operand claims more alignment")
     }
 
     /// The variables that share `object` must all go by one name, and have no types, or else alias analysis
     /// would keep them apart.
     fn of_shared_object(&mut self, operand: &MemOperand, object: Term) -> Refinement {
-        let is_bare = !operand.attributes.iter().any(|it| matches!(it, MemAttribute::Metadata(kind, _) if *kind != "range"));
+        let is_bare = !operand
+            .attributes
+            .iter()
+            .any(|it| matches!(it, MemAttribute::Metadata(kind, _) if *kind != "range"));
         let is_named_alike = match self.memories.pointers(Side::After).resolve(operand).0 {
-            root @ Root::Local(_) => *self.stack.shared.entry(object).or_default().get_or_insert(root) == root,
+            root @ Root::Local(_) => {
+                *self.stack.shared.entry(object).or_default().get_or_insert(root) == root
+            }
             _ => true,
         };
-        require(is_bare && is_named_alike, "the memory operands keep apart two variables that share their bytes")
+        require(
+            is_bare && is_named_alike,
+            "the memory operands keep apart two variables that share their bytes",
+        )
     }
 }
 
 /// What `old` says of the bytes that `new` names.
 fn placed_like(old: &MemOperand, new: &MemOperand) -> MemOperand {
-    let is_alignment = |it: &MemAttribute| matches!(it, MemAttribute::Align(_) | MemAttribute::BaseAlign(_));
+    let is_alignment =
+        |it: &MemAttribute| matches!(it, MemAttribute::Align(_) | MemAttribute::BaseAlign(_));
     let mut moved = old.clone();
     (moved.pointer, moved.offset, moved.size) = (new.pointer, new.offset, new.size);
     moved.attributes.retain(|it| !is_alignment(it));

@@ -104,7 +104,9 @@ impl Events {
     }
 
     pub(super) fn next_barrier(&self, graph: &mut Graph, path: Term) -> Option<usize> {
-        self.pending().find(|it| self.all[it.0].is_barrier() && graph.meets(it.1, path)).map(|it| it.0)
+        self.pending()
+            .find(|it| self.all[it.0].is_barrier() && graph.meets(it.1, path))
+            .map(|it| it.0)
     }
 }
 
@@ -122,7 +124,14 @@ pub(super) struct Meeting<'m> {
 
 impl<'m> Meeting<'m> {
     pub(super) fn new(key: Key) -> Meeting<'m> {
-        Meeting { key, inputs: Vec::new(), results: Vec::new(), sees_memory: false, writes_memory: false, unlisted: None }
+        Meeting {
+            key,
+            inputs: Vec::new(),
+            results: Vec::new(),
+            sees_memory: false,
+            writes_memory: false,
+            unlisted: None,
+        }
     }
 
     pub(super) fn with_operands(self, operands: impl IntoIterator<Item = Value>) -> Self {
@@ -147,7 +156,10 @@ impl<'m> Meeting<'m> {
         Meeting { sees_memory: self.sees_memory | writes, writes_memory: writes, ..self }
     }
 
-    pub(super) fn or_else(self, unlisted: &'m dyn Fn(&mut Walk, &State, Input) -> Option<Value>) -> Self {
+    pub(super) fn or_else(
+        self,
+        unlisted: &'m dyn Fn(&mut Walk, &State, Input) -> Option<Value>,
+    ) -> Self {
         Meeting { unlisted: Some(unlisted), ..self }
     }
 }
@@ -167,7 +179,15 @@ fn look_up(walk: &mut Walk, list: &[(Input, Value)], wanted: Input, bits: u32) -
         return Some(value).filter(|&it| walk.values.bits(it) == bits);
     }
     let Input::Register(field) = wanted else { return None };
-    let own = list.iter().filter_map(|&(input, value)| if let Input::Register(own) = input && own.word == field.word { Some((own, value)) } else { None });
+    let own = list.iter().filter_map(|&(input, value)| {
+        if let Input::Register(own) = input
+            && own.word == field.word
+        {
+            Some((own, value))
+        } else {
+            None
+        }
+    });
     let mut word = None;
     for (own, value) in own {
         let rest = word.unwrap_or_else(|| walk.values.undefined(field.word_bits));
@@ -178,7 +198,11 @@ fn look_up(walk: &mut Walk, list: &[(Input, Value)], wanted: Input, bits: u32) -
 
 impl Walk<'_> {
     pub(super) fn meet(&mut self, state: &mut State, meeting: Meeting) -> Walked<Met> {
-        let met = if self.is_first() { self.record(state, meeting) } else { self.follow(state, meeting)? };
+        let met = if self.is_first() {
+            self.record(state, meeting)
+        } else {
+            self.follow(state, meeting)?
+        };
         let barriers = met.partners.iter().filter(|it| self.reference.events[it.0].is_barrier());
         state.epoch = barriers.map(|it| it.0 + 1).fold(state.epoch, usize::max);
         Ok(met)
@@ -190,37 +214,71 @@ impl Walk<'_> {
             let name = self.symbol(Name::Result(index, None), 64);
             state.memory = self.memories.add(History::Unknown(name));
         }
-        let results = meeting.results.iter().zip(0..).map(|(&(input, bits), nth)| (input, self.symbol(Name::Result(index, Some((nth, bits))), bits).into()));
+        let results = meeting.results.iter().zip(0..).map(|(&(input, bits), nth)| {
+            (input, self.symbol(Name::Result(index, Some((nth, bits))), bits).into())
+        });
         let results: Vec<(Input, Value)> = results.collect();
-        let met = Met { partners: vec![(index, state.path)], results: results.iter().map(|it| it.1).collect() };
-        let (facts, memory) = (self.reference.facts.len(), meeting.sees_memory.then_some([memory, state.memory]));
-        self.reference.events.all.push(Event { key: meeting.key, inst: self.inst, path: state.path, facts, inputs: meeting.inputs, memory, results });
+        let met = Met {
+            partners: vec![(index, state.path)],
+            results: results.iter().map(|it| it.1).collect(),
+        };
+        let (facts, memory) =
+            (self.reference.facts.len(), meeting.sees_memory.then_some([memory, state.memory]));
+        self.reference.events.all.push(Event {
+            key: meeting.key,
+            inst: self.inst,
+            path: state.path,
+            facts,
+            inputs: meeting.inputs,
+            memory,
+            results,
+        });
         met
     }
 
     /// Gives the result of the event that the first side has just met a more telling value.
     pub(super) fn sharpen(&mut self, nth: usize, value: Value) {
-        self.reference.events.all.last_mut().into_iter().for_each(|event| event.results[nth].1 = value);
+        self.reference
+            .events
+            .all
+            .last_mut()
+            .into_iter()
+            .for_each(|event| event.results[nth].1 = value);
     }
 
     fn partners(&mut self, state: &mut State, key: &Key) -> Walked<Vec<(usize, Term)>> {
         let (mut rest, mut partners, mut next) = (state.path, Vec::new(), 0);
         while rest != Term::FALSE
-            && let Some((&index, &pending)) = self.reference.events.pending.range(next..).find(|it| self.values.solver.graph.meets(*it.1, rest))
+            && let Some((&index, &pending)) = self
+                .reference
+                .events
+                .pending
+                .range(next..)
+                .find(|it| self.values.solver.graph.meets(*it.1, rest))
         {
             next = index + 1;
             let (event, solver) = (&self.reference.events[index], &mut self.values.solver);
             let context = Context { path: Term::TRUE, facts: &self.reference.facts[..event.facts] };
             let (mut both, is_alike) = (solver.graph.and(pending, rest), event.key == *key);
-            if is_alike && pending != rest && solver.prove_equal(context, pending, rest, Effort::Full) {
+            if is_alike
+                && pending != rest
+                && solver.prove_equal(context, pending, rest, Effort::Full)
+            {
                 state.path = if partners.is_empty() { pending } else { state.path };
                 (both, rest) = (pending, pending);
-            } else if (!is_alike || both != pending && both != rest) && solver.refute(Context { path: both, ..context }, Effort::Full) {
+            } else if (!is_alike || both != pending && both != rest)
+                && solver.refute(Context { path: both, ..context }, Effort::Full)
+            {
                 continue;
             } else if !is_alike {
-                if std::env::var_os("WHY").is_some() { let new = solver.graph.atoms(rest).into_iter().filter(|it| *it >= self.horizon).take(2); for it in new.collect::<Vec<_>>() { eprintln!("TEMP new atom {}", solver.graph.show(it, 4)); } eprintln!("TEMP {:?} {key:?}\n{}", event.key, solver.graph.diff(pending, rest, 500)); } // TEMP
-                let sites = event.inst.map(|inst| Site { side: Side::Before, inst }).into_iter().chain(self.site());
-                return Err(Doubt::new("these two may be the next effects, and do not match").at(sites));
+                let sites = event
+                    .inst
+                    .map(|inst| Site { side: Side::Before, inst })
+                    .into_iter()
+                    .chain(self.site());
+                return Err(
+                    Doubt::new("these two may be the next effects, and do not match").at(sites)
+                );
             }
             partners.push((index, both));
             rest = solver.graph.and_not(rest, both);
@@ -237,30 +295,52 @@ impl Walk<'_> {
         let (mut results, mut memories) = (vec![Vec::new(); meeting.results.len()], Vec::new());
         for &(index, path) in &partners {
             let event = &self.reference.events[index];
-            let (inputs, given, memory, facts) = (event.inputs.clone(), event.results.clone(), event.memory, event.facts);
-            let (insts, is_last) = ([event.inst, self.inst], matches!(event.key, Key::Return | Key::TailCall | Key::End));
+            let (inputs, given, memory, facts) =
+                (event.inputs.clone(), event.results.clone(), event.memory, event.facts);
+            let (insts, is_last) = (
+                [event.inst, self.inst],
+                matches!(event.key, Key::Return | Key::TailCall | Key::End),
+            );
             for (input, before) in inputs {
                 let bits = self.values.bits(before);
-                let after = look_up(self, &meeting.inputs, input, bits).or_else(|| meeting.unlisted?(self, state, input));
+                let after = look_up(self, &meeting.inputs, input, bits)
+                    .or_else(|| meeting.unlisted?(self, state, input));
                 let after = after.unwrap_or_else(|| self.values.undefined(bits));
-                self.obligations.extend((before != after).then_some(Obligation { path, facts, insts, claim: Claim::Same(input, [before, after]) }));
+                self.obligations.extend((before != after).then_some(Obligation {
+                    path,
+                    facts,
+                    insts,
+                    claim: Claim::Same(input, [before, after]),
+                }));
             }
             match memory {
                 Some([before, behind]) if meeting.sees_memory => {
                     let claim = Claim::SameMemory { pair: [before, state.memory], is_last };
-                    self.obligations.extend((before != state.memory).then_some(Obligation { path, facts, insts, claim }));
+                    self.obligations.extend((before != state.memory).then_some(Obligation {
+                        path,
+                        facts,
+                        insts,
+                        claim,
+                    }));
                     memories.push((path, behind));
                 }
                 None if !meeting.sees_memory => {}
                 _ => return self.doubt("only one side sees memory here"),
             }
             for (all, &(result, bits)) in results.iter_mut().zip(&meeting.results) {
-                all.push((path, look_up(self, &given, result, bits).unwrap_or_else(|| self.values.undefined(bits))));
+                all.push((
+                    path,
+                    look_up(self, &given, result, bits)
+                        .unwrap_or_else(|| self.values.undefined(bits)),
+                ));
             }
         }
         state.memory = self.memories.merge(&mut self.values, memories).unwrap_or(state.memory);
         state.path = if partners.is_empty() { Term::FALSE } else { state.path };
-        let results = results.into_iter().zip(&meeting.results).map(|(all, it)| self.values.merge(all).unwrap_or_else(|| self.values.undefined(it.1)));
+        let results = results
+            .into_iter()
+            .zip(&meeting.results)
+            .map(|(all, it)| self.values.merge(all).unwrap_or_else(|| self.values.undefined(it.1)));
         Ok(Met { partners, results: results.collect() })
     }
 }

@@ -68,7 +68,8 @@ impl Comparison<'_, '_> {
             View::Outside(is_left_out) => !is_left_out(self.values, self.memories, write.span),
             View::Load(span, inst) => {
                 !self.memories.lie_apart(self.values, span, write.span)
-                    && (span.base == write.span.base || !self.memories.are_said_apart(inst.as_slice(), self.sources(write)))
+                    && (span.base == write.span.base
+                        || !self.memories.are_said_apart(inst.as_slice(), self.sources(write)))
             }
         }
     }
@@ -77,7 +78,12 @@ impl Comparison<'_, '_> {
         self.memories.sources.get(&write.memory).map_or(&[], |it| it)
     }
 
-    fn go_back(&mut self, context: Context, mut pair: [Memory; 2], mut lists: [Vec<Write>; 2]) -> bool {
+    fn go_back(
+        &mut self,
+        context: Context,
+        mut pair: [Memory; 2],
+        mut lists: [Vec<Write>; 2],
+    ) -> bool {
         while pair[0] != pair[1] {
             self.steps += 1;
             self.values.graph().spend(1);
@@ -86,9 +92,14 @@ impl Comparison<'_, '_> {
             }
             let is_write = |it| matches!(self.memories.history(it), History::Write { .. });
             let newer = usize::from(pair[1] > pair[0]);
-            let side = if is_write(pair[newer]) || !is_write(pair[1 - newer]) { newer } else { 1 - newer };
+            let side =
+                if is_write(pair[newer]) || !is_write(pair[1 - newer]) { newer } else { 1 - newer };
             match self.memories.history(pair[side]) {
-                History::Unknown(_) if matches!(self.memories.history(pair[1 - side]), History::Unknown(_)) => return false,
+                History::Unknown(_)
+                    if matches!(self.memories.history(pair[1 - side]), History::Unknown(_)) =>
+                {
+                    return false;
+                }
                 History::Write { before, span, value } => {
                     let write = Write { memory: pair[side], before, span, value };
                     lists[side].extend(self.matters(&write).then_some(write));
@@ -96,18 +107,29 @@ impl Comparison<'_, '_> {
                 }
                 history => {
                     let side = if matches!(history, History::Unknown(_)) { 1 - side } else { side };
-                    let History::Choice { test, then, otherwise } = self.memories.history(pair[side]) else { return false };
+                    let History::Choice { test, then, otherwise } =
+                        self.memories.history(pair[side])
+                    else {
+                        return false;
+                    };
                     let graph = self.values.graph();
                     let paths = [graph.and(context.path, test), graph.and_not(context.path, test)];
-                    let arms = [then, otherwise].map(|arm| std::array::from_fn(|nth| if nth == side { arm } else { pair[nth] }));
+                    let arms = [then, otherwise].map(|arm| {
+                        std::array::from_fn(|nth| if nth == side { arm } else { pair[nth] })
+                    });
                     if let Some(nth) = paths.iter().position(|&it| it == Term::FALSE) {
                         pair = arms[1 - nth];
-                    } else if lists.iter().any(|it| !it.is_empty()) && self.writes_agree(context, &lists) && self.holds(context, pair) {
+                    } else if lists.iter().any(|it| !it.is_empty())
+                        && self.writes_agree(context, &lists)
+                        && self.holds(context, pair)
+                    {
                         return true;
                     } else {
                         return (0..2).all(|nth| {
                             let context = Context { path: paths[nth], ..context };
-                            self.go_back(context, arms[nth], lists.clone()) || self.effort == Effort::Full && self.values.solver.refute(context, Effort::Quick)
+                            self.go_back(context, arms[nth], lists.clone())
+                                || self.effort == Effort::Full
+                                    && self.values.solver.refute(context, Effort::Quick)
                         });
                     }
                 }
@@ -126,7 +148,8 @@ impl Comparison<'_, '_> {
                     _ => write.span,
                 };
                 // Of the edge of an object's life, its first bytes and those that are also written tell enough.
-                let others = lists.iter().flatten().filter(|it| write.value.is_err() && it.value.is_ok());
+                let others =
+                    lists.iter().flatten().filter(|it| write.value.is_err() && it.value.is_ok());
                 let parts = Vec::from_iter(others.filter_map(|it| it.span.common(span)));
                 span.bytes = span.bytes.min(16);
                 for offset in parts.into_iter().chain([span]).flat_map(Span::range) {
@@ -143,10 +166,15 @@ impl Comparison<'_, '_> {
             let (all, writes) = match writes {
                 [Some(before), Some(after)] => (&mut runs, [before, after]),
                 [Some(before), None] => (&mut lone, [before; 2]),
-                _ => { if std::env::var_os("WHY").is_some() && self.effort == Effort::Full { eprintln!("TEMP extra write {} {offset} lists {} {}", self.values.solver.graph.show(base, 3), lists[0].len(), lists[1].len()); } return false } // TEMP
+                _ => return false,
             };
             match all.last_mut() {
-                Some(run) if (run.span.base, run.span.range().end, run.writes) == (base, offset, writes) => run.span.bytes += 1,
+                Some(run)
+                    if (run.span.base, run.span.range().end, run.writes)
+                        == (base, offset, writes) =>
+                {
+                    run.span.bytes += 1
+                }
                 _ => all.push(Run { span: Span { base, offset, bytes: 1 }, writes }),
             }
         }
@@ -158,12 +186,17 @@ impl Comparison<'_, '_> {
                 || self.memories.are_said_apart(self.sources(x), self.sources(y))
         };
         runs.iter().enumerate().all(|(nth, a)| runs[..nth].iter().all(|b| keeps_order(a, b)))
-            && lone.iter().all(|run| self.changes_nothing(context, &lists[0][run.writes[0]..], run.span))
+            && lone
+                .iter()
+                .all(|run| self.changes_nothing(context, &lists[0][run.writes[0]..], run.span))
             && runs.iter().all(|run| {
                 let [before, after] = [0, 1].map(|side| lists[side][run.writes[side]]);
                 match (before.value, after.value) {
                     (Ok(old), Ok(new)) => {
-                        let (old, new) = (before.span.cut(self.values, old, run.span), after.span.cut(self.values, new, run.span));
+                        let (old, new) = (
+                            before.span.cut(self.values, old, run.span),
+                            after.span.cut(self.values, new, run.span),
+                        );
                         self.refines(context, old, new)
                     }
                     (old, new) => old == new && before.span == after.span,
@@ -173,14 +206,20 @@ impl Comparison<'_, '_> {
 
     /// Whether the newest of `writes` puts into `span` no value, or what was there before them all.
     fn changes_nothing(&mut self, context: Context, writes: &[Write], span: Span) -> bool {
-        let [write @ Write { value: Ok(value), .. }, ref older @ ..] = *writes else { return false };
-        let (value, there) = (write.span.cut(self.values, value, span), self.memories.read(self.values, write.before, span));
+        let [write @ Write { value: Ok(value), .. }, ref older @ ..] = *writes else {
+            return false;
+        };
+        let (value, there) = (
+            write.span.cut(self.values, value, span),
+            self.memories.read(self.values, write.before, span),
+        );
         let is_first = older.iter().all(|it| it.span.common(span).is_none());
-        self.values.free_bits(value).count_ones() == 8 * span.bytes as u32 || is_first && self.refines(context, value, there)
+        self.values.free_bits(value).count_ones() == 8 * span.bytes as u32
+            || is_first && self.refines(context, value, there)
     }
 
     fn refines(&mut self, context: Context, before: Value, after: Value) -> bool {
-        if std::env::var_os("WHY").is_some() && self.effort == Effort::Full && before != after { eprintln!("TEMP stored {:?} {:?}\n{}", self.values.flaws(before), self.values.flaws(after), self.values.solver.graph.diff(before.term, after.term, 50)); } // TEMP
-        self.values.agrees(context, before, after, self.effort) && self.values.is_as_sound(context, self.reliances, before, after)
+        self.values.agrees(context, before, after, self.effort)
+            && self.values.is_as_sound(context, self.reliances, before, after)
     }
 }

@@ -14,8 +14,11 @@ use crate::verdict::{Doubt, Side, Site};
 /// not for an exception funclet, an outlined function, or a frame of a system other than Linux.
 pub(crate) fn has_known_interface(subjects: [Subject; 2], machine: &Machine) -> bool {
     let is_plain = |Subject { function, .. }: Subject| {
-        let opens_funclet = |it: Block| function[it].attributes.contains(&BlockAttribute::FuncletEntry);
-        !(function.info().has_eh_funclets || function.info().is_outlined || function.layout().blocks().any(opens_funclet))
+        let opens_funclet =
+            |it: Block| function[it].attributes.contains(&BlockAttribute::FuncletEntry);
+        !(function.info().has_eh_funclets
+            || function.info().is_outlined
+            || function.layout().blocks().any(opens_funclet))
     };
     let is_abstract = Subject::frame_states(subjects)[Side::After] == FrameState::Abstract;
     subjects.into_iter().all(is_plain) && (is_abstract || machine.has_plain_convention())
@@ -25,22 +28,38 @@ pub(crate) fn has_known_interface(subjects: [Subject; 2], machine: &Machine) -> 
 pub(crate) fn check_limits(pair: Pair, code: &[Code; 2]) -> Result<(), Doubt> {
     let (subjects, machine) = (pair.identities.subjects, pair.listings[0].lifter.machine);
     let sources = subjects.map(Subject::source);
-    let is_strict = sources.iter().all(Option::is_none) || sources.iter().flatten().any(|it| it.has_attribute("strictfp"));
+    let is_strict = sources.iter().all(Option::is_none)
+        || sources.iter().flatten().any(|it| it.has_attribute("strictfp"));
     for side in Side::BOTH {
-        let (listing, is_opaque) = (&pair.listings[side], |it: &&Statement| matches!(it.role, Role::Opaque(_)));
-        let opaque: FxHashSet<Inst> = listing.statements().filter(is_opaque).flat_map(|it| listing.lifter.packet(it.inst)).collect();
-        let calls = code[side].iter().any(|it| it.1.footprint.has(Effects::CALL | Effects::UNMODELLED));
-        let unseen = Effects::FP_EXCEPTION | if calls { Effects::READS_FP_ENVIRONMENT } else { Effects::empty() };
+        let (listing, is_opaque) =
+            (&pair.listings[side], |it: &&Statement| matches!(it.role, Role::Opaque(_)));
+        let opaque: FxHashSet<Inst> = listing
+            .statements()
+            .filter(is_opaque)
+            .flat_map(|it| listing.lifter.packet(it.inst))
+            .collect();
+        let calls =
+            code[side].iter().any(|it| it.1.footprint.has(Effects::CALL | Effects::UNMODELLED));
+        let unseen = Effects::FP_EXCEPTION
+            | if calls { Effects::READS_FP_ENVIRONMENT } else { Effects::empty() };
         for (inst, known) in code[side].iter().filter(|it| !it.1.footprint.has(Effects::CALL)) {
             // An instruction with a transfer may set a sticky flag in such a register.
             let writes = |set: RegisterSet| {
-                known.data.regs().filter(|it| it.1.is_def()).any(|(_, def)| match machine.subtarget.physical(def.reg) {
-                    Some(reg) if def.is_implicit() => opaque.contains(&inst) && set.named(machine.table).any(|it| it == reg),
-                    reg => reg.is_some_and(|it| set.contains(machine.table, it)),
+                known.data.regs().filter(|it| it.1.is_def()).any(|(_, def)| {
+                    match machine.subtarget.physical(def.reg) {
+                        Some(reg) if def.is_implicit() => {
+                            opaque.contains(&inst) && set.named(machine.table).any(|it| it == reg)
+                        }
+                        reg => reg.is_some_and(|it| set.contains(machine.table, it)),
+                    }
                 })
             };
-            if writes(machine.roles().mode) || writes(machine.roles().fp_environment) || is_strict && known.footprint.has(unseen) {
-                return Err(Doubt::new("this depends on a mode of the processor, or changes one").at([Site { side, inst }]));
+            if writes(machine.roles().mode)
+                || writes(machine.roles().fp_environment)
+                || is_strict && known.footprint.has(unseen)
+            {
+                return Err(Doubt::new("this depends on a mode of the processor, or changes one")
+                    .at([Site { side, inst }]));
             }
         }
     }

@@ -13,21 +13,31 @@ use super::walk::Walk;
 pub(super) struct Declared(FxHashSet<Storage>);
 
 fn storages(listing: &Listing, reg: Option<PhysReg>) -> impl Iterator<Item = Storage> + use<> {
-    reg.and_then(|it| listing.lifter.geometry.physical(it)).unwrap_or_default().0.into_iter().map(|it| it.storage)
+    reg.and_then(|it| listing.lifter.geometry.physical(it))
+        .unwrap_or_default()
+        .0
+        .into_iter()
+        .map(|it| it.storage)
 }
 
 impl Declared {
     pub(super) fn new(listing: &Listing) -> Declared {
         let (function, machine) = (listing.function(), listing.lifter.machine);
-        let cells = listing.lifter.geometry.cells().filter(|&it| function.info().tracks_reg_liveness && !machine.subtarget.may_be_reserved(it));
+        let cells = listing.lifter.geometry.cells().filter(|&it| {
+            function.info().tracks_reg_liveness && !machine.subtarget.may_be_reserved(it)
+        });
         let mut all: FxHashSet<Storage> = cells.map(Storage::Cell).collect();
         // A callee-saved register that the prologue leaves alone is live without being listed.
         if listing.lifter.frame != FrameState::Abstract {
             let rows = function.stack_objects().filter_map(|it| function[it].saved_register);
-            let saved: FxHashSet<Storage> = rows.flat_map(|name| storages(listing, machine.table.register(name.as_str()))).collect();
+            let saved: FxHashSet<Storage> = rows
+                .flat_map(|name| storages(listing, machine.table.register(name.as_str())))
+                .collect();
             let link = listing.convention().link.and_then(|name| machine.table.register(name));
             let kept = machine.subtarget.callee_saved().into_iter().flatten().copied().chain(link);
-            kept.flat_map(|it| storages(listing, Some(it))).filter(|it| !saved.contains(it)).for_each(|it| _ = all.remove(&it));
+            kept.flat_map(|it| storages(listing, Some(it)))
+                .filter(|it| !saved.contains(it))
+                .for_each(|it| _ = all.remove(&it));
         }
         Declared(all)
     }
@@ -40,7 +50,9 @@ impl Walk<'_> {
             return;
         }
         let live_ins = listing.function()[block].live_ins.iter();
-        let listed = Vec::from_iter(live_ins.flat_map(|it| storages(listing, listing.lifter.machine.table.register(it.reg.as_str()))));
+        let listed = Vec::from_iter(live_ins.flat_map(|it| {
+            storages(listing, listing.lifter.machine.table.register(it.reg.as_str()))
+        }));
         state.locations.retain(|it, _| !matches!(it, Location::Word(word) if declared.contains(&word.storage) && !listed.contains(&word.storage)));
     }
 
@@ -48,15 +60,28 @@ impl Walk<'_> {
     /// operands behind its edge, where the live-ins tell.
     pub(super) fn forget_behind(&mut self, statement: &Statement, state: &mut State) {
         let (listing, data) = (self.listing(), &self.listing().function()[statement.inst]);
-        if self.is_first() || self.declared.0.is_empty() || listing.function().in_bundle(statement.inst) {
+        if self.is_first()
+            || self.declared.0.is_empty()
+            || listing.function().in_bundle(statement.inst)
+        {
             return;
         }
         let physical = || data.regs().map(|it| it.1).filter(|it| it.reg.as_phys().is_some());
         let is_last = |it: &&RegOperand| it.flags.intersects(RegFlags::KILLED | RegFlags::DEAD);
-        let fields = |operand: &RegOperand| Vec::from_iter(listing.lifter.place(operand).unwrap_or_default().fields());
-        let is_defined = |field: &Field| physical().filter(|it| it.is_def() && !is_last(it)).flat_map(fields).any(|it| it.word.storage == field.word.storage);
+        let fields = |operand: &RegOperand| {
+            Vec::from_iter(listing.lifter.place(operand).unwrap_or_default().fields())
+        };
+        let is_defined = |field: &Field| {
+            physical()
+                .filter(|it| it.is_def() && !is_last(it))
+                .flat_map(fields)
+                .any(|it| it.word.storage == field.word.storage)
+        };
         for field in physical().filter(is_last).flat_map(fields) {
-            if self.declared.0.contains(&field.word.storage) && state.locations.contains_key(&Location::Word(field.word)) && !is_defined(&field) {
+            if self.declared.0.contains(&field.word.storage)
+                && state.locations.contains_key(&Location::Word(field.word))
+                && !is_defined(&field)
+            {
                 state.forget_field(&mut self.values, field);
             }
         }

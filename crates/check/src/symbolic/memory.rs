@@ -55,8 +55,16 @@ pub(super) enum History {
     /// Nothing is known of it. The term is its name.
     Unknown(Term),
     /// Without a value, the life of an object begins, or else ends.
-    Write { before: Memory, span: Span, value: Result<Value, bool> },
-    Choice { test: Term, then: Memory, otherwise: Memory },
+    Write {
+        before: Memory,
+        span: Span,
+        value: Result<Value, bool>,
+    },
+    Choice {
+        test: Term,
+        then: Memory,
+        otherwise: Memory,
+    },
 }
 
 /// What a load finds in some of its bytes.
@@ -93,7 +101,9 @@ impl<'a> Memories<'a> {
         let origin = match history {
             History::Unknown(_) => Memory(index as u32),
             History::Write { before, .. } => self.origin(before),
-            History::Choice { then, otherwise, .. } => self.origin(then).max(self.origin(otherwise)),
+            History::Choice { then, otherwise, .. } => {
+                self.origin(then).max(self.origin(otherwise))
+            }
         };
         self.origins.extend(is_new.then_some(origin));
         Memory(index as u32)
@@ -112,15 +122,22 @@ impl<'a> Memories<'a> {
     }
 
     /// The memory of whichever path is taken.
-    pub(super) fn merge(&mut self, values: &mut Values, all: Vec<(Term, Memory)>) -> Option<Memory> {
+    pub(super) fn merge(
+        &mut self,
+        values: &mut Values,
+        all: Vec<(Term, Memory)>,
+    ) -> Option<Memory> {
         let mut all = values.tests(all).into_iter().rev();
         let last = all.next()?.1;
-        Some(all.fold(last, |otherwise, (test, then)| self.add(History::Choice { test, then, otherwise })))
+        Some(all.fold(last, |otherwise, (test, then)| {
+            self.add(History::Choice { test, then, otherwise })
+        }))
     }
 
     /// The object that `base` starts from.
     pub(super) fn object(&self, values: &Values, base: Term) -> Option<Term> {
-        let mut objects = values.solver.graph.plain_addends(base).filter(|it| self.objects.contains(it));
+        let mut objects =
+            values.solver.graph.plain_addends(base).filter(|it| self.objects.contains(it));
         objects.next().filter(|_| objects.next().is_none())
     }
 
@@ -129,9 +146,13 @@ impl<'a> Memories<'a> {
         match a.base == b.base {
             true => a.common(b).is_none(),
             false if let Some([least, most]) = values.solver.graph.distance(a.base, b.base) => {
-                least + i128::from(a.offset) >= b.range().end.into() || most + i128::from(a.range().end) <= b.offset.into()
+                least + i128::from(a.offset) >= b.range().end.into()
+                    || most + i128::from(a.range().end) <= b.offset.into()
             }
-            false => self.object(values, a.base).zip(self.object(values, b.base)).is_some_and(|(a, b)| a != b),
+            false => self
+                .object(values, a.base)
+                .zip(self.object(values, b.base))
+                .is_some_and(|(a, b)| a != b),
         }
     }
 
@@ -140,7 +161,13 @@ impl<'a> Memories<'a> {
         let function = self.subjects[Side::Before].function;
         let are_apart = |&a: &Inst, &b: &Inst| {
             let [a, b] = [a, b].map(|it| &function[it].memory);
-            !a.is_empty() && !b.is_empty() && a.iter().all(|a| b.iter().all(|b| self.pointers(Side::Before).relation([a, b], false) == Relation::Apart))
+            !a.is_empty()
+                && !b.is_empty()
+                && a.iter().all(|a| {
+                    b.iter().all(|b| {
+                        self.pointers(Side::Before).relation([a, b], false) == Relation::Apart
+                    })
+                })
         };
         !a.is_empty() && !b.is_empty() && a.iter().all(|a| b.iter().all(|b| are_apart(a, b)))
     }
@@ -150,7 +177,11 @@ impl<'a> Memories<'a> {
         while *steps > 0 {
             *steps -= 1;
             memory = match self.history(memory) {
-                History::Write { before, span: other, .. } if self.lie_apart(values, span, other) => before,
+                History::Write { before, span: other, .. }
+                    if self.lie_apart(values, span, other) =>
+                {
+                    before
+                }
                 History::Choice { then, otherwise, .. } => {
                     let mut arms = [then, otherwise].map(|it| self.skip(values, it, span, steps));
                     arms.sort_unstable();
@@ -163,7 +194,12 @@ impl<'a> Memories<'a> {
     }
 
     /// The parts of `span` in `memory`, the lowest first.
-    pub(super) fn find(&self, values: &mut Values, memory: Memory, span: Span) -> Vec<(Span, Found)> {
+    pub(super) fn find(
+        &self,
+        values: &mut Values,
+        memory: Memory,
+        span: Span,
+    ) -> Vec<(Span, Found)> {
         let memory = self.skip(values, memory, span, &mut { MOST_STEPS });
         let History::Write { before, span: written, value } = self.history(memory) else {
             return vec![(span, Found::In(memory))];
@@ -173,8 +209,9 @@ impl<'a> Memories<'a> {
             Ok(value) => written.cut(values, value, common),
             Err(_) => values.undefined(8 * common.bytes as u32),
         };
-        let [below, above] = [i32::MIN..common.offset, common.range().end..i32::MAX]
-            .map(|rest| span.within(rest).map_or(Vec::new(), |rest| self.find(values, before, rest)));
+        let [below, above] = [i32::MIN..common.offset, common.range().end..i32::MAX].map(|rest| {
+            span.within(rest).map_or(Vec::new(), |rest| self.find(values, before, rest))
+        });
         [below, vec![(common, Found::Written(value))], above].concat()
     }
 
@@ -190,7 +227,8 @@ impl<'a> Memories<'a> {
 
     pub(super) fn read(&mut self, values: &mut Values, memory: Memory, span: Span) -> Value {
         let parts = self.find(values, memory, span);
-        let parts = Vec::from_iter(parts.into_iter().map(|(span, found)| self.value(values, span, found)));
+        let parts =
+            Vec::from_iter(parts.into_iter().map(|(span, found)| self.value(values, span, found)));
         values.row(&parts)
     }
 }

@@ -62,7 +62,8 @@ pub(crate) struct Pair<'a> {
 impl Pair<'_> {
     /// Whether instructions are selected between the two sides.
     pub(crate) fn selects(self) -> bool {
-        self.listings[Side::Before].lifter.is_generic() && !self.listings[Side::After].lifter.is_generic()
+        self.listings[Side::Before].lifter.is_generic()
+            && !self.listings[Side::After].lifter.is_generic()
     }
 }
 
@@ -84,7 +85,8 @@ pub(crate) fn prove(pair: Pair, budget: usize, log: &mut Option<String>) -> Resu
     let watched = boundaries::watched(pair);
     let plan = |side: Side| {
         let implied = boundaries::implied(&pair.listings[side], &watched);
-        Plan::new(&pair.listings[side], implied.each_ref().map(|it| &it[..]), budget).ok_or_else(Doubt::over_budget)
+        Plan::new(&pair.listings[side], implied.each_ref().map(|it| &it[..]), budget)
+            .ok_or_else(Doubt::over_budget)
     };
     let plans = [plan(Side::Before)?, plan(Side::After)?];
     let mut walk = Walk::new(pair, &plans, watched, budget, log.take())?;
@@ -102,7 +104,8 @@ pub(crate) fn prove(pair: Pair, budget: usize, log: &mut Option<String>) -> Resu
 fn attempt(walk: &mut Walk, invariants: Invariants) -> Result<(), Doubt> {
     walk.invariants = invariants;
     for side in Side::BOTH {
-        let mut rounds = (0..MOST_ROUNDS).map(|_| (walk.run(side), std::mem::take(&mut walk.invariants.has_changed)));
+        let mut rounds = (0..MOST_ROUNDS)
+            .map(|_| (walk.run(side), std::mem::take(&mut walk.invariants.has_changed)));
         let unsettled = || Err(Doubt::new("the relations round its loops do not settle"));
         rounds.find(|it| !it.1).map_or_else(unsettled, |it| it.0)?;
     }

@@ -64,12 +64,33 @@ impl Walk<'_> {
 
     /// Whether just that is a fact already.
     pub(super) fn is_excluded(&mut self, path: Term, broken: Term) -> bool {
-        broken == Term::FALSE || self.reference.fact_numbers.get(&[path, broken]).copied().is_some_and(|it| it < self.facts_known(path))
+        broken == Term::FALSE
+            || self
+                .reference
+                .fact_numbers
+                .get(&[path, broken])
+                .copied()
+                .is_some_and(|it| it < self.facts_known(path))
     }
 
-    pub(super) fn same_memory(&mut self, path: Term, facts: usize, pair: [Memory; 2], view: View, effort: Effort) -> bool {
+    pub(super) fn same_memory(
+        &mut self,
+        path: Term,
+        facts: usize,
+        pair: [Memory; 2],
+        view: View,
+        effort: Effort,
+    ) -> bool {
         let Walk { values, memories, reference, .. } = self;
-        let mut comparison = Comparison { values, memories, reliances: &reference.reliances, view, effort, steps: 0, proved: Default::default() };
+        let mut comparison = Comparison {
+            values,
+            memories,
+            reliances: &reference.reliances,
+            view,
+            effort,
+            steps: 0,
+            proved: Default::default(),
+        };
         comparison.holds(Context { path, facts: &reference.facts[..facts] }, pair)
     }
 
@@ -85,13 +106,19 @@ impl Walk<'_> {
         candidates.retain(|&it| self.memories.origin(it) == self.memories.origin(own));
         let facts = if candidates.is_empty() { 0 } else { self.facts_known(state.path) };
         let mut candidates = candidates.into_iter().take(MOST_CANDIDATES);
-        state.memory = candidates.find(|&it| self.same_memory(state.path, facts, [it, own], View::All, Effort::Quick)).unwrap_or(own);
+        state.memory = candidates
+            .find(|&it| self.same_memory(state.path, facts, [it, own], View::All, Effort::Quick))
+            .unwrap_or(own);
     }
 
     fn describe(&self, input: Input) -> String {
         match input {
-            Input::Register(field) if let Storage::Cell(cell) = field.word.storage => format!("${}", self.listing().lifter.machine.table.register_name(cell)),
-            Input::Argument(offset) => format!("the argument {offset} bytes above the stack pointer"),
+            Input::Register(field) if let Storage::Cell(cell) = field.word.storage => {
+                format!("${}", self.listing().lifter.machine.table.register_name(cell))
+            }
+            Input::Argument(offset) => {
+                format!("the argument {offset} bytes above the stack pointer")
+            }
             _ => "an operand".to_owned(),
         }
     }
@@ -101,37 +128,61 @@ impl Walk<'_> {
         let (values, reliances) = (&mut self.values, &self.reference.reliances);
         let context = Context { path: *path, facts: &self.reference.facts[..*facts] };
         match *claim {
-            Claim::Same(input, [before, after]) if !values.agrees(context, before, after, Effort::Full) => {
-                if std::env::var_os("WHY").is_some() { eprintln!("TEMP {:?} {:?}\n{}\n{}", values.flaws(before), values.flaws(after), values.solver.graph.diff(before.term, after.term, 0), values.solver.graph.diff(before.term, after.term, 50)); } // TEMP
+            Claim::Same(input, [before, after])
+                if !values.agrees(context, before, after, Effort::Full) =>
+            {
                 Some(format!("{} is not proved to hold the same value", self.describe(input)))
             }
-            Claim::Same(input, [before, after]) => (!values.is_as_sound(context, reliances, before, after))
-                .then(|| format!("{} may be poison or undefined in AFTER alone", self.describe(input))),
+            Claim::Same(input, [before, after]) => (!values
+                .is_as_sound(context, reliances, before, after))
+            .then(|| format!("{} may be poison or undefined in AFTER alone", self.describe(input))),
             Claim::SameMemory { pair, is_last } => {
                 let frame = self.stack.clone();
-                let is_frame = |values: &Values, memories: &Memories, span: Span| frame.contains(values, memories, span);
+                let is_frame = |values: &Values, memories: &Memories, span: Span| {
+                    frame.contains(values, memories, span)
+                };
                 let view = if is_last { View::Outside(&is_frame) } else { View::All };
-                (!self.same_memory(*path, *facts, pair, view, Effort::Full)).then(|| "memory is not proved to be the same".to_owned())
+                (!self.same_memory(*path, *facts, pair, view, Effort::Full))
+                    .then(|| "memory is not proved to be the same".to_owned())
             }
             Claim::Never(broken, otherwise, ref more) => {
                 let same = context.facts.iter().rev().filter(|it| it.excluded == broken).take(64);
                 let path = same.fold(*path, |path, it| values.graph().and_not(path, it.path));
                 let facts = [context.facts, more].concat();
-                (!values.solver.prove_equal(Context { path, facts: &facts }, broken, Term::FALSE, Effort::Full)).then(|| otherwise.to_owned())
+                (!values.solver.prove_equal(
+                    Context { path, facts: &facts },
+                    broken,
+                    Term::FALSE,
+                    Effort::Full,
+                ))
+                .then(|| otherwise.to_owned())
             }
-            Claim::Reliance(term, flaw) => (!reliances.cover(values, context, term, flaw, &[])).then(|| "this may depend on a value that is poison or undefined in AFTER alone".to_owned()),
+            Claim::Reliance(term, flaw) => (!reliances.cover(values, context, term, flaw, &[]))
+                .then(|| {
+                    "this may depend on a value that is poison or undefined in AFTER alone"
+                        .to_owned()
+                }),
         }
     }
 
     pub(super) fn discharge(&mut self) -> Walked {
         let mut all = std::mem::take(&mut self.obligations);
         all.extend(self.reference.events.pending().map(|(index, path)| {
-            let (event, claim) = (&self.reference.events[index], Claim::Never(path, "AFTER is not proved to do this whenever BEFORE does", Vec::new()));
+            let (event, claim) = (
+                &self.reference.events[index],
+                Claim::Never(
+                    path,
+                    "AFTER is not proved to do this whenever BEFORE does",
+                    Vec::new(),
+                ),
+            );
             Obligation { path: Term::TRUE, facts: event.facts, insts: [event.inst, None], claim }
         }));
         for obligation in &all {
             if let Some(reason) = self.failure(obligation) {
-                let sites = Side::BOTH.into_iter().filter_map(|side| Some(Site { side, inst: obligation.insts[side]? }));
+                let sites = Side::BOTH
+                    .into_iter()
+                    .filter_map(|side| Some(Site { side, inst: obligation.insts[side]? }));
                 return Err(Doubt::new(reason).at(sites));
             }
         }

@@ -22,7 +22,8 @@ pub(super) struct Reliances {
 
 impl Reliances {
     pub(super) fn note(&mut self, path: Term, term: Term, flaw: Flaw) {
-        let (index, own) = (self.all.insert_full([path, flaw.when]).0, self.by_term.entry(term).or_default());
+        let (index, own) =
+            (self.all.insert_full([path, flaw.when]).0, self.by_term.entry(term).or_default());
         own.extend((own.last() != Some(&index)).then_some(index));
     }
 
@@ -33,10 +34,23 @@ impl Reliances {
 
     /// Whether `flaw`, of the value `term`, is one of these or of `allowed` wherever it occurs on the path of
     /// `context`.
-    pub(super) fn cover(&self, values: &mut Values, context: Context, term: Term, flaw: Flaw, allowed: &[Term]) -> bool {
+    pub(super) fn cover(
+        &self,
+        values: &mut Values,
+        context: Context,
+        term: Term,
+        flaw: Flaw,
+        allowed: &[Term],
+    ) -> bool {
         let graph = values.graph();
         let own = self.by_term.get(&term).into_iter().flatten().map(|&it| self.all[it]);
-        let mut near = Vec::from_iter(allowed.iter().map(|&it| [Term::TRUE, it]).chain(own).filter(|it| graph.meets(it[0], context.path)));
+        let mut near = Vec::from_iter(
+            allowed
+                .iter()
+                .map(|&it| [Term::TRUE, it])
+                .chain(own)
+                .filter(|it| graph.meets(it[0], context.path)),
+        );
         let mut path = context.path;
         for nth in 0..2 {
             for &[on, when] in &near {
@@ -46,9 +60,12 @@ impl Reliances {
                 return true;
             } else if nth == 0 {
                 // The nearest are those whose conditions were made at about the same time.
-                let mut others = Vec::from_iter(self.all.iter().copied().filter(|it| graph.meets(it[0], path)));
+                let mut others =
+                    Vec::from_iter(self.all.iter().copied().filter(|it| graph.meets(it[0], path)));
                 graph.spend(self.all.len() / 8);
-                others.sort_by_key(|it| (it[1] != flaw.when, it[0] != context.path, std::cmp::Reverse(it[1])));
+                others.sort_by_key(|it| {
+                    (it[1] != flaw.when, it[0] != context.path, std::cmp::Reverse(it[1]))
+                });
                 near.extend(others.into_iter().take(MOST_CANDIDATES));
             }
         }
@@ -71,7 +88,13 @@ fn stretches(bits: u32, flaws: &[Flaw]) -> impl Iterator<Item = (u32, u32)> + us
 
 impl Values {
     /// Whether `after` is `before` wherever that has a value.
-    pub(super) fn agrees(&mut self, context: Context, before: Value, after: Value, effort: Effort) -> bool {
+    pub(super) fn agrees(
+        &mut self,
+        context: Context,
+        before: Value,
+        after: Value,
+        effort: Effort,
+    ) -> bool {
         let mut excuses = self.flaws(before);
         excuses.retain(|it| it.kind != FlawKind::Tainted);
         before.term == after.term
@@ -85,7 +108,13 @@ impl Values {
     }
 
     /// Whether `after` has only flaws that `before` has too, or that the first side relies on not to have.
-    pub(super) fn is_as_sound(&mut self, context: Context, reliances: &Reliances, before: Value, after: Value) -> bool {
+    pub(super) fn is_as_sound(
+        &mut self,
+        context: Context,
+        reliances: &Reliances,
+        before: Value,
+        after: Value,
+    ) -> bool {
         if before.flaws == after.flaws || after.is_flawless() {
             return true;
         }
@@ -94,10 +123,15 @@ impl Values {
             let is_alike = |it: &Flaw| it.when == flaw.when && flaw.mask & !it.mask == 0;
             let (all, mut last) = ([&allowed[..], &[flaw]].concat(), None);
             allowed.iter().any(is_alike)
-                || stretches(self.bits(after), &all).filter(|it| flaw.mask >> it.0 & 1 != 0).all(|(low, _)| {
-                    let own = Vec::from_iter(allowed.iter().filter(|it| it.mask >> low & 1 != 0).map(|it| it.when));
-                    last.replace(own.clone()).is_some_and(|it| it == own) || reliances.cover(self, context, after.term, flaw, &own)
-                })
+                || stretches(self.bits(after), &all).filter(|it| flaw.mask >> it.0 & 1 != 0).all(
+                    |(low, _)| {
+                        let own = Vec::from_iter(
+                            allowed.iter().filter(|it| it.mask >> low & 1 != 0).map(|it| it.when),
+                        );
+                        last.replace(own.clone()).is_some_and(|it| it == own)
+                            || reliances.cover(self, context, after.term, flaw, &own)
+                    },
+                )
         })
     }
 }

@@ -35,7 +35,8 @@ pub(super) struct State {
 }
 
 fn cells(span: Span) -> impl Iterator<Item = (Location, Span, Span)> {
-    let indices = span.offset.div_euclid(CELL_BYTES)..=(span.range().end - 1).div_euclid(CELL_BYTES);
+    let indices =
+        span.offset.div_euclid(CELL_BYTES)..=(span.range().end - 1).div_euclid(CELL_BYTES);
     indices.filter_map(move |index| {
         let cell = Span { offset: index * CELL_BYTES, bytes: CELL_BYTES, ..span };
         Some((Location::Cell(span.base, index), cell, cell.common(span)?))
@@ -85,14 +86,17 @@ impl State {
     pub(super) fn set_cells(&mut self, values: &mut Values, span: Span, value: Value) {
         for (location, cell, part) in cells(span) {
             let (old, new) = (self.get(values, location, 64), span.cut(values, value, part));
-            self.locations.insert(location, values.insert(old, 8 * (part.offset - cell.offset) as u32, new));
+            self.locations
+                .insert(location, values.insert(old, 8 * (part.offset - cell.offset) as u32, new));
         }
     }
 
     /// Makes the bytes of the frame at `base` undefined that lie below `end`.
     pub(super) fn forget_cells_below(&mut self, values: &mut Values, base: Term, end: i32) {
         let last = end.div_euclid(CELL_BYTES);
-        self.locations.retain(|it, _| !matches!(*it, Location::Cell(own, index) if own == base && index < last));
+        self.locations.retain(
+            |it, _| !matches!(*it, Location::Cell(own, index) if own == base && index < last),
+        );
         let rest = Span { base, offset: last * CELL_BYTES, bytes: end.rem_euclid(CELL_BYTES) };
         if rest.bytes > 0 && self.locations.contains_key(&Location::Cell(base, last)) {
             let nothing = values.undefined(8 * rest.bytes as u32);
@@ -102,7 +106,11 @@ impl State {
 
     /// The state of whichever path is taken, with the locations in which they differ. `None` if they do
     /// not agree on the call frame.
-    pub(super) fn merge(values: &mut Values, memories: &mut Memories, mut all: Vec<State>) -> Option<(State, Vec<Location>)> {
+    pub(super) fn merge(
+        values: &mut Values,
+        memories: &mut Memories,
+        mut all: Vec<State>,
+    ) -> Option<(State, Vec<Location>)> {
         let mut merged = all.pop()?;
         if all.is_empty() {
             return Some((merged, Vec::new()));
@@ -110,20 +118,29 @@ impl State {
         let mut differing = Vec::new();
         for other in &all {
             let own = merged.locations.iter().filter(|it| !other.locations.contains_key(it.0));
-            let theirs = other.locations.iter().filter(|it| merged.locations.get(it.0) != Some(it.1));
-            differing.extend(own.chain(theirs).map(|(&location, &value)| (location, values.bits(value))));
+            let theirs =
+                other.locations.iter().filter(|it| merged.locations.get(it.0) != Some(it.1));
+            differing.extend(
+                own.chain(theirs).map(|(&location, &value)| (location, values.bits(value))),
+            );
             values.graph().spend(other.locations.len() / 8);
             merged.is_in_use |= other.is_in_use;
             (other.call_frame == merged.call_frame).then_some(())?;
-            (merged.epoch, merged.is_torn_down) = (merged.epoch.max(other.epoch), merged.is_torn_down | other.is_torn_down);
+            (merged.epoch, merged.is_torn_down) =
+                (merged.epoch.max(other.epoch), merged.is_torn_down | other.is_torn_down);
         }
         differing.sort_unstable();
         differing.dedup();
         for &(location, bits) in &differing {
-            let each = all.iter().chain([&merged]).map(|it| (it.path, it.get(values, location, bits))).collect();
+            let each = all
+                .iter()
+                .chain([&merged])
+                .map(|it| (it.path, it.get(values, location, bits)))
+                .collect();
             merged.locations.insert(location, values.merge(each)?);
         }
-        merged.memory = memories.merge(values, all.iter().chain([&merged]).map(|it| (it.path, it.memory)).collect())?;
+        merged.memory = memories
+            .merge(values, all.iter().chain([&merged]).map(|it| (it.path, it.memory)).collect())?;
         merged.path = all.iter().fold(merged.path, |path, it| values.graph().or(path, it.path));
         Some((merged, differing.into_iter().map(|it| it.0).collect()))
     }

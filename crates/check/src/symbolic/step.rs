@@ -29,7 +29,9 @@ fn is_relocated(transfer: &Transfer, term: values::Term, depth: u32) -> bool {
     match node.op {
         Op::Address(label) => !matches!(label, Label::Stack(_)),
         Op::Add | Op::Sub | Op::Extract(0) | Op::SExt if depth > 0 => {
-            node.args().iter().all(|&it| transfer.terms.as_constant(it).is_some() || is_relocated(transfer, it, depth - 1))
+            node.args().iter().all(|&it| {
+                transfer.terms.as_constant(it).is_some() || is_relocated(transfer, it, depth - 1)
+            })
         }
         _ => false,
     }
@@ -37,29 +39,49 @@ fn is_relocated(transfer: &Transfer, term: values::Term, depth: u32) -> bool {
 
 impl Walk<'_> {
     /// Does all of `transfer` but for its exits. `statement` is `None` for the PHIs of an edge.
-    pub(super) fn transfer(&mut self, state: &mut State, transfer: &Transfer, needs: &Needs, statement: Option<&Statement>) -> Walked<Computed> {
+    pub(super) fn transfer(
+        &mut self,
+        state: &mut State,
+        transfer: &Transfer,
+        needs: &Needs,
+        statement: Option<&Statement>,
+    ) -> Walked<Computed> {
         let mut computed = Computed(vec![Term::FALSE.into(); needs.terms.len()]);
         let stack_pointer = self.stack_pointer(state);
         let access = |action: usize| {
             let inst = transfer.actors[action];
-            let order = statement.and_then(|it| it.ordered.iter().find(|it| it.0 == inst)).map(|it| it.1);
+            let order =
+                statement.and_then(|it| it.ordered.iter().find(|it| it.0 == inst)).map(|it| it.1);
             Access { inst, order, stack_pointer }
         };
         let (mut accessed, mut done) = (Accessed::new(), 0);
         for term in transfer.terms.all().filter(|it| needs.terms[it.index()]) {
             let node = transfer.terms.node(term);
-            let mut args = SmallVec::<[Value; 3]>::from_iter(node.args().iter().map(|&it| computed[it]));
+            let mut args =
+                SmallVec::<[Value; 3]>::from_iter(node.args().iter().map(|&it| computed[it]));
             computed.0[term.index()] = match node.op {
                 Op::Const(number) => self.values.graph().constant(node.bits, number).into(),
                 Op::Word(word) => state.get(&mut self.values, Location::Word(word), node.bits),
                 Op::Address(label) => self.label(label)?,
                 Op::Undefined(_) => self.values.undefined(node.bits),
                 Op::Poison => self.values.lacking(FlawKind::Poison, node.bits),
-                Op::Input(_) | Op::Ballot | Op::InLane => return self.doubt("this looks across the lanes of a wave"),
+                Op::Input(_) | Op::Ballot | Op::InLane => {
+                    return self.doubt("this looks across the lanes of a wave");
+                }
                 Op::Load => {
-                    let Some(action) = transfer.actions.iter().position(|it| it.1 == Action::Load(term)) else { return self.doubt("this load is not listed") };
+                    let Some(action) =
+                        transfer.actions.iter().position(|it| it.1 == Action::Load(term))
+                    else {
+                        return self.doubt("this load is not listed");
+                    };
                     while done < action && transfer.late_loads.contains(&term) {
-                        self.act(state, access(done), transfer.actions[done], &computed, &mut accessed)?;
+                        self.act(
+                            state,
+                            access(done),
+                            transfer.actions[done],
+                            &computed,
+                            &mut accessed,
+                        )?;
                         done += 1;
                     }
                     let guard = self.test(state.path, args[1], true);
@@ -83,9 +105,13 @@ impl Walk<'_> {
                 op => self.values.make(op, node.bits, &args),
             };
         }
-        let moved = transfer.writes.iter().find(|it| it.0 == self.stack_word).map(|it| computed[it.1].term);
+        let moved =
+            transfer.writes.iter().find(|it| it.0 == self.stack_word).map(|it| computed[it.1].term);
         for nth in done..transfer.actions.len() {
-            let access = Access { stack_pointer: moved.map_or(stack_pointer, |it| self.lower(stack_pointer, it)), ..access(nth) };
+            let access = Access {
+                stack_pointer: moved.map_or(stack_pointer, |it| self.lower(stack_pointer, it)),
+                ..access(nth)
+            };
             self.act(state, access, transfer.actions[nth], &computed, &mut accessed)?;
         }
         self.check_claims(&accessed)?;
@@ -93,7 +119,10 @@ impl Walk<'_> {
         for (&(word, term), _) in transfer.writes.iter().zip(&needs.writes).filter(|it| *it.1) {
             let mut value = self.share(computed[term]);
             if !promises.is_empty() && self.values.bits(value) > 1 && !self.is_in_frame(value) {
-                value = self.values.with_flaws(value.term, [&self.values.flaws(value)[..], &promises].concat().into());
+                value = self.values.with_flaws(
+                    value.term,
+                    [&self.values.flaws(value)[..], &promises].concat().into(),
+                );
             }
             state.locations.insert(Location::Word(word), value);
         }
@@ -103,36 +132,58 @@ impl Walk<'_> {
         Ok(computed)
     }
 
-    fn act(&mut self, state: &mut State, access: Access, (when, action): (values::Term, Action), computed: &Computed, accessed: &mut Accessed) -> Walked {
+    fn act(
+        &mut self,
+        state: &mut State,
+        access: Access,
+        (when, action): (values::Term, Action),
+        computed: &Computed,
+        accessed: &mut Accessed,
+    ) -> Walked {
         let when = computed[when];
-            match action {
-                Action::Load(_) => {}
-                Action::Store { address, value } => {
-                    let (guard, value) = (self.test(state.path, when, true), self.share(computed[value]));
-                    self.store(state, access, guard, computed[address], value, accessed)?
-                }
-                Action::Move { to, from, bytes, step } => self.copy(state, access, [to, from, bytes].map(|it| computed[it]), step)?,
-                Action::Fill { to, value, count } => self.fill(state, access, [to, value, count].map(|it| computed[it]))?,
-                Action::Trap(Trap::Misaligned) => self.require_aligned(state.path, when.term, accessed),
-                Action::Trap(Trap::Division | Trap::JumpTableIndex | Trap::Assertion) => {
-                    self.rely_on(state.path, when, true);
-                    self.exclude(state.path, when.term, "this may trap where BEFORE does not");
-                }
-                Action::Trap(Trap::Uncovered) => self.require(state.path, when.term, "this has no semantics for some of its inputs"),
-                Action::Trap(Trap::Deliberate) | Action::Barrier => return self.doubt("this traps"),
+        match action {
+            Action::Load(_) => {}
+            Action::Store { address, value } => {
+                let (guard, value) =
+                    (self.test(state.path, when, true), self.share(computed[value]));
+                self.store(state, access, guard, computed[address], value, accessed)?
             }
+            Action::Move { to, from, bytes, step } => {
+                self.copy(state, access, [to, from, bytes].map(|it| computed[it]), step)?
+            }
+            Action::Fill { to, value, count } => {
+                self.fill(state, access, [to, value, count].map(|it| computed[it]))?
+            }
+            Action::Trap(Trap::Misaligned) => self.require_aligned(state.path, when.term, accessed),
+            Action::Trap(Trap::Division | Trap::JumpTableIndex | Trap::Assertion) => {
+                self.rely_on(state.path, when, true);
+                self.exclude(state.path, when.term, "this may trap where BEFORE does not");
+            }
+            Action::Trap(Trap::Uncovered) => {
+                self.require(state.path, when.term, "this has no semantics for some of its inputs")
+            }
+            Action::Trap(Trap::Deliberate) | Action::Barrier => return self.doubt("this traps"),
+        }
         Ok(())
     }
 
     /// A flag that no term describes is broken when some unknown function of its operation says so. Those
     /// of freshly selected code have nothing to be held against.
     fn promises(&mut self, transfer: &Transfer, computed: &Computed) -> Vec<Flaw> {
-        let Some((flags, result)) = transfer.promise.filter(|_| !self.pair.selects()) else { return Vec::new() };
+        let Some((flags, result)) = transfer.promise.filter(|_| !self.pair.selects()) else {
+            return Vec::new();
+        };
         let node = transfer.terms.node(result);
-        let mut inputs = Vec::from_iter(node.args().iter().map(|&it| computed[it].term).chain([computed[result].term]));
+        let mut inputs = Vec::from_iter(
+            node.args().iter().map(|&it| computed[it].term).chain([computed[result].term]),
+        );
         inputs.retain(|&it| self.values.graph().number(it).is_none());
         inputs.sort_unstable();
-        let flaw = |flag: InstFlags| Flaw { when: self.values.graph().apply(flag.bits(), 1, &inputs), kind: FlawKind::Poison, mask: mask(128) };
+        let flaw = |flag: InstFlags| Flaw {
+            when: self.values.graph().apply(flag.bits(), 1, &inputs),
+            kind: FlawKind::Poison,
+            mask: mask(128),
+        };
         flags.iter().map(flaw).collect()
     }
 

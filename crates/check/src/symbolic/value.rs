@@ -104,9 +104,14 @@ impl Values {
         }
         list.sort_unstable_by_key(|it| (it.kind, it.mask, it.when));
         list.dedup_by(|next, kept| {
-            let (is_alike, graph) = ((next.kind, next.mask) == (kept.kind, kept.mask), &mut self.solver.graph);
+            let (is_alike, graph) =
+                ((next.kind, next.mask) == (kept.kind, kept.mask), &mut self.solver.graph);
             if is_alike {
-                kept.when = if kept.kind == FlawKind::Poison { graph.or_formula(kept.when, next.when) } else { graph.or(kept.when, next.when) };
+                kept.when = if kept.kind == FlawKind::Poison {
+                    graph.or_formula(kept.when, next.when)
+                } else {
+                    graph.or(kept.when, next.when)
+                };
             }
             is_alike
         });
@@ -126,7 +131,9 @@ impl Values {
     /// The bits that are never anything in particular.
     pub(super) fn free_bits(&self, value: Value) -> u128 {
         let flaws = self.lists[value.flaws.0 as usize].iter();
-        flaws.filter(|it| it.when == Term::TRUE && it.kind != FlawKind::Tainted).fold(0, |all, it| all | it.mask)
+        flaws
+            .filter(|it| it.when == Term::TRUE && it.kind != FlawKind::Tainted)
+            .fold(0, |all, it| all | it.mask)
     }
 
     pub(super) fn extract(&mut self, value: Value, low: u32, bits: u32) -> Value {
@@ -150,7 +157,9 @@ impl Values {
         let (end, bits) = (low + self.bits(part), self.bits(whole));
         let below = (low > 0).then(|| self.extract(whole, 0, low));
         let above = (end < bits).then(|| self.extract(whole, end, bits - end));
-        self.row(&SmallVec::<[Value; 3]>::from_iter([below, Some(part), above].into_iter().flatten()))
+        self.row(&SmallVec::<[Value; 3]>::from_iter(
+            [below, Some(part), above].into_iter().flatten(),
+        ))
     }
 
     pub(super) fn make(&mut self, op: Op, bits: u32, args: &[Value]) -> Value {
@@ -159,7 +168,9 @@ impl Values {
             return self.graph().make(op, bits, &terms).into();
         }
         // An arm that has no value may as well have that of the other.
-        if let Some(nth) = (1..3).find(|&nth| op == Op::Select && self.free_bits(args[nth]) == mask(bits)) {
+        if let Some(nth) =
+            (1..3).find(|&nth| op == Op::Select && self.free_bits(args[nth]) == mask(bits))
+        {
             terms[nth] = terms[3 - nth];
         }
         let (term, mut list) = (self.graph().make(op, bits, &terms), FlawList::new());
@@ -174,7 +185,10 @@ impl Values {
     /// What `flaw` of argument `nth` makes of the result.
     fn passed_on(&mut self, op: Op, args: &[Value], nth: usize, flaw: Flaw) -> [Flaw; 2] {
         let (bits, own) = (self.bits(args[nth]), flaw.mask);
-        let amount = args.get(1).filter(|it| nth == 0 && it.is_flawless()).and_then(|it| self.solver.graph.number(it.term));
+        let amount = args
+            .get(1)
+            .filter(|it| nth == 0 && it.is_flawless())
+            .and_then(|it| self.solver.graph.number(it.term));
         let amount = amount.map(|it| it.min(bits.into()) as u32);
         let signs = |from: u32| if own >> (bits - 1) != 0 { !mask(from) } else { 0 };
         let upwards = own | own.wrapping_neg();
@@ -193,14 +207,20 @@ impl Values {
                 let other = args[1 - nth];
                 let flawed = self.flaws(other).iter().fold(0, |all, it| all | it.mask);
                 let [zeros, ones] = self.graph().known_bits(other.term).map(|it| it & !flawed);
-                let (absorbing, neutral) = if op == Op::And { (zeros, ones) } else { (ones, zeros) };
+                let (absorbing, neutral) =
+                    if op == Op::And { (zeros, ones) } else { (ones, zeros) };
                 let kept = own & (neutral | self.free_bits(other));
                 (kept, own & !kept & !absorbing)
             }
             (Op::Select, _) if nth > 0 && !self.flaws(args[3 - nth]).contains(&flaw) => {
                 let (graph, test) = (self.graph(), args[0].term);
-                let arms = if nth == 1 { [flaw.when, Term::FALSE] } else { [Term::FALSE, flaw.when] };
-                let when = if flaw.kind == FlawKind::Poison { graph.select_formula(test, arms[0], arms[1]) } else { graph.select(test, arms[0], arms[1]) };
+                let arms =
+                    if nth == 1 { [flaw.when, Term::FALSE] } else { [Term::FALSE, flaw.when] };
+                let when = if flaw.kind == FlawKind::Poison {
+                    graph.select_formula(test, arms[0], arms[1])
+                } else {
+                    graph.select(test, arms[0], arms[1])
+                };
                 return [Flaw { when, ..flaw }; 2];
             }
             (Op::Select, _) if nth > 0 => (own, 0),
@@ -231,6 +251,8 @@ impl Values {
     pub(super) fn merge(&mut self, all: Vec<(Term, Value)>) -> Option<Value> {
         let mut all = self.tests(all).into_iter().rev();
         let last = all.next()?.1;
-        Some(all.fold(last, |rest, (test, value)| self.make(Op::Select, self.bits(value), &[test.into(), value, rest])))
+        Some(all.fold(last, |rest, (test, value)| {
+            self.make(Op::Select, self.bits(value), &[test.into(), value, rest])
+        }))
     }
 }

@@ -69,7 +69,13 @@ pub(super) struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn new(pair: Pair<'a>, plans: &'a [Plan; 2], watched: Vec<Field>, budget: usize, log: Option<String>) -> Walked<Walk<'a>> {
+    pub(super) fn new(
+        pair: Pair<'a>,
+        plans: &'a [Plan; 2],
+        watched: Vec<Field>,
+        budget: usize,
+        log: Option<String>,
+    ) -> Walked<Walk<'a>> {
         let mut solver = Solver::new(budget);
         solver.log = log;
         let pointer = pair.listings[0].named(pair.listings[0].convention().stack_pointer);
@@ -118,12 +124,20 @@ impl<'a> Walk<'a> {
 
     /// The first side's facts that are known on `path`, where the walk now is.
     pub(super) fn facts_known(&mut self, path: Term) -> usize {
-        let next = self.reference.events.next_barrier(self.values.graph(), path).filter(|_| self.side == Side::After);
+        let next = self
+            .reference
+            .events
+            .next_barrier(self.values.graph(), path)
+            .filter(|_| self.side == Side::After);
         next.map_or(self.reference.facts.len(), |it| self.reference.events[it].facts)
     }
 
     /// Runs `prove` with all that is known on `path`.
-    pub(super) fn in_context<T>(&mut self, path: Term, prove: impl FnOnce(&mut Values, Context) -> T) -> T {
+    pub(super) fn in_context<T>(
+        &mut self,
+        path: Term,
+        prove: impl FnOnce(&mut Values, Context) -> T,
+    ) -> T {
         let facts = self.facts_known(path);
         prove(&mut self.values, Context { path, facts: &self.reference.facts[..facts] })
     }
@@ -149,9 +163,19 @@ impl<'a> Walk<'a> {
             Side::Before => (self.reference, self.memories.sources) = Default::default(),
             Side::After => self.reference.events.restart(),
         }
-        let Some(entry) = self.listing().function().layout().entry() else { return self.doubt("the function has no blocks") };
+        let Some(entry) = self.listing().function().layout().entry() else {
+            return self.doubt("the function has no blocks");
+        };
         let memory = self.entry_memory();
-        let mut state = State { path: Term::TRUE, locations: FxHashMap::default(), memory, epoch: 0, call_frame: None, is_in_use: false, is_torn_down: false };
+        let mut state = State {
+            path: Term::TRUE,
+            locations: FxHashMap::default(),
+            memory,
+            epoch: 0,
+            call_frame: None,
+            is_in_use: false,
+            is_torn_down: false,
+        };
         self.enter(&mut state, entry);
         self.incoming[entry].push(state);
         self.items(&self.plan().items)?;
@@ -176,8 +200,14 @@ impl<'a> Walk<'a> {
     /// `None` if no path leads here.
     pub(super) fn join(&mut self, incoming: Vec<State>) -> Walked<Option<State>> {
         let count = incoming.len();
-        let Some((mut state, merged)) = State::merge(&mut self.values, &mut self.memories, incoming) else {
-            return if count == 0 { Ok(None) } else { self.doubt("paths meet here with different call frames open") };
+        let Some((mut state, merged)) =
+            State::merge(&mut self.values, &mut self.memories, incoming)
+        else {
+            return if count == 0 {
+                Ok(None)
+            } else {
+                self.doubt("paths meet here with different call frames open")
+            };
         };
         for location in merged {
             let shared = self.share(state.locations[&location]);
@@ -192,7 +222,9 @@ impl<'a> Walk<'a> {
     /// Values at the entry under which the solver last saw two terms differ.
     pub(super) fn hints(&self) -> Vec<(Word, u64)> {
         let model = self.values.solver.model.iter();
-        model.filter_map(|&(term, value)| Some((self.addresses.entry_word(term)?, value as u64))).collect()
+        model
+            .filter_map(|&(term, value)| Some((self.addresses.entry_word(term)?, value as u64)))
+            .collect()
     }
 
     /// Drops the words that `block` does not need.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use mirlathe_ir::Module;
 use mirlathe_targets::restart;
@@ -148,7 +148,11 @@ impl Saver<'_> {
             pass: pass.name.clone(),
             function: fault.function.clone(),
             summary: fault.summary.clone(),
-            runs: fault.counterexample.as_ref().map(|it| [0, 1].map(|side| rerun::command(files[side].as_ref(), &fault.function, &[], &it.given[side]))),
+            runs: fault.counterexample.as_ref().map(|it| {
+                [0, 1].map(|side| {
+                    rerun::command(files[side].as_ref(), &fault.function, &[], &it.given[side])
+                })
+            }),
             files,
             reduce: tried[working.unwrap_or(0)].command(),
             is_reproduced: working.is_some(),
@@ -208,7 +212,8 @@ impl<'a> Reduction<'a> {
     fn command(&self) -> String {
         let table = self.table.map(|file| format!(" --table {}", shell_quote(&file.path)));
         let llc: Vec<String> = self.words().map(shell_quote).collect();
-        let (own, input, table) = (rerun::own_name(), rerun::file_word(&self.llc.input), table.unwrap_or_default());
+        let (own, input, table) =
+            (rerun::own_name(), rerun::file_word(&self.llc.input), table.unwrap_or_default());
         format!("{own} reduce {input}{table} --miscompiles -- {} {{}} -o -", llc.join(" "))
     }
 }

@@ -44,7 +44,12 @@ pub(super) fn run(compile: &Compile, tally: &mut Tally) -> Result<Vec<usize>, Er
             match previous.replace((last, module.clone())) {
                 Some((done, before)) => {
                     let places = (done + 1..=last).filter(|&place| runs[place].changes).collect();
-                    steps.push(Transition { places, number: 0, selects: false, modules: [before, module] });
+                    steps.push(Transition {
+                        places,
+                        number: 0,
+                        selects: false,
+                        modules: [before, module],
+                    });
                 }
                 None => {
                     let earlier = (0..=last).filter(|&place| runs[place].changes);

@@ -118,9 +118,24 @@ pub(super) struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
-    pub(super) fn new(generator: &'a Generator, tables: Tables, checker: Checker, observer: &'a mut dyn Observer) -> Tally<'a> {
+    pub(super) fn new(
+        generator: &'a Generator,
+        tables: Tables,
+        checker: Checker,
+        observer: &'a mut dyn Observer,
+    ) -> Tally<'a> {
         let (runs, faults, findings, functions) = Default::default();
-        Tally { runs, tables, observer, faults, findings, functions, checker, generator, translation: None }
+        Tally {
+            runs,
+            tables,
+            observer,
+            faults,
+            findings,
+            functions,
+            checker,
+            generator,
+            translation: None,
+        }
     }
 
     pub(super) fn set_pipeline(&mut self, runs: Vec<PassRun>) {
@@ -137,17 +152,33 @@ impl<'a> Tally<'a> {
 
     /// Takes in the first code of some functions, which the passes at `places` have made. Gives the step to
     /// check, if there is anything to check it against.
-    pub(super) fn begin(&mut self, places: Vec<usize>, number: usize, module: &Arc<Module>) -> Option<Transition> {
+    pub(super) fn begin(
+        &mut self,
+        places: Vec<usize>,
+        number: usize,
+        module: &Arc<Module>,
+    ) -> Option<Transition> {
         let is_translated = places.iter().any(|&it| self.runs[it].name == "irtranslator");
         for function in &module.functions {
             self.functions.insert((number, function.name().to_owned()), [is_translated, true]);
         }
         let observer = &mut *self.observer;
-        let is_known = !is_translated && Translation::is_for(self.tables.target(module, &mut |text| observer.note(text)).arch());
-        let note = |error: &_| observer.note(&format!("instruction selection is not checked: {error}"));
-        let translation = is_known.then(|| self.translation.get_or_insert_with(|| Translation::new(self.generator).inspect_err(note).ok()));
+        let is_known = !is_translated
+            && Translation::is_for(
+                self.tables.target(module, &mut |text| observer.note(text)).arch(),
+            );
+        let note =
+            |error: &_| observer.note(&format!("instruction selection is not checked: {error}"));
+        let translation = is_known.then(|| {
+            self.translation
+                .get_or_insert_with(|| Translation::new(self.generator).inspect_err(note).ok())
+        });
         let Some(generic) = translation.and_then(Option::as_mut).map(|it| it.take(module)) else {
-            let reason = if is_translated { "it is trusted to give the meaning of the IR" } else { "there is no MIR before it" };
+            let reason = if is_translated {
+                "it is trusted to give the meaning of the IR"
+            } else {
+                "there is no MIR before it"
+            };
             places.into_iter().for_each(|place| self.pass_over(place, reason));
             return None;
         };
@@ -193,21 +224,35 @@ impl<'a> Tally<'a> {
         let passes: Vec<PassRun> = places.iter().map(|&place| self.runs[place].clone()).collect();
         let is_within_reach =
             passes.iter().all(|pass| WITHIN_REACH.contains(&&*pass.name) || pass.is_analysis());
-        let step = Step { passes: &passes, modules: modules.each_ref().map(|it| &**it), verdicts, selects: *selects, is_within_reach };
+        let step = Step {
+            passes: &passes,
+            modules: modules.each_ref().map(|it| &**it),
+            verdicts,
+            selects: *selects,
+            is_within_reach,
+        };
         for outcome in &step.verdicts {
             let column = match &outcome.verdict {
                 Verdict::Equivalent => EQUIVALENT,
                 Verdict::Differs(difference) if step.blames(difference) => {
                     let (function, summary) =
                         (outcome.name().to_owned(), difference.summary.clone());
-                    let fault = Fault { first, selects: *selects, function, summary, counterexample: difference.counterexample.clone(), modules: modules.clone() };
+                    let fault = Fault {
+                        first,
+                        selects: *selects,
+                        function,
+                        summary,
+                        counterexample: difference.counterexample.clone(),
+                        modules: modules.clone(),
+                    };
                     self.faults.entry(last).or_insert(fault);
                     DIFFERENT
                 }
                 Verdict::Differs(_) | Verdict::Undecided(_) => UNDECIDED,
             };
             self.count(places, column);
-            let is_proved = self.functions.entry((*number, outcome.name().to_owned())).or_insert([false, true]);
+            let is_proved =
+                self.functions.entry((*number, outcome.name().to_owned())).or_insert([false, true]);
             is_proved[usize::from(!selects)] = column == EQUIVALENT && (*selects || is_proved[1]);
         }
         self.observer.step(&step);

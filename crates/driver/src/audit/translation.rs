@@ -29,13 +29,19 @@ impl Translation {
             return Err(Error::Unfit("the source can be read only once".to_owned()));
         }
         let scratch = tempfile::Builder::new().prefix("mirlathe-audit-").tempdir()?;
-        let (mut llc, path) = (generator.as_llc(scratch.path())?, scratch.path().join("generic.mir"));
+        let (mut llc, path) =
+            (generator.as_llc(scratch.path())?, scratch.path().join("generic.mir"));
         let clashes = ["global-isel", "fast-isel", "stop-", "filetype"];
-        llc.flags.retain(|flag| !clashes.iter().any(|it| flag.to_string_lossy().trim_start_matches('-').starts_with(it)));
+        llc.flags.retain(|flag| {
+            !clashes.iter().any(|it| flag.to_string_lossy().trim_start_matches('-').starts_with(it))
+        });
         llc.job().args(FLAGS).arg("-o").arg(&path).check()?;
         let read = Module::from_bytes("after irtranslator", std::fs::read(path)?);
         let mut rest = read.map_err(|error| Error::Unfit(error.to_string()))?;
-        let functions = std::mem::take(&mut rest.functions).into_iter().map(|it| (it.name().to_owned(), it)).collect();
+        let functions = std::mem::take(&mut rest.functions)
+            .into_iter()
+            .map(|it| (it.name().to_owned(), it))
+            .collect();
         rest.ir.iter().for_each(|ir| _ = ir.items());
         Ok(Translation { rest, functions })
     }
@@ -43,7 +49,9 @@ impl Translation {
     /// The file with the functions that `selected` has.
     pub(super) fn take(&mut self, selected: &Module) -> Arc<Module> {
         let mut module = self.rest.clone();
-        module.functions.extend(selected.functions.iter().filter_map(|it| self.functions.remove(it.name())));
+        module
+            .functions
+            .extend(selected.functions.iter().filter_map(|it| self.functions.remove(it.name())));
         Arc::new(module)
     }
 }

@@ -123,7 +123,12 @@ impl Watcher<'_, '_> {
         module.ir = state.ir.clone();
         let after = state.module.insert(Arc::new(module)).clone();
         if let Some(before) = before {
-            return Some(Transition { places: vec![place], number, selects: false, modules: [before, after] });
+            return Some(Transition {
+                places: vec![place],
+                number,
+                selects: false,
+                modules: [before, after],
+            });
         }
         if place <= *self.selector.get_or_insert(place) {
             return self.tally.begin(vec![place], number, &after);

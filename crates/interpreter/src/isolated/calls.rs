@@ -1,7 +1,9 @@
 //! The entry, the calls and the exits of an isolated run.
 
 use mirlathe_ir::{Block, FrameState, Inst};
-use mirlathe_semantics::values::{Boundary, Extension, Field, Label, Role, Statement, mask, signed};
+use mirlathe_semantics::values::{
+    Boundary, Extension, Field, Label, Role, Statement, mask, signed,
+};
 
 use super::machine::{Halt, Machine, Ran};
 use super::memory::Byte;
@@ -16,7 +18,10 @@ const MOST_COPIED: u128 = 1 << 12;
 
 fn extended(datum: Datum, Extension { from, to, is_signed }: Extension) -> Datum {
     let low = datum.bits.value & mask(from);
-    Datum { origin: datum.origin, ..datum.with(0, to, Datum::number(if is_signed { signed(low, from) as u128 } else { low })) }
+    Datum {
+        origin: datum.origin,
+        ..datum.with(0, to, Datum::number(if is_signed { signed(low, from) as u128 } else { low }))
+    }
 }
 
 impl Machine<'_> {
@@ -28,23 +33,47 @@ impl Machine<'_> {
         let (listing, convention) = (self.listing, self.listing.convention());
         let pointer = self.place_objects();
         self.take_given(0);
-        self.stack_pointer.into_iter().for_each(|it| self.set_field(it, Datum::number(pointer.into())));
-        if let Some(field) = convention.thread_pointer.and_then(|it| listing.named(it)).filter(|it| listing.statements().any(|own| own.transfer.terms.all().any(|term| own.transfer.terms.node(term).op == mirlathe_semantics::values::Op::Word(it.word)))) {
+        self.stack_pointer
+            .into_iter()
+            .for_each(|it| self.set_field(it, Datum::number(pointer.into())));
+        if let Some(field) =
+            convention.thread_pointer.and_then(|it| listing.named(it)).filter(|it| {
+                listing.statements().any(|own| {
+                    own.transfer.terms.all().any(|term| {
+                        own.transfer.terms.node(term).op
+                            == mirlathe_semantics::values::Op::Word(it.word)
+                    })
+                })
+            })
+        {
             let address = self.address(Label::ThreadPointer)?;
             self.set_field(field, address);
         }
         match self.link() {
             Some(link) => self.set_field(link, Datum::number(RETURN_ADDRESS)),
-            None => self.put(self.run.frame.end - convention.pushed_bytes(), Datum::number(RETURN_ADDRESS), convention.pushed_bytes() as u32),
+            None => self.put(
+                self.run.frame.end - convention.pushed_bytes(),
+                Datum::number(RETURN_ADDRESS),
+                convention.pushed_bytes() as u32,
+            ),
         }
-        for (field, extension) in listing.parameters().into_iter().filter_map(|it| Some((it.0.whole(), listing.extension(it.1)?))) {
+        for (field, extension) in listing
+            .parameters()
+            .into_iter()
+            .filter_map(|it| Some((it.0.whole(), listing.extension(it.1)?)))
+        {
             let given = self.field(field);
             self.set_field(field, extended(given, extension));
         }
         Ok(())
     }
 
-    pub(super) fn event(&mut self, kind: EventKind, inst: Inst, boundary: Option<&Boundary>) -> &mut Event {
+    pub(super) fn event(
+        &mut self,
+        kind: EventKind,
+        inst: Inst,
+        boundary: Option<&Boundary>,
+    ) -> &mut Event {
         let passed = boundary.map_or(Vec::new(), |it| it.passed.clone());
         let is_call = matches!(kind, EventKind::Call(_));
         for &field in &passed {
@@ -53,46 +82,97 @@ impl Machine<'_> {
         }
         let pointer = self.stack_pointer.map_or(0, |it| self.field(it).bits.value as u64);
         let limit = self.call_frame.unwrap_or(ARGUMENT_BYTES).min(ARGUMENT_BYTES);
-        let own = self.arguments.drain(..).filter(|_| is_call).map(|it| it.wrapping_sub(pointer)).filter(|&it| it < limit);
+        let own = self
+            .arguments
+            .drain(..)
+            .filter(|_| is_call)
+            .map(|it| it.wrapping_sub(pointer))
+            .filter(|&it| it < limit);
         let mut arguments = Vec::from_iter(own);
         arguments.sort_unstable();
         arguments.dedup();
-        let stack = Vec::from_iter((0..if is_call { ARGUMENT_BYTES } else { 0 }).map(|it| self.memory.get(&pointer.wrapping_add(it)).copied().unwrap_or(Byte::UNDEFINED)));
-        arguments.chunks(self.listing.convention().pointer_bits as usize / 8).for_each(|it| self.escape(Byte::join(&stack[it[0] as usize..][..it.len().min(stack.len() - it[0] as usize)])));
+        let stack = Vec::from_iter((0..if is_call { ARGUMENT_BYTES } else { 0 }).map(|it| {
+            self.memory.get(&pointer.wrapping_add(it)).copied().unwrap_or(Byte::UNDEFINED)
+        }));
+        arguments.chunks(self.listing.convention().pointer_bits as usize / 8).for_each(|it| {
+            self.escape(Byte::join(
+                &stack[it[0] as usize..][..it.len().min(stack.len() - it[0] as usize)],
+            ))
+        });
         // What a variable holds shows once a callee can reach it, and so is kept until then.
-        let (escaped, frame) = (if is_call { self.escaped.clone() } else { Vec::new() }, self.run.frame.clone());
+        let (escaped, frame) =
+            (if is_call { self.escaped.clone() } else { Vec::new() }, self.run.frame.clone());
         let is_shown = |at: &u64| !frame.contains(at) || escaped.iter().any(|it| it.contains(at));
         let written = match boundary {
             Some(_) => self.written.extract_if(.., |at, _| is_shown(at)).collect(),
             None => Default::default(),
         };
-        let (step, registers) = (self.run.steps.len().saturating_sub(boundary.is_some().into()) as u32, self.registers.clone());
-        self.run.events.push_mut(Event { kind, inst, step, passed, registers, stored: None, arguments, stack, written, escaped })
+        let (step, registers) = (
+            self.run.steps.len().saturating_sub(boundary.is_some().into()) as u32,
+            self.registers.clone(),
+        );
+        self.run.events.push_mut(Event {
+            kind,
+            inst,
+            step,
+            passed,
+            registers,
+            stored: None,
+            arguments,
+            stack,
+            written,
+            escaped,
+        })
     }
 
     fn size(&self, count: Datum) -> Ran<u64> {
         match self.decisive(count, "the size of an access")? {
             size @ ..=MOST_COPIED => Ok(size as u64),
-            _ => Err(Halt { culprit: count, ..Halt::new(Cause::Limit, format!("more than {MOST_COPIED} bytes are copied at once")) }),
+            _ => Err(Halt {
+                culprit: count,
+                ..Halt::new(
+                    Cause::Limit,
+                    format!("more than {MOST_COPIED} bytes are copied at once"),
+                )
+            }),
         }
     }
 
     fn offset(address: Datum, by: u64) -> Datum {
-        Datum { bits: mirlathe_semantics::values::Bits { value: address.bits.value.wrapping_add(by.into()), ..address.bits }, ..address }
+        Datum {
+            bits: mirlathe_semantics::values::Bits {
+                value: address.bits.value.wrapping_add(by.into()),
+                ..address.bits
+            },
+            ..address
+        }
     }
 
-    pub(super) fn copy(&mut self, inst: Inst, [to, from, bytes]: [Datum; 3], step: Option<u32>) -> Ran {
+    pub(super) fn copy(
+        &mut self,
+        inst: Inst,
+        [to, from, bytes]: [Datum; 3],
+        step: Option<u32>,
+    ) -> Ran {
         let size = self.size(bytes)?;
         if step.is_some() && to.bits.value.abs_diff(from.bits.value) < size.into() {
             return Err(Halt::new(Cause::Unknown, "this copy overlaps itself"));
         }
-        let parts = Vec::from_iter((0..size).step_by(8).map(|at| (at, 8 * (size - at).min(8) as u32)));
-        let values = parts.iter().map(|&(at, bits)| self.load(None, inst, Machine::offset(from, at), bits)).collect::<Ran<Vec<_>>>()?;
-        parts.iter().zip(values).try_for_each(|(&(at, bits), value)| self.store(None, inst, Machine::offset(to, at), value, bits))
+        let parts =
+            Vec::from_iter((0..size).step_by(8).map(|at| (at, 8 * (size - at).min(8) as u32)));
+        let values = parts
+            .iter()
+            .map(|&(at, bits)| self.load(None, inst, Machine::offset(from, at), bits))
+            .collect::<Ran<Vec<_>>>()?;
+        parts.iter().zip(values).try_for_each(|(&(at, bits), value)| {
+            self.store(None, inst, Machine::offset(to, at), value, bits)
+        })
     }
 
     pub(super) fn fill(&mut self, inst: Inst, [to, value, count]: [Datum; 3], bits: u32) -> Ran {
-        (0..self.size(count)?).try_for_each(|nth| self.store(None, inst, Machine::offset(to, nth * u64::from(bits / 8)), value, bits))
+        (0..self.size(count)?).try_for_each(|nth| {
+            self.store(None, inst, Machine::offset(to, nth * u64::from(bits / 8)), value, bits)
+        })
     }
 
     /// Does what the C library does for `name`, since code generators turn such calls into moves and back.
@@ -101,7 +181,10 @@ impl Machine<'_> {
         if !matches!(name, "@memcpy" | "@memmove" | "@memset") {
             return Ok(None);
         }
-        for (arg, field) in args.iter_mut().zip(listing.convention().integer_arguments.iter().filter_map(|it| listing.named(it))) {
+        for (arg, field) in args
+            .iter_mut()
+            .zip(listing.convention().integer_arguments.iter().filter_map(|it| listing.named(it)))
+        {
             *arg = self.field(field);
         }
         match name {
@@ -116,12 +199,21 @@ impl Machine<'_> {
     }
 
     /// Gives the landing pad if the callee throws.
-    pub(super) fn call(&mut self, block: Block, statement: &Statement, target: Datum) -> Ran<Option<Block>> {
-        let (listing, name, Role::Boundary(boundary)) = (self.listing, self.target(target)?, &statement.role) else {
+    pub(super) fn call(
+        &mut self,
+        block: Block,
+        statement: &Statement,
+        target: Datum,
+    ) -> Ran<Option<Block>> {
+        let (listing, name, Role::Boundary(boundary)) =
+            (self.listing, self.target(target)?, &statement.role)
+        else {
             return Err(Halt::new(Cause::Unknown, "this call has no operands"));
         };
         let pointer = self.stack_pointer.map_or(0, |it| self.field(it).bits.value as u64);
-        if listing.lifter.frame == FrameState::LaidOut && !pointer.is_multiple_of(listing.convention().stack_alignment) {
+        if listing.lifter.frame == FrameState::LaidOut
+            && !pointer.is_multiple_of(listing.convention().stack_alignment)
+        {
             return Err(Halt::new(Cause::BadAccess, "the stack is not aligned at the call"));
         }
         let result = self.library(&name, statement.inst)?;
@@ -137,7 +229,9 @@ impl Machine<'_> {
         }
         if let Some(kept) = &boundary.kept {
             self.registers.retain(|word, _| kept.contains(word));
-            self.kept.extend((!self.kept.iter().any(|it| std::rc::Rc::ptr_eq(it, kept))).then(|| kept.clone()));
+            self.kept.extend(
+                (!self.kept.iter().any(|it| std::rc::Rc::ptr_eq(it, kept))).then(|| kept.clone()),
+            );
         }
         let maker = Some(self.run.steps.len() as u32 - 1);
         boundary.spoiled.iter().for_each(|&it| self.set_field(it, Datum::undefined(it.bits)));
@@ -146,21 +240,36 @@ impl Machine<'_> {
             return Ok(None);
         }
         self.take_given(self.calls);
-        let pad = listing.blocks[block].successors.iter().map(|it| it.0).find(|&it| statement.may_land && listing.function()[it].is_landing_pad());
+        let pad = listing.blocks[block]
+            .successors
+            .iter()
+            .map(|it| it.0)
+            .find(|&it| statement.may_land && listing.function()[it].is_landing_pad());
         let pad = pad.filter(|_| self.given(Key::Throws(self.calls), 1).bits.value != 0);
         let unwinder = listing.lifter.machine.roles().unwinder.named(listing.lifter.machine.table);
-        let landed = Vec::from_iter(unwinder.filter_map(|it| listing.lifter.geometry.physical(it)?.fields().next()));
-        let extension = listing.callee(statement).and_then(|it| listing.result(it).zip(listing.extension(&it.result)));
+        let landed = Vec::from_iter(
+            unwinder.filter_map(|it| listing.lifter.geometry.physical(it)?.fields().next()),
+        );
+        let extension = listing
+            .callee(statement)
+            .and_then(|it| listing.result(it).zip(listing.extension(&it.result)));
         for &field in if pad.is_some() { &landed } else { &boundary.received } {
             let given = self.given(Key::Register(self.calls, field.word), field.word_bits);
-            let given = extension.filter(|it| pad.is_none() && it.0.word == field.word).map_or(given, |it| extended(given, it.1));
+            let given = extension
+                .filter(|it| pad.is_none() && it.0.word == field.word)
+                .map_or(given, |it| extended(given, it.1));
             self.set_field(field, Datum { maker, ..given.part(field.low, field.bits) });
         }
         Ok(pad)
     }
 
     /// Returns, or else goes on in `target`.
-    pub(super) fn leave(&mut self, statement: &Statement, target: Option<Datum>, address: Option<Datum>) -> Ran<Option<Block>> {
+    pub(super) fn leave(
+        &mut self,
+        statement: &Statement,
+        target: Option<Datum>,
+        address: Option<Datum>,
+    ) -> Ran<Option<Block>> {
         let (listing, Role::Boundary(boundary)) = (self.listing, &statement.role) else {
             return Err(Halt::new(Cause::Unknown, "this return has no operands"));
         };
@@ -175,7 +284,12 @@ impl Machine<'_> {
         Err(Halt::done())
     }
 
-    fn check_restored(&mut self, boundary: &Boundary, is_tail_call: bool, address: Option<Datum>) -> Ran {
+    fn check_restored(
+        &mut self,
+        boundary: &Boundary,
+        is_tail_call: bool,
+        address: Option<Datum>,
+    ) -> Ran {
         let (listing, top) = (self.listing, self.run.frame.end);
         let pushed = listing.convention().pushed_bytes();
         let address = address.unwrap_or_else(|| match self.link() {
@@ -184,15 +298,30 @@ impl Machine<'_> {
         });
         let mut all = vec![("the return address".to_owned(), address, RETURN_ADDRESS)];
         let pointer = top - if is_tail_call { pushed } else { 0 };
-        all.extend(self.stack_pointer.map(|it| ("the stack pointer".to_owned(), self.field(it), pointer.into())));
-        for field in listing.callee_saved().into_iter().flatten().filter(|it| boundary.passed.iter().all(|own| own.word != it.word)) {
+        all.extend(
+            self.stack_pointer
+                .map(|it| ("the stack pointer".to_owned(), self.field(it), pointer.into())),
+        );
+        for field in listing
+            .callee_saved()
+            .into_iter()
+            .flatten()
+            .filter(|it| boundary.passed.iter().all(|own| own.word != it.word))
+        {
             if let Some(found) = self.registers.get(&field.word).copied() {
                 let due = self.given(Key::Register(0, field.word), field.word_bits).bits.value;
-                all.push((format!("the callee-saved register {}", Event::name(listing, field)), found.part(field.low, field.bits), due >> field.low & mask(field.bits)));
+                all.push((
+                    format!("the callee-saved register {}", Event::name(listing, field)),
+                    found.part(field.low, field.bits),
+                    due >> field.low & mask(field.bits),
+                ));
             }
         }
         match all.into_iter().find(|it| it.1.bits.undefined != 0 || it.1.bits.value != it.2) {
-            Some((name, culprit, _)) => Err(Halt { culprit, ..Halt::new(Cause::NotRestored, format!("{name} is not restored")) }),
+            Some((name, culprit, _)) => Err(Halt {
+                culprit,
+                ..Halt::new(Cause::NotRestored, format!("{name} is not restored"))
+            }),
             None => Ok(()),
         }
     }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use mirlathe_ir::{Block, FrameState, Inst, InstFlags, StackObject};
-use mirlathe_semantics::values::{Action, Bits, Exit, Field, FloatKind, Label, Listing, Node, Op, Role, Statement, Storage, Transfer, Trap, Word, evaluate, mask};
+use mirlathe_semantics::values::{
+    Action, Bits, Exit, Field, FloatKind, Label, Listing, Node, Op, Role, Statement, Storage,
+    Transfer, Trap, Word, evaluate, mask,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -73,19 +76,67 @@ pub(super) struct Machine<'m> {
 
 /// Runs the function of `listing` for at most so many `steps`. What the run makes up is added to `scenario`.
 /// A *wary* run stops at all that LLVM may take for undefined behaviour.
-pub fn run<'m>(listing: &'m Listing<'m>, scenario: &'m mut Scenario, inventor: Option<&'m mut dyn Inventor>, is_wary: bool, steps: usize) -> Run {
+pub fn run<'m>(
+    listing: &'m Listing<'m>,
+    scenario: &'m mut Scenario,
+    inventor: Option<&'m mut dyn Inventor>,
+    is_wary: bool,
+    steps: usize,
+) -> Run {
     let (convention, top) = (listing.convention(), stack_top(listing.convention().pointer_bits));
     let (events, trace, blocks, touches, inputs, nudges) = Default::default();
-    let (registers, virtuals, kept, memory, written, labels, regions, objects, escaped, reachable, arguments) = Default::default();
+    let (
+        registers,
+        virtuals,
+        kept,
+        memory,
+        written,
+        labels,
+        regions,
+        objects,
+        escaped,
+        reachable,
+        arguments,
+    ) = Default::default();
     let mut machine = Machine {
-        listing, scenario, inventor, is_wary,
-        run: Run { events, end: End::Done, frame: top - STACK_BYTES..top, private: PRIVATE, steps: trace, blocks, touches, inputs, nudges, has_guessed: false },
-        registers, virtuals, kept, memory, written, labels, regions, objects, escaped, reachable, arguments,
-        next_private: PRIVATE.start, call_frame: None, calls: 0, floor: 0, touched: None,
+        listing,
+        scenario,
+        inventor,
+        is_wary,
+        run: Run {
+            events,
+            end: End::Done,
+            frame: top - STACK_BYTES..top,
+            private: PRIVATE,
+            steps: trace,
+            blocks,
+            touches,
+            inputs,
+            nudges,
+            has_guessed: false,
+        },
+        registers,
+        virtuals,
+        kept,
+        memory,
+        written,
+        labels,
+        regions,
+        objects,
+        escaped,
+        reachable,
+        arguments,
+        next_private: PRIVATE.start,
+        call_frame: None,
+        calls: 0,
+        floor: 0,
+        touched: None,
         stack_pointer: listing.named(convention.stack_pointer),
         inst: None,
     };
-    if let Err(Halt { cause: Some((cause, message)), culprit }) = machine.enter().and_then(|()| machine.blocks(steps)) {
+    if let Err(Halt { cause: Some((cause, message)), culprit }) =
+        machine.enter().and_then(|()| machine.blocks(steps))
+    {
         machine.run.end = End::Stopped { cause, message, inst: machine.inst, culprit };
     }
     machine.run
@@ -106,16 +157,21 @@ impl Machine<'_> {
     }
 
     pub(super) fn given(&mut self, key: Key, bits: u32) -> Datum {
-        let value = self.scenario.0.get(&key).copied().or_else(|| self.invent(&key, bits)).unwrap_or(0);
+        let value =
+            self.scenario.0.get(&key).copied().or_else(|| self.invent(&key, bits)).unwrap_or(0);
         Datum { origin: Some(self.input(key)), ..Datum::number(u128::from(value) & mask(bits)) }
     }
 
     /// A register that nothing has written, and that each call has kept, is as at the entry.
     pub(super) fn word(&mut self, word: Word, bits: u32) -> Datum {
         match word.storage {
-            Storage::Virtual(_) => self.virtuals.get(&word).copied().unwrap_or(Datum::undefined(bits)),
+            Storage::Virtual(_) => {
+                self.virtuals.get(&word).copied().unwrap_or(Datum::undefined(bits))
+            }
             Storage::Cell(_) if let Some(&known) = self.registers.get(&word) => known,
-            Storage::Cell(_) if self.kept.iter().any(|it| !it.contains(&word)) => Datum::undefined(bits),
+            Storage::Cell(_) if self.kept.iter().any(|it| !it.contains(&word)) => {
+                Datum::undefined(bits)
+            }
             Storage::Cell(_) => {
                 let given = self.given(Key::Register(0, word), bits);
                 *self.registers.entry(word).or_insert(given)
@@ -128,12 +184,17 @@ impl Machine<'_> {
     }
 
     pub(super) fn set_field(&mut self, field: Field, datum: Datum) {
-        let old = if field.bits == field.word_bits { Datum::default() } else { self.word(field.word, field.word_bits) };
+        let old = if field.bits == field.word_bits {
+            Datum::default()
+        } else {
+            self.word(field.word, field.word_bits)
+        };
         self.set_word(field.word, old.with(field.low, field.bits, datum));
     }
 
     fn set_word(&mut self, word: Word, datum: Datum) {
-        if let Storage::Cell(_) = word.storage { &mut self.registers } else { &mut self.virtuals }.insert(word, datum);
+        if let Storage::Cell(_) = word.storage { &mut self.registers } else { &mut self.virtuals }
+            .insert(word, datum);
     }
 
     /// The number that `datum` is, which `what` depends on. To a machine, poison is a number like another.
@@ -143,22 +204,41 @@ impl Machine<'_> {
             _ if datum.poison != 0 && self.is_wary => "poison",
             _ => return Ok(datum.bits.value),
         };
-        Err(Halt { culprit: datum, ..Halt::new(Cause::UndefinedValue, format!("{what} depends on {lack}")) })
+        Err(Halt {
+            culprit: datum,
+            ..Halt::new(Cause::UndefinedValue, format!("{what} depends on {lack}"))
+        })
     }
 
     fn blocks(&mut self, most: usize) -> Ran {
         let (listing, function) = (self.listing, self.listing.function());
-        let mut block = function.layout().entry().ok_or_else(|| Halt::new(Cause::Unknown, "the function has no code"))?;
+        let mut block = function
+            .layout()
+            .entry()
+            .ok_or_else(|| Halt::new(Cause::Unknown, "the function has no code"))?;
         loop {
-            if self.run.steps.len().max(self.run.blocks.len()).max(self.run.touches.len() / 4) > most {
-                return Err(Halt::new(Cause::Limit, format!("the limit of {most} steps is reached")));
+            if self.run.steps.len().max(self.run.blocks.len()).max(self.run.touches.len() / 4)
+                > most
+            {
+                return Err(Halt::new(
+                    Cause::Limit,
+                    format!("the limit of {most} steps is reached"),
+                ));
             }
             self.run.blocks.push((block, self.run.steps.len() as u32));
             let listed = &listing.blocks[block];
-            let taken = listed.statements.iter().find_map(|it| self.statement(block, it).transpose()).transpose()?;
-            let next = taken.or(listed.next).ok_or_else(|| Halt::new(Cause::BadJump, "control runs off the end of the block"))?;
+            let taken = listed
+                .statements
+                .iter()
+                .find_map(|it| self.statement(block, it).transpose())
+                .transpose()?;
+            let next = taken.or(listed.next).ok_or_else(|| {
+                Halt::new(Cause::BadJump, "control runs off the end of the block")
+            })?;
             let edge = listed.successors.iter().find(|it| it.0 == next);
-            let edge = edge.ok_or_else(|| Halt::new(Cause::Unknown, "this leads to a block that is not among the successors"))?;
+            let edge = edge.ok_or_else(|| {
+                Halt::new(Cause::Unknown, "this leads to a block that is not among the successors")
+            })?;
             if let Some((phis, inst)) = edge.1.as_ref().zip(function.phis(next).next()) {
                 self.transfer(None, inst, phis)?;
             }
@@ -173,14 +253,19 @@ impl Machine<'_> {
         match &statement.role {
             Role::Opaque(boundary) => {
                 let opcode = self.listing.function()[statement.inst].opcode;
-                transfer = boundary.values.as_ref().filter(|_| boundary.kept.is_none()).ok_or_else(|| Halt::new(Cause::Unknown, format!("{opcode} has no semantics")))?;
+                transfer =
+                    boundary.values.as_ref().filter(|_| boundary.kept.is_none()).ok_or_else(
+                        || Halt::new(Cause::Unknown, format!("{opcode} has no semantics")),
+                    )?;
             }
             &Role::OpensFrame(bytes) => self.call_frame = Some(bytes),
             Role::ClosesFrame => self.call_frame = None,
             &Role::Lifetime(object, _) => {
                 let own = self.objects.iter().find(|it| it.0 == object).map(|it| it.1.clone());
                 // Another object may have the same place, and be alive.
-                let is_alone = |own: &Range<u64>| self.objects.iter().all(|it| it.0 == object || it.1.start != own.start);
+                let is_alone = |own: &Range<u64>| {
+                    self.objects.iter().all(|it| it.0 == object || it.1.start != own.start)
+                };
                 own.filter(is_alone).into_iter().for_each(|it| self.abandon(it));
             }
             _ => {}
@@ -206,18 +291,32 @@ impl Machine<'_> {
         let address = self.decisive(target, "the target of the jump")? as u64;
         let mut successors = self.listing.blocks[block].successors.iter().map(|it| it.0);
         let found = successors.find(|&it| self.labels.get(&Label::Block(it)) == Some(&address));
-        found.ok_or_else(|| Halt { culprit: target, ..Halt::new(Cause::BadJump, format!("the jump goes to {address:#x}, where no successor begins")) })
+        found.ok_or_else(|| Halt {
+            culprit: target,
+            ..Halt::new(
+                Cause::BadJump,
+                format!("the jump goes to {address:#x}, where no successor begins"),
+            )
+        })
     }
 
-    fn transfer(&mut self, statement: Option<&Statement>, inst: Inst, transfer: &Transfer) -> Ran<Vec<Datum>> {
-        let (mut values, mut inputs) = (Vec::<Datum>::with_capacity(transfer.terms.all().len()), SmallVec::new());
+    fn transfer(
+        &mut self,
+        statement: Option<&Statement>,
+        inst: Inst,
+        transfer: &Transfer,
+    ) -> Ran<Vec<Datum>> {
+        let (mut values, mut inputs) =
+            (Vec::<Datum>::with_capacity(transfer.terms.all().len()), SmallVec::new());
         let (maker, needed) = (Some(self.run.steps.len() as u32), &transfer.is_needed);
         let old_pointer = self.stack_pointer.map_or(0, |it| self.field(it).bits.value as u64);
         self.floor = old_pointer;
         let mut done = 0;
         for term in transfer.terms.all() {
             let node = transfer.terms.node(term);
-            let args: [Datum; 3] = std::array::from_fn(|nth| node.args().get(nth).map_or(Datum::default(), |it| values[it.index()]));
+            let args: [Datum; 3] = std::array::from_fn(|nth| {
+                node.args().get(nth).map_or(Datum::default(), |it| values[it.index()])
+            });
             let datum = match node.op {
                 _ if !needed[term.index()] => Datum::default(),
                 Op::Const(value) => Datum::number(value),
@@ -225,61 +324,134 @@ impl Machine<'_> {
                 Op::Address(label) => self.address(label)?,
                 Op::Undefined(_) => Datum::undefined(node.bits),
                 Op::Poison => Datum { poison: mask(node.bits), ..Datum::default() },
-                Op::Load if self.decisive(args[1], "whether the load happens")? == 0 => Datum::default(),
+                Op::Load if self.decisive(args[1], "whether the load happens")? == 0 => {
+                    Datum::default()
+                }
                 Op::Load => {
                     let action = transfer.actions.iter().position(|it| it.1 == Action::Load(term));
-                    let earlier = action.filter(|_| transfer.late_loads.contains(&term)).map_or(0..0, |it| std::mem::replace(&mut done, it)..it);
-                    earlier.into_iter().try_for_each(|nth| self.act(statement, transfer, nth, &values))?;
-                    self.load(statement, action.map_or(inst, |it| transfer.actors[it]), args[0], node.bits)?
+                    let earlier = action
+                        .filter(|_| transfer.late_loads.contains(&term))
+                        .map_or(0..0, |it| std::mem::replace(&mut done, it)..it);
+                    earlier
+                        .into_iter()
+                        .try_for_each(|nth| self.act(statement, transfer, nth, &values))?;
+                    self.load(
+                        statement,
+                        action.map_or(inst, |it| transfer.actors[it]),
+                        args[0],
+                        node.bits,
+                    )?
                 }
                 _ => self.compute(inst, transfer, node, args),
             };
-            inputs.extend(datum.maker.filter(|it| matches!(node.op, Op::Word(_) | Op::Load) && !inputs.contains(it)));
-            values.push(Datum { maker: if statement.is_some() { maker } else { datum.maker.or(args[0].maker) }, ..datum });
+            inputs.extend(
+                datum
+                    .maker
+                    .filter(|it| matches!(node.op, Op::Word(_) | Op::Load) && !inputs.contains(it)),
+            );
+            values.push(Datum {
+                maker: if statement.is_some() { maker } else { datum.maker.or(args[0].maker) },
+                ..datum
+            });
         }
-        let new_pointer = transfer.writes.iter().find(|it| Some(it.0) == self.stack_pointer.map(|it| it.word));
-        let new_pointer = new_pointer.map_or(old_pointer, |it| values[it.1.index()].bits.value as u64);
+        let new_pointer =
+            transfer.writes.iter().find(|it| Some(it.0) == self.stack_pointer.map(|it| it.word));
+        let new_pointer =
+            new_pointer.map_or(old_pointer, |it| values[it.1.index()].bits.value as u64);
         self.floor = old_pointer.min(new_pointer);
-        (done..transfer.actions.len()).try_for_each(|nth| self.act(statement, transfer, nth, &values))?;
-        let stored = transfer.actions.iter().filter_map(|it| if let Action::Store { value, .. } = it.1 { Some(value) } else { None });
-        let mut results = SmallVec::from_iter(stored.map(|it| (values[it.index()], transfer.terms.bits(it))));
+        (done..transfer.actions.len())
+            .try_for_each(|nth| self.act(statement, transfer, nth, &values))?;
+        let stored = transfer.actions.iter().filter_map(|it| {
+            if let Action::Store { value, .. } = it.1 { Some(value) } else { None }
+        });
+        let mut results =
+            SmallVec::from_iter(stored.map(|it| (values[it.index()], transfer.terms.bits(it))));
         let is_lax = self.is_wary && transfer.promise.is_some_and(|it| it.0.intersects(LAX));
         for &(word, term) in &transfer.writes {
             let bits = transfer.terms.bits(term);
             self.set_word(word, if is_lax { Datum::undefined(bits) } else { values[term.index()] });
-            results.extend((bits > 1 && (word.index == 0 || values[term.index()].bits.value != 0)).then_some((values[term.index()], bits)));
+            results.extend(
+                (bits > 1 && (word.index == 0 || values[term.index()].bits.value != 0))
+                    .then_some((values[term.index()], bits)),
+            );
         }
         if new_pointer > old_pointer && self.listing.lifter.frame == FrameState::LaidOut {
-            self.abandon(self.run.frame.start..new_pointer.saturating_sub(self.listing.convention().red_zone).min(self.run.frame.end));
+            self.abandon(
+                self.run.frame.start
+                    ..new_pointer
+                        .saturating_sub(self.listing.convention().red_zone)
+                        .min(self.run.frame.end),
+            );
         }
-        let branches = transfer.exits.iter().any(|it| transfer.terms.as_constant(it.0).is_none() || matches!(it.1, Exit::JumpTo(_)));
+        let branches = transfer.exits.iter().any(|it| {
+            transfer.terms.as_constant(it.0).is_none() || matches!(it.1, Exit::JumpTo(_))
+        });
         self.run.steps.extend(statement.map(|_| TraceStep { inst, inputs, results, branches }));
         Ok(values)
     }
 
-    fn compute(&mut self, inst: Inst, transfer: &Transfer, node: Node, args @ [a, b, c]: [Datum; 3]) -> Datum {
-        let widths = std::array::from_fn(|nth| node.args().get(nth).map_or(1, |&it| transfer.terms.bits(it)));
+    fn compute(
+        &mut self,
+        inst: Inst,
+        transfer: &Transfer,
+        node: Node,
+        args @ [a, b, c]: [Datum; 3],
+    ) -> Datum {
+        let widths = std::array::from_fn(|nth| {
+            node.args().get(nth).map_or(1, |&it| transfer.terms.bits(it))
+        });
         let mut bits = evaluate(node.op, node.bits, args.map(|it| it.bits), widths);
         let poisoned = args.map(|it| Bits { value: it.bits.value, undefined: it.poison });
-        let mut poison = if a.poison | b.poison | c.poison == 0 { 0 } else { evaluate(node.op, node.bits, poisoned, widths).undefined };
-        let mut origin = if b.bits.value > a.bits.value { b.origin.or(a.origin) } else { a.origin.or(b.origin) };
+        let mut poison = if a.poison | b.poison | c.poison == 0 {
+            0
+        } else {
+            evaluate(node.op, node.bits, poisoned, widths).undefined
+        };
+        let mut origin =
+            if b.bits.value > a.bits.value { b.origin.or(a.origin) } else { a.origin.or(b.origin) };
         match node.op {
-            Op::Select if transfer.terms.node(node.args()[1]).op == Op::Poison => (bits, origin) = (c.bits, c.origin),
+            Op::Select if transfer.terms.node(node.args()[1]).op == Op::Poison => {
+                (bits, origin) = (c.bits, c.origin)
+            }
             Op::Select => {
                 self.run.has_guessed |= a.poison | a.bits.undefined != 0;
-                (poison, origin) = (if a.poison != 0 { mask(node.bits) } else { poison }, [c, b][a.bits.value as usize & 1].origin.or(a.origin));
+                (poison, origin) = (
+                    if a.poison != 0 { mask(node.bits) } else { poison },
+                    [c, b][a.bits.value as usize & 1].origin.or(a.origin),
+                );
             }
             // Any value will do, and the other side need not choose ours.
-            Op::Freeze => (bits.undefined, poison, self.run.has_guessed) = (if self.is_wary { a.bits.undefined | a.poison } else { 0 }, 0, self.run.has_guessed || a.poison != 0),
-            Op::Eq | Op::Ult | Op::Slt => {
-                let distance = mirlathe_semantics::values::signed(b.bits.value.wrapping_sub(a.bits.value), widths[0]) as u64;
-                let nudges = [(a.origin, distance), (b.origin, distance.wrapping_neg())];
-                self.run.nudges.extend(nudges.into_iter().filter_map(|(origin, by)| Some((inst, origin?, by))));
+            Op::Freeze => {
+                (bits.undefined, poison, self.run.has_guessed) = (
+                    if self.is_wary { a.bits.undefined | a.poison } else { 0 },
+                    0,
+                    self.run.has_guessed || a.poison != 0,
+                )
             }
-            Op::Extract(low) if node.bits == 1 && widths[0] <= 64 => self.run.nudges.extend(a.origin.map(|it| (inst, it, 1 << low))),
-            Op::Float(op) if self.is_wary && !matches!(op.kind, FloatKind::ToSigned | FloatKind::ToUnsigned) && is_nan(bits.value, node.bits) => bits.undefined = mask(node.bits),
+            Op::Eq | Op::Ult | Op::Slt => {
+                let distance = mirlathe_semantics::values::signed(
+                    b.bits.value.wrapping_sub(a.bits.value),
+                    widths[0],
+                ) as u64;
+                let nudges = [(a.origin, distance), (b.origin, distance.wrapping_neg())];
+                self.run.nudges.extend(
+                    nudges.into_iter().filter_map(|(origin, by)| Some((inst, origin?, by))),
+                );
+            }
+            Op::Extract(low) if node.bits == 1 && widths[0] <= 64 => {
+                self.run.nudges.extend(a.origin.map(|it| (inst, it, 1 << low)))
+            }
+            Op::Float(op)
+                if self.is_wary
+                    && !matches!(op.kind, FloatKind::ToSigned | FloatKind::ToUnsigned)
+                    && is_nan(bits.value, node.bits) =>
+            {
+                bits.undefined = mask(node.bits)
+            }
             // Any bit of poison makes all of an arithmetic result so.
-            Op::Add | Op::Sub | Op::Mul if poison != 0 => poison = (poison | poison.wrapping_neg()) & mask(node.bits),
+            Op::Add | Op::Sub | Op::Mul if poison != 0 => {
+                poison = (poison | poison.wrapping_neg()) & mask(node.bits)
+            }
             _ => {}
         }
         if matches!(node.op, Op::Eq | Op::Ult | Op::Slt) && a.poison | b.poison != 0 {
@@ -288,15 +460,27 @@ impl Machine<'_> {
         Datum { bits, poison, origin, maker: None }
     }
 
-    fn act(&mut self, statement: Option<&Statement>, transfer: &Transfer, nth: usize, values: &[Datum]) -> Ran {
+    fn act(
+        &mut self,
+        statement: Option<&Statement>,
+        transfer: &Transfer,
+        nth: usize,
+        values: &[Datum],
+    ) -> Ran {
         let ((when, action), inst) = (transfer.actions[nth], transfer.actors[nth]);
         let value = |term: mirlathe_semantics::values::Term| values[term.index()];
         match action {
             Action::Load(_) | Action::Barrier => Ok(()),
             _ if self.decisive(value(when), "whether this has its effect")? == 0 => Ok(()),
-            Action::Store { address, value: own } => self.store(statement, inst, value(address), value(own), transfer.terms.bits(own)),
-            Action::Move { to, from, bytes, step } => self.copy(inst, [to, from, bytes].map(value), step),
-            Action::Fill { to, value: own, count } => self.fill(inst, [to, own, count].map(value), transfer.terms.bits(own)),
+            Action::Store { address, value: own } => {
+                self.store(statement, inst, value(address), value(own), transfer.terms.bits(own))
+            }
+            Action::Move { to, from, bytes, step } => {
+                self.copy(inst, [to, from, bytes].map(value), step)
+            }
+            Action::Fill { to, value: own, count } => {
+                self.fill(inst, [to, own, count].map(value), transfer.terms.bits(own))
+            }
             Action::Trap(Trap::Deliberate) => {
                 self.event(EventKind::Trap, inst, None);
                 Err(Halt::done())

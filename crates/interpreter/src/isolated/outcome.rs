@@ -36,15 +36,23 @@ impl Datum {
 
     /// Its `bits` from `low` up.
     pub fn part(self, low: u32, bits: u32) -> Datum {
-        let [value, undefined, poison] = [self.bits.value, self.bits.undefined, self.poison].map(|it| it >> low & mask(bits));
+        let [value, undefined, poison] =
+            [self.bits.value, self.bits.undefined, self.poison].map(|it| it >> low & mask(bits));
         Datum { bits: Bits { value, undefined }, poison, ..self }
     }
 
     /// This with `part` in place of its `bits` from `low` up.
     pub(super) fn with(self, low: u32, bits: u32, part: Datum) -> Datum {
-        let put = |whole: u128, part: u128| whole & !(mask(bits) << low) | (part & mask(bits)) << low;
-        let (value, undefined) = (put(self.bits.value, part.bits.value), put(self.bits.undefined, part.bits.undefined));
-        Datum { bits: Bits { value, undefined }, poison: put(self.poison, part.poison), origin: self.origin.filter(|_| low > 0).or(part.origin), maker: part.maker.max(self.maker) }
+        let put =
+            |whole: u128, part: u128| whole & !(mask(bits) << low) | (part & mask(bits)) << low;
+        let (value, undefined) =
+            (put(self.bits.value, part.bits.value), put(self.bits.undefined, part.bits.undefined));
+        Datum {
+            bits: Bits { value, undefined },
+            poison: put(self.poison, part.poison),
+            origin: self.origin.filter(|_| low > 0).or(part.origin),
+            maker: part.maker.max(self.maker),
+        }
     }
 
     /// In hexadecimal, with `?` for a digit that is not all defined, and `p` for one with poison.
@@ -56,7 +64,9 @@ impl Datum {
         };
         let digits: String = (0..bits.div_ceil(4)).rev().map(digit).collect();
         match digits.trim_start_matches('0') {
-            rest if !rest.is_empty() && digits.chars().all(|it| it == '?') => "undefined".to_owned(),
+            rest if !rest.is_empty() && digits.chars().all(|it| it == '?') => {
+                "undefined".to_owned()
+            }
             rest if !rest.is_empty() && digits.chars().all(|it| it == 'p') => "poison".to_owned(),
             "" => "0".to_owned(),
             rest => format!("0x{rest}"),
@@ -109,7 +119,9 @@ pub struct Event {
 impl Event {
     /// What `field` holds.
     pub fn field(&self, field: Field) -> Datum {
-        self.registers.get(&field.word).map_or(Datum::undefined(field.bits), |it| it.part(field.low, field.bits))
+        self.registers
+            .get(&field.word)
+            .map_or(Datum::undefined(field.bits), |it| it.part(field.low, field.bits))
     }
 
     /// Whether the world sees the byte at `address`, if the frame takes `frame`.
@@ -129,8 +141,12 @@ impl Event {
             EventKind::TailCall(name) => format!("goes on in {name}"),
             EventKind::Return => "returns".to_owned(),
             EventKind::Trap => "traps".to_owned(),
-            EventKind::Load(address, bytes) => format!("makes a volatile load of {bytes} bytes at {address:#x}"),
-            EventKind::Store(address, bytes) => format!("makes a volatile store of {bytes} bytes at {address:#x}"),
+            EventKind::Load(address, bytes) => {
+                format!("makes a volatile load of {bytes} bytes at {address:#x}")
+            }
+            EventKind::Store(address, bytes) => {
+                format!("makes a volatile store of {bytes} bytes at {address:#x}")
+            }
         }
     }
 
@@ -139,11 +155,34 @@ impl Event {
         let written = Vec::from_iter(self.written.iter().filter(|it| self.shows(frame, *it.0)));
         let stretches = written.chunk_by(|a, b| a.0 + 1 == *b.0 && b.0 % 8 != 0);
         let value = |bytes: &[Byte]| Byte::join(bytes).text(8 * bytes.len() as u32);
-        let stores = stretches.map(|it| format!("stores {} in {} bytes at {:#x}", value(&Vec::from_iter(it.iter().map(|it| it.1[1]))), it.len(), it[0].0));
-        let registers = self.passed.iter().map(|&it| format!("{} = {}", Event::name(listing, it), self.field(it).text(it.bits)));
-        let arguments = self.arguments.chunk_by(|a, b| a + 1 == *b && b % 8 != 0).filter_map(|it| Some(format!("stack + {} = {}", it[0], value(self.stack.get(it[0] as usize..)?.get(..it.len())?))));
-        let values = Vec::from_iter(self.stored.map(|it| it.text(128)).into_iter().chain(registers).chain(arguments));
-        stores.chain([self.verb() + if values.is_empty() { "" } else { " with " } + &values.join(", ")]).collect()
+        let stores = stretches.map(|it| {
+            format!(
+                "stores {} in {} bytes at {:#x}",
+                value(&Vec::from_iter(it.iter().map(|it| it.1[1]))),
+                it.len(),
+                it[0].0
+            )
+        });
+        let registers = self
+            .passed
+            .iter()
+            .map(|&it| format!("{} = {}", Event::name(listing, it), self.field(it).text(it.bits)));
+        let arguments =
+            self.arguments.chunk_by(|a, b| a + 1 == *b && b % 8 != 0).filter_map(|it| {
+                Some(format!(
+                    "stack + {} = {}",
+                    it[0],
+                    value(self.stack.get(it[0] as usize..)?.get(..it.len())?)
+                ))
+            });
+        let values = Vec::from_iter(
+            self.stored.map(|it| it.text(128)).into_iter().chain(registers).chain(arguments),
+        );
+        stores
+            .chain([self.verb()
+                + if values.is_empty() { "" } else { " with " }
+                + &values.join(", ")])
+            .collect()
     }
 }
 

@@ -44,7 +44,8 @@ fn number(text: &str) -> Option<u64> {
 impl Key {
     /// As `run --given` takes it.
     pub fn text(&self, listing: &Listing) -> String {
-        let after = |call: u32, text: String| if call == 0 { text } else { format!("call{call}:{text}") };
+        let after =
+            |call: u32, text: String| if call == 0 { text } else { format!("call{call}:{text}") };
         match *self {
             Key::Register(call, word) => after(call, word_name(listing, word)),
             Key::Memory(call, address, bytes) => after(call, format!("{address:#x}/{bytes}")),
@@ -60,20 +61,32 @@ impl Key {
         if let Some(name) = text.strip_prefix('@') {
             return Some(Key::Symbol(name.to_owned()));
         } else if text.starts_with('%') {
-            return listing.function().stack_objects().map(Key::Object).find(|it| it.text(listing) == text);
+            return listing
+                .function()
+                .stack_objects()
+                .map(Key::Object)
+                .find(|it| it.text(listing) == text);
         }
         let (call, text) = match text.strip_prefix("call").and_then(|it| it.split_once(':')) {
             Some((call, rest)) => (call.parse().ok().filter(|&it| it > 0)?, rest),
             None => (0, text),
         };
         Some(match text.split_once('/') {
-            Some((address, bytes)) => Key::Memory(call, number(address)?, bytes.parse().ok().filter(|it| (1..=8).contains(it))?),
+            Some((address, bytes)) => Key::Memory(
+                call,
+                number(address)?,
+                bytes.parse().ok().filter(|it| (1..=8).contains(it))?,
+            ),
             None if text == "throws" => Key::Throws(call),
             None if text == "exits" => Key::Exits(call),
             None if text == "bottom" => Key::Bottom,
             None => {
-                let (name, index) = text.trim_start_matches('$').split_once('.').unwrap_or((text.trim_start_matches('$'), "0"));
-                let field = listing.lifter.geometry.named(name)?.fields().nth(index.parse().ok()?)?;
+                let (name, index) = text
+                    .trim_start_matches('$')
+                    .split_once('.')
+                    .unwrap_or((text.trim_start_matches('$'), "0"));
+                let field =
+                    listing.lifter.geometry.named(name)?.fields().nth(index.parse().ok()?)?;
                 Key::Register(call, (field.low == 0).then_some(field.word)?)
             }
         })
@@ -91,8 +104,14 @@ pub(super) fn word_name(listing: &Listing, word: Word) -> String {
 
 impl Scenario {
     /// Reads pairs `KEY=VALUE`. The error is the first that is none.
-    pub fn parse<'t>(pairs: impl IntoIterator<Item = &'t str>, listing: &Listing) -> Result<Scenario, &'t str> {
-        let pair = |text: &str| text.rsplit_once('=').and_then(|(key, value)| Some((Key::parse(key, listing)?, number(value)?)));
+    pub fn parse<'t>(
+        pairs: impl IntoIterator<Item = &'t str>,
+        listing: &Listing,
+    ) -> Result<Scenario, &'t str> {
+        let pair = |text: &str| {
+            text.rsplit_once('=')
+                .and_then(|(key, value)| Some((Key::parse(key, listing)?, number(value)?)))
+        };
         pairs.into_iter().map(|text| pair(text).ok_or(text)).collect::<Result<_, _>>().map(Scenario)
     }
 

@@ -5,9 +5,9 @@ mod atomics;
 mod format;
 mod strings;
 
-use mirlathe_semantics::values::{Assigner, Class};
 use mirlathe_ir::IrName;
 use mirlathe_semantics::values::Bits;
+use mirlathe_semantics::values::{Assigner, Class};
 
 use crate::memory::Kind;
 use crate::stop::{Cause, Result, undefined};

@@ -177,8 +177,7 @@ impl WorkGroup<'_> {
                     .regs()
                     .filter(|(_, it)| it.is_def())
                     .filter_map(|(_, it)| lifter.place(it));
-                let preserved = lifter.preserved_by(data)
-                    .unwrap_or_default();
+                let preserved = lifter.preserved_by(data).unwrap_or_default();
                 let site = Rc::new(self.site(caller, inst, &preserved, results.collect())?);
                 self.routine(caller)?.sites.entry(inst).or_insert(site).clone()
             }

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use mirlathe_semantics::values::Class;
 use mirlathe_ir::{Inst, Signature};
 use mirlathe_semantics::amdgpu::Kernel;
+use mirlathe_semantics::values::Class;
 use mirlathe_semantics::values::{Bits, Place, mask, signed};
 
 use super::{Wave, WorkGroup};

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mirlathe_check::{Checker, Counterexample, Difference, Doubt, Origin, Outcome, Side, Site, Verdict};
+use mirlathe_check::{
+    Checker, Counterexample, Difference, Doubt, Origin, Outcome, Side, Site, Verdict,
+};
 use mirlathe_driver::claims::{Claims, Clash};
 use mirlathe_driver::rerun;
 use mirlathe_ir::{Function, Inst};
@@ -69,11 +71,15 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     if let Some(path) = &args.smt_lib {
         files::write(path, |out| out.write_all(checker.questions().as_bytes()))?;
     }
-    let commands = |outcome: &Outcome| {
-        let (given, paths) = (&counterexample(&outcome.verdict)?.given, [&args.before, &args.after]);
-        let flags = |side: Side| args.target.words(&modules[side], &targets[side]);
-        Some(Side::BOTH.map(|side| rerun::command(paths[side], outcome.name(), &flags(side), &given[side])))
-    };
+    let commands =
+        |outcome: &Outcome| {
+            let (given, paths) =
+                (&counterexample(&outcome.verdict)?.given, [&args.before, &args.after]);
+            let flags = |side: Side| args.target.words(&modules[side], &targets[side]);
+            Some(Side::BOTH.map(|side| {
+                rerun::command(paths[side], outcome.name(), &flags(side), &given[side])
+            }))
+        };
     if let Some(path) = &args.html {
         write_history(path, modules[1].source().name(), &History::of_checks(&outcomes))?;
     }
@@ -101,7 +107,11 @@ pub(super) fn run(args: &Args) -> Result<Status> {
 }
 
 fn counterexample(verdict: &Verdict) -> Option<&Counterexample> {
-    if let Verdict::Differs(difference) = verdict { difference.counterexample.as_ref() } else { None }
+    if let Verdict::Differs(difference) = verdict {
+        difference.counterexample.as_ref()
+    } else {
+        None
+    }
 }
 
 pub(super) fn status(verdict: &Verdict) -> Status {
@@ -144,7 +154,8 @@ pub(super) fn message<'a>(functions: Functions<'a>, verdict: &Verdict) -> Option
                 Message::new(Severity::Warning, format!("`{name}` is undecided: {reason}"));
             let message = match agreeing_inputs {
                 0 => message,
-                count => message.note(format!("inputs on which both were run, and did the same: {count}")),
+                count => message
+                    .note(format!("inputs on which both were run, and did the same: {count}")),
             };
             Some(Side::BOTH.into_iter().fold(message, |message, side| {
                 show(message, functions[side], insts[side], side.to_string())
@@ -189,19 +200,33 @@ fn difference_message<'a>(
     if path.is_empty() {
         return message;
     }
-    let message = message.note(format!("on this path in AFTER: {start}{}", path[skipped..].join(" -> ")));
+    let message =
+        message.note(format!("on this path in AFTER: {start}{}", path[skipped..].join(" -> ")));
     match &difference.counterexample {
         Some(shown) => with_input(message, functions, shown),
         None => message.note("no input was found that shows this in a run"),
     }
 }
 
-fn with_input<'a>(message: Message<'a>, functions: Functions<'a>, shown: &Counterexample) -> Message<'a> {
+fn with_input<'a>(
+    message: Message<'a>,
+    functions: Functions<'a>,
+    shown: &Counterexample,
+) -> Message<'a> {
     const SHOWN: usize = 6;
     let value = shown.parts_with.as_ref().map_or(String::new(), |it| format!(", with {it}"));
-    let message = show(message, functions[Side::After], shown.parts_at, format!("AFTER: the runs part here{value}"));
+    let message = show(
+        message,
+        functions[Side::After],
+        shown.parts_at,
+        format!("AFTER: the runs part here{value}"),
+    );
     let given = &shown.given[Side::After];
-    let input = if given.is_empty() { "all zeros".to_owned() } else { format!("{}, and zeros elsewhere", given.join(" ")) };
+    let input = if given.is_empty() {
+        "all zeros".to_owned()
+    } else {
+        format!("{}, and zeros elsewhere", given.join(" "))
+    };
     Side::BOTH.into_iter().fold(message.note(format!("the input: {input}")), |message, side| {
         let lines = &shown.outcomes[side];
         let skipped = lines.len().saturating_sub(SHOWN);
@@ -255,7 +280,8 @@ pub(super) fn outcome_json(outcome: &Outcome) -> Value {
             (entry["expected"], entry["found"]) =
                 (origin(&difference.expected), origin(&difference.found));
             entry["path"] = path_names(functions, difference).into();
-            let by_side = |[before, after]: &[Vec<String>; 2]| json!({ "before": before, "after": after });
+            let by_side =
+                |[before, after]: &[Vec<String>; 2]| json!({ "before": before, "after": after });
             entry["input"] = difference.counterexample.as_ref().map_or(Value::Null, |it| {
                 json!({ "given": by_side(&it.given), "outcomes": by_side(&it.outcomes), "parts_at": inst_json(functions[Side::After], it.parts_at) })
             });

@@ -40,8 +40,13 @@ impl TargetFlags {
 
     /// The flags that give `module` its `target` again.
     pub(super) fn words(&self, module: &Module, target: &Target) -> Vec<String> {
-        let is_named = self.mtriple.is_none() && Target::resolve(&self.spec(), module).triple() == target.triple();
-        let named = [("mtriple", (!is_named).then(|| target.triple().to_owned())), ("march", self.march.clone()), ("mcpu", self.mcpu.clone())];
+        let is_named = self.mtriple.is_none()
+            && Target::resolve(&self.spec(), module).triple() == target.triple();
+        let named = [
+            ("mtriple", (!is_named).then(|| target.triple().to_owned())),
+            ("march", self.march.clone()),
+            ("mcpu", self.mcpu.clone()),
+        ];
         let all = named.into_iter().chain(self.mattr.iter().map(|it| ("mattr", Some(it.clone()))));
         let all = all.chain([("table", self.table.as_ref().map(|it| it.display().to_string()))]);
         all.filter_map(|(name, value)| Some(format!("--{name}={}", value?))).collect()

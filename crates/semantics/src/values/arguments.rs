@@ -123,4 +123,3 @@ impl Assigner {
         }
     }
 }
-

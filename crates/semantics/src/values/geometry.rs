@@ -223,7 +223,14 @@ impl Geometry {
             let within = piece.offset.checked_sub(whole.0[nth].offset)?;
             let offset = whole.0[..nth].iter().map(|it| it.bits).sum::<u32>() + within;
             let above = whole.0[nth].bits.checked_sub(within + piece.bits)?;
-            Some(Piece { storage: Storage::Virtual(vreg), shape, offset, bits: piece.bits, above, is_undef: false })
+            Some(Piece {
+                storage: Storage::Virtual(vreg),
+                shape,
+                offset,
+                bits: piece.bits,
+                above,
+                is_undef: false,
+            })
         });
         pieces.collect::<Option<_>>().map(Place)
     }

@@ -3,7 +3,8 @@
 use std::cell::OnceCell;
 
 use mirlathe_ir::{
-    Block, FrameState, Function, Inst, InstData, IrName, Operand, OperandKind, Reg, RegOperand, Type, VReg,
+    Block, FrameState, Function, Inst, InstData, IrName, Operand, OperandKind, Reg, RegOperand,
+    Type, VReg,
 };
 use mirlathe_targets::{PhysReg, Properties};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -89,7 +90,11 @@ impl<'a> Lifter<'a> {
     }
 
     /// The same, and `note` sees each member.
-    pub(super) fn lift_noting(&self, inst: Inst, note: impl Fn(&Builder)) -> Result<Transfer, Unknown> {
+    pub(super) fn lift_noting(
+        &self,
+        inst: Inst,
+        note: impl Fn(&Builder),
+    ) -> Result<Transfer, Unknown> {
         self.build(self.packet(inst), |b| {
             note(b);
             let is_shared = b.instruction.opcode.is(Properties::TARGET_INDEPENDENT);
@@ -164,13 +169,19 @@ impl<'a> Lifter<'a> {
     pub fn preserved_by(&self, data: &InstData) -> Option<Vec<PhysReg>> {
         let table = self.machine.table;
         data.operands.iter().find_map(|operand| match &operand.kind {
-            OperandKind::RegMask(name) => Some(table.preserved(table.mask(name.as_str())?).collect()),
+            OperandKind::RegMask(name) => {
+                Some(table.preserved(table.mask(name.as_str())?).collect())
+            }
             OperandKind::CustomRegMask(names) => {
                 // Interprocedural allocation also lists what is left of a clobbered word, such as `$w9_hi`.
-                let mut listed = Vec::from_iter(names.iter().filter_map(|it| table.register(it.as_str())));
+                let mut listed =
+                    Vec::from_iter(names.iter().filter_map(|it| table.register(it.as_str())));
                 let all: FxHashSet<PhysReg> = listed.iter().copied().collect();
-                let is_word = |reg| self.geometry.physical(reg).is_some_and(|it| it.fields().count() == 1);
-                listed.retain(|&reg| !table.super_registers(reg).any(|it| !all.contains(&it) && is_word(it)));
+                let is_word =
+                    |reg| self.geometry.physical(reg).is_some_and(|it| it.fields().count() == 1);
+                listed.retain(|&reg| {
+                    !table.super_registers(reg).any(|it| !all.contains(&it) && is_word(it))
+                });
                 Some(listed)
             }
             _ => None,
@@ -218,7 +229,9 @@ impl<'a> Lifter<'a> {
     pub fn word_bits(&self, word: Word) -> u32 {
         let place = match word.storage {
             Storage::Cell(cell) => self.geometry.physical(cell),
-            Storage::Virtual(vreg) => Operand::using(Reg::Virt(vreg)).as_reg().and_then(|it| self.place(it)),
+            Storage::Virtual(vreg) => {
+                Operand::using(Reg::Virt(vreg)).as_reg().and_then(|it| self.place(it))
+            }
         };
         place.and_then(|it| it.fields().nth(word.index as usize)).map_or(64, |it| it.word_bits)
     }

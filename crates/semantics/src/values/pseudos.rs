@@ -50,7 +50,9 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             insert(b, 2, 3);
         }
         // It emits nothing, so the upper bits are whatever the definition of the part left.
-        "SUBREG_TO_REG" if is_physical(0) && part(b, 0, 3).fields().eq(b.place(2).fields()) => b.keep(0),
+        "SUBREG_TO_REG" if is_physical(0) && part(b, 0, 3).fields().eq(b.place(2).fields()) => {
+            b.keep(0)
+        }
         "SUBREG_TO_REG" => {
             b.require(b.imm(1) == 0);
             b.set_elements(0, &[]);

@@ -29,8 +29,11 @@ impl<'t> Builder<'t> {
         let serial = FxBuildHasher.hash_one(field.word) as u32 | 1 << 31;
         let nothing = self.value(self.terms.make(Op::Undefined(serial), field.word_bits, &[]));
         let used = self.data.regs().filter(|(_, it)| it.is_use() && it.is_implicit() && it.reads());
-        let used = used.filter_map(|(_, it)| self.lifter.place(it)?.fields().find(|it| it.word == field.word));
-        used.fold(nothing, |word, it| word.insert(it.low, self.word(it, false).extract(it.low, it.bits)))
+        let used = used
+            .filter_map(|(_, it)| self.lifter.place(it)?.fields().find(|it| it.word == field.word));
+        used.fold(nothing, |word, it| {
+            word.insert(it.low, self.word(it, false).extract(it.low, it.bits))
+        })
     }
 
     /// An `undef` definition of a part gives up the rest of its virtual register.
@@ -57,8 +60,17 @@ impl<'t> Builder<'t> {
             let mut kept = 0;
             for (index, other) in self.data.regs().filter(|(_, it)| it.reg.as_phys().is_some()) {
                 let own = self.lifter.place(other).unwrap_or_default();
-                let keeps_rest = || self.instruction.footprint.write(index).is_some_and(|it| it.above == Above::Kept);
-                let counts = if other.is_def() { !other.is_implicit() } else { other.is_implicit() && other.reads() };
+                let keeps_rest = || {
+                    self.instruction
+                        .footprint
+                        .write(index)
+                        .is_some_and(|it| it.above == Above::Kept)
+                };
+                let counts = if other.is_def() {
+                    !other.is_implicit()
+                } else {
+                    other.is_implicit() && other.reads()
+                };
                 kept |= match own.fields().find(|it| it.word == field.word).filter(|_| counts) {
                     Some(own) if other.is_use() || keeps_rest() => mask(own.low + own.bits),
                     Some(_) => u128::MAX,
@@ -66,7 +78,8 @@ impl<'t> Builder<'t> {
                 };
             }
             if kept != 0 || !self.pending.writes.borrow().contains_key(&field.word) {
-                let low = (u128::BITS - kept.leading_zeros()).saturating_sub(field.low).min(field.bits);
+                let low =
+                    (u128::BITS - kept.leading_zeros()).saturating_sub(field.low).min(field.bits);
                 self.wipe(&place.part(start + low, field.bits - low), false);
             }
             start += field.bits;
@@ -77,7 +90,9 @@ impl<'t> Builder<'t> {
     /// selected instruction were made for the IR, so they have their meaning only on a plain operation.
     pub(super) fn promised(&self, index: usize, elements: &[Value<'t>]) -> Option<Value<'t>> {
         let mut flags = self.instruction.footprint.promises;
-        let mut result = *elements.first().filter(|_| self.lifter.is_strict && index == 0 && !flags.is_empty())?;
+        let mut result = *elements
+            .first()
+            .filter(|_| self.lifter.is_strict && index == 0 && !flags.is_empty())?;
         let (node, whole) = (self.terms.node(result.term), result.term);
         let is_operand = |&arg: &Term| {
             let inner = match self.terms.node(arg) {
@@ -93,17 +108,23 @@ impl<'t> Builder<'t> {
         {
             let (x, y, none) = (self.value(*x), self.value(*y), self.truth(false));
             // To take away a number is to add its negative, and carries otherwise.
-            let may_subtract = self.terms.as_constant(y.term).is_some_and(|it| it >> (y.bits() - 1) != 0);
+            let may_subtract =
+                self.terms.as_constant(y.term).is_some_and(|it| it >> (y.bits() - 1) != 0);
             let promises = match node.op {
                 Op::Add => {
                     let [_, carries, overflows] = x.add_carrying(y, none);
-                    [Some((InstFlags::NO_SIGNED_WRAP, overflows)), (!may_subtract).then_some((InstFlags::NO_UNSIGNED_WRAP, carries))]
+                    [
+                        Some((InstFlags::NO_SIGNED_WRAP, overflows)),
+                        (!may_subtract).then_some((InstFlags::NO_UNSIGNED_WRAP, carries)),
+                    ]
                 }
                 Op::Sub => [Some((InstFlags::NO_SIGNED_WRAP, x.sub_borrowing(y, none)[2])), None],
                 Op::Or => [Some((InstFlags::DISJOINT, (x & y).ne(0))), None],
                 _ => [None; 2],
             };
-            for (flag, is_broken) in promises.into_iter().flatten().filter(|it| self.data.flags.contains(it.0)) {
+            for (flag, is_broken) in
+                promises.into_iter().flatten().filter(|it| self.data.flags.contains(it.0))
+            {
                 (flags, result) = (flags - flag, self.poison_if(is_broken, result));
             }
         }
@@ -116,32 +137,56 @@ impl<'t> Builder<'t> {
     /// Whether the machine's register has zeros above operand `index`. A copy may be coalesced, and so
     /// has only what its source had. It rejects the operands if that cannot be told.
     pub(super) fn has_cleared_upper_bits(&self, index: usize) -> bool {
-        let Some(source) = self.data.reg(index).filter(|it| it.subreg.is_none()) else { return true };
+        let Some(source) = self.data.reg(index).filter(|it| it.subreg.is_none()) else {
+            return true;
+        };
         let Reg::Virt(first) = source.reg else { return true };
         let (function, mut seen) = (self.lifter.function, vec![(first, self.inst())]);
         for next in 0..MOST_STEPS {
             let Some(&(vreg, user)) = seen.get(next) else { return true };
             for def in self.reaching_defs(vreg, user) {
                 let data = &function[def];
-                let Some(decoded) = self.lifter.machine.decode(function, data) else { return false };
+                let Some(decoded) = self.lifter.machine.decode(function, data) else {
+                    return false;
+                };
                 let inputs: Vec<usize> = match decoded.meaning {
                     _ if data.is_phi() => data.phi_inputs().map(|it| it.0).collect(),
                     // A write to a part leaves the upper bits as they were.
-                    _ if data.reg(0).is_some_and(|it| it.reg == vreg.into() && it.subreg.is_some() && it.reads()) => vec![0],
+                    _ if data.reg(0).is_some_and(|it| {
+                        it.reg == vreg.into() && it.subreg.is_some() && it.reads()
+                    }) =>
+                    {
+                        vec![0]
+                    }
                     Meaning::Copy | Meaning::InsertSubreg => vec![1],
-                    _ if decoded.opcode.is(Properties::TARGET_INDEPENDENT) && !decoded.opcode.is(Properties::GENERIC) => return false,
+                    _ if decoded.opcode.is(Properties::TARGET_INDEPENDENT)
+                        && !decoded.opcode.is(Properties::GENERIC) =>
+                    {
+                        return false;
+                    }
                     _ => {
                         let mut writes = decoded.footprint.writes.iter();
-                        let own = writes.find(|it| data.reg(it.operand).is_some_and(|it| it.reg == vreg.into()));
-                        self.require(own.is_some_and(|it| it.above != Above::Unknown) || decoded.opcode.is(Properties::GENERIC));
-                        if own.is_some_and(|it| matches!(it.above, Above::Kept | Above::Undefined)) {
+                        let own = writes.find(|it| {
+                            data.reg(it.operand).is_some_and(|it| it.reg == vreg.into())
+                        });
+                        self.require(
+                            own.is_some_and(|it| it.above != Above::Unknown)
+                                || decoded.opcode.is(Properties::GENERIC),
+                        );
+                        if own.is_some_and(|it| matches!(it.above, Above::Kept | Above::Undefined))
+                        {
                             return false;
                         }
                         Vec::new()
                     }
                 };
                 for input in inputs.into_iter().filter_map(|it| data.reg(it)) {
-                    let is_whole = input.is_def() || input.subreg.is_none() && self.lifter.place(input).is_some_and(|it| it.bits() == self.bits(index));
+                    let is_whole = input.is_def()
+                        || input.subreg.is_none()
+                            && self
+                                .lifter
+                                .place(input)
+                                .is_some_and(|it| it.bits() == self.bits(index));
                     match input.reg.as_virt().filter(|_| is_whole) {
                         Some(vreg) if seen.contains(&(vreg, def)) => {}
                         Some(vreg) => seen.push((vreg, def)),
@@ -160,7 +205,11 @@ impl<'t> Builder<'t> {
         let near = || layout.insts_before(user).take(4 * MOST_STEPS).find(|it| defs.contains(it));
         match (defs.len() > 1).then(near).flatten() {
             Some(def) => vec![def],
-            None => defs.chunk_by(|&a, &b| layout.block_of(a) == layout.block_of(b)).filter_map(<[_]>::last).copied().collect(),
+            None => defs
+                .chunk_by(|&a, &b| layout.block_of(a) == layout.block_of(b))
+                .filter_map(<[_]>::last)
+                .copied()
+                .collect(),
         }
     }
 }

@@ -142,10 +142,16 @@ impl Graph {
 
     /// Two selects among two values are one.
     fn merged_select(&mut self, test: Term, arms: [Term; 2]) -> Option<Term> {
-        let nth = (0..2).find(|&nth| self.is_select(arms[nth]) && self.args(arms[nth])[1..].contains(&arms[1 - nth]))?;
+        let nth = (0..2).find(|&nth| {
+            self.is_select(arms[nth]) && self.args(arms[nth])[1..].contains(&arms[1 - nth])
+        })?;
         let [inner, then, otherwise] = *self.args(arms[nth]) else { return None };
         let other = if arms[1 - nth] == then { Term::TRUE } else { Term::FALSE };
-        let test = if nth == 0 { self.decide(test, inner, other) } else { self.decide(test, other, inner) };
+        let test = if nth == 0 {
+            self.decide(test, inner, other)
+        } else {
+            self.decide(test, other, inner)
+        };
         Some(self.select(test, then, otherwise))
     }
 }

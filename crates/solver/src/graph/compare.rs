@@ -30,7 +30,8 @@ impl Graph {
     }
 
     fn is_number(&mut self, term: Term, number: u128) -> Term {
-        let (bits, ones, args) = (self.bits(term), mask(self.bits(term)), Args::from_slice(self.args(term)));
+        let (bits, ones, args) =
+            (self.bits(term), mask(self.bits(term)), Args::from_slice(self.args(term)));
         let constant = self.constant(bits, number);
         let slices = self.slices(term);
         match self.kind(term) {
@@ -41,7 +42,9 @@ impl Graph {
             Kind::Repeat => return Term::FALSE,
             Kind::Plain(Op::Not) => return self.is_number(args[0], !number & ones),
             Kind::Plain(Op::Xor) if number == 0 => return self.equal(args[0], args[1]),
-            Kind::Plain(Op::Xor) if let Some(nth) = args.iter().position(|&it| self.number(it).is_some()) => {
+            Kind::Plain(Op::Xor)
+                if let Some(nth) = args.iter().position(|&it| self.number(it).is_some()) =>
+            {
                 return self.is_number(args[1 - nth], number ^ self.number(args[nth]).unwrap_or(0));
             }
             Kind::Plain(Op::Select) if args[1..].iter().all(|&it| self.number(it).is_some()) => {
@@ -60,7 +63,10 @@ impl Graph {
         for &slice in slices {
             let (bits, own) = (self.bits(slice), number >> low & mask(self.bits(slice)));
             let is_equal = match sign {
-                Some(below) if self.kind(slice) == Kind::Repeat && self.sign(below) == self.args(slice)[0] => {
+                Some(below)
+                    if self.kind(slice) == Kind::Repeat
+                        && self.sign(below) == self.args(slice)[0] =>
+                {
                     self.constant(1, (own == (number >> (low - 1) & 1) * mask(bits)).into())
                 }
                 _ => self.is_number(slice, own),
@@ -79,9 +85,17 @@ impl Graph {
             number = number.wrapping_neg() & ones;
         }
         match addends[..] {
-            [(1, a), (factor, b)] if factor == ones && number == 0 && [a, b].iter().all(|&it| self.kind(it) != Kind::Sum) => self.equal(a, b),
+            [(1, a), (factor, b)]
+                if factor == ones
+                    && number == 0
+                    && [a, b].iter().all(|&it| self.kind(it) != Kind::Sum) =>
+            {
+                self.equal(a, b)
+            }
             _ => match self.linear(bits, 0, &addends) {
-                rest if self.kind(rest) != Kind::Sum || self.slices(rest).len() > 1 => self.is_number(rest, number),
+                rest if self.kind(rest) != Kind::Sum || self.slices(rest).len() > 1 => {
+                    self.is_number(rest, number)
+                }
                 rest => {
                     let number = self.constant(bits, number);
                     self.intern(Kind::Plain(Op::Eq), 1, &[rest, number])

@@ -33,7 +33,10 @@ impl Graph {
                 let (decision, next) = ([atom, high, low], self.horizon());
                 match *self.decision_numbers.entry(decision).or_insert(next) {
                     known if known != next => known,
-                    _ => self.push(Node { kind: Kind::Decide, bits: 1, args: decision.into() }, decision),
+                    _ => self.push(
+                        Node { kind: Kind::Decide, bits: 1, args: decision.into() },
+                        decision,
+                    ),
                 }
             }
         }
@@ -168,11 +171,12 @@ impl Graph {
         }
         let atom = self.top(bit);
         let halves = self.cofactors(bit, atom);
-        let result = match self.descend(|graph| halves.map(|it| graph.project_with(it, keeps, done))) {
-            Some([high, low]) if keeps(atom) => self.branch(atom, high, low),
-            Some([high, low]) => self.or(high, low),
-            None => Term::TRUE,
-        };
+        let result =
+            match self.descend(|graph| halves.map(|it| graph.project_with(it, keeps, done))) {
+                Some([high, low]) if keeps(atom) => self.branch(atom, high, low),
+                Some([high, low]) => self.or(high, low),
+                None => Term::TRUE,
+            };
         done.insert(bit, result);
         result
     }
@@ -195,7 +199,11 @@ impl Graph {
     pub fn arm(&self, term: Term, test: Term, is_set: bool) -> Term {
         match *self.args(term) {
             [own, then, otherwise] if own == test && self.is_select(term) => {
-                if is_set { then } else { otherwise }
+                if is_set {
+                    then
+                } else {
+                    otherwise
+                }
             }
             _ => term,
         }

@@ -11,7 +11,9 @@ const MOST_DEPTH: u32 = 400;
 impl Graph {
     /// Either bit.
     pub fn or_formula(&mut self, a: Term, b: Term) -> Term {
-        let has = |whole: Term, part| self.kind(whole) == Kind::Plain(Op::Or) && self.args(whole).contains(&part);
+        let has = |whole: Term, part| {
+            self.kind(whole) == Kind::Plain(Op::Or) && self.args(whole).contains(&part)
+        };
         match (a.min(b), a.max(b)) {
             (Term::TRUE, _) => Term::TRUE,
             (low, high) if low == Term::FALSE || low == high || has(high, low) => high,
@@ -22,7 +24,9 @@ impl Graph {
     /// `then` if `test` is set, and else `otherwise`.
     pub fn select_formula(&mut self, test: Term, then: Term, otherwise: Term) -> Term {
         match test {
-            _ if then == otherwise || then.max(otherwise) <= Term::TRUE => self.decide(test, then, otherwise),
+            _ if then == otherwise || then.max(otherwise) <= Term::TRUE => {
+                self.decide(test, then, otherwise)
+            }
             Term::TRUE => then,
             Term::FALSE => otherwise,
             _ if self.is_negative(test) => {
@@ -44,10 +48,13 @@ impl Graph {
         }
         self.depth += 1;
         self.spend(1);
-        let ([x, y], kinds) = ([a, b].map(|it| self.node(it).args.clone()), [a, b].map(|it| self.kind(it)));
+        let ([x, y], kinds) =
+            ([a, b].map(|it| self.node(it).args.clone()), [a, b].map(|it| self.kind(it)));
         let holds = match kinds {
             [_, Kind::Plain(Op::Or)] if y.contains(&a) => true,
-            [Kind::Plain(Op::Select), Kind::Plain(Op::Select)] if x[0] == y[0] => self.entails(x[1], y[1]) && self.entails(x[2], y[2]),
+            [Kind::Plain(Op::Select), Kind::Plain(Op::Select)] if x[0] == y[0] => {
+                self.entails(x[1], y[1]) && self.entails(x[2], y[2])
+            }
             [Kind::Plain(Op::Or), _] => x.iter().all(|&it| self.entails(it, b)),
             [_, Kind::Plain(Op::Or)] if y.iter().rev().any(|&it| self.entails(a, it)) => true,
             [Kind::Plain(Op::Select), _] => x[1..].iter().all(|&it| self.entails(it, b)),

@@ -81,9 +81,30 @@ pub struct Graph {
 impl Graph {
     /// A graph that gives up after `budget` steps.
     pub fn new(budget: usize) -> Graph {
-        let (nodes, numbers, decisions, decision_numbers, decided, restricted, meetings, entailed, extracted) = Default::default();
-        let mut graph =
-            Graph { nodes, numbers, decisions, decision_numbers, decided, restricted, meetings, entailed, extracted, depth: 0, work_left: budget };
+        let (
+            nodes,
+            numbers,
+            decisions,
+            decision_numbers,
+            decided,
+            restricted,
+            meetings,
+            entailed,
+            extracted,
+        ) = Default::default();
+        let mut graph = Graph {
+            nodes,
+            numbers,
+            decisions,
+            decision_numbers,
+            decided,
+            restricted,
+            meetings,
+            entailed,
+            extracted,
+            depth: 0,
+            work_left: budget,
+        };
         graph.constant(1, 0);
         graph.constant(1, 1);
         graph
@@ -211,37 +232,22 @@ impl Graph {
     }
 
     fn float(&mut self, op: FloatOp, bits: u32, mut args: Args) -> Term {
-        let mut atom = |kind, args: &[Term]| self.intern(Kind::Plain(Op::Float(FloatOp { kind, nans: Nans::Canonical, ..op })), bits, args);
+        let mut atom = |kind, args: &[Term]| {
+            self.intern(
+                Kind::Plain(Op::Float(FloatOp { kind, nans: Nans::Canonical, ..op })),
+                bits,
+                args,
+            )
+        };
         if Graph::commutes(op) {
             args[..2].sort_unstable();
         }
         let (FloatKind::Less, &[a, b]) = (op.kind, &args[..]) else { return atom(op.kind, &args) };
         // The three relations exclude each other.
         let sorted = [a.min(b), a.max(b)];
-        let [is_equal, is_less, own] = [atom(FloatKind::Equal, &sorted), atom(op.kind, &sorted), atom(op.kind, &[a, b])];
+        let [is_equal, is_less, own] =
+            [atom(FloatKind::Equal, &sorted), atom(op.kind, &sorted), atom(op.kind, &[a, b])];
         let other = if a < b { is_equal } else { self.or(is_equal, is_less) };
         self.and_not(own, other)
-    }
-}
-
-impl Graph {
-    /// TEMP
-    pub fn show(&self, t: Term, d: u32) -> String {
-        let n = self.node(t);
-        if let Some(v) = self.number(t) { return format!("{}", mirlathe_semantics::values::signed(v, n.bits)); }
-        if d == 0 || n.args.is_empty() { return format!("t{}:{}", t.0, n.bits); }
-        format!("t{}:{}={}({})", t.0, n.bits, format!("{:?}", n.kind).replace("Plain", ""), Vec::from_iter(n.args.iter().map(|&a| self.show(a, d - 1))).join(", "))
-    }
-    /// TEMP
-    pub fn diff(&self, a: Term, b: Term, mut fuel: u32) -> String {
-        let (mut a, mut b) = (a, b);
-        while fuel > 0 {
-            fuel -= 1;
-            let (x, y) = (self.node(a), self.node(b));
-            if x.kind != y.kind || x.args.len() != y.args.len() || x.args.is_empty() { break; }
-            let p = x.args.iter().find(|it| !y.args.contains(it) && self.number(**it).is_none()).zip(y.args.iter().find(|it| !x.args.contains(it) && self.number(**it).is_none()));
-            match p { Some((p, q)) if !self.args(*p).is_empty() || !self.args(*q).is_empty() => (a, b) = (*p, *q), _ => break }
-        }
-        format!("  B {}\n  A {}", self.show(a, 3), self.show(b, 3))
     }
 }

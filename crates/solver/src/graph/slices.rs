@@ -20,7 +20,8 @@ impl Graph {
         match (self.kind(term), self.args(term)) {
             (Kind::Row, args) => args.into(),
             (Kind::Sum, &[constant, factor, rest])
-                if let (Some(constant), Some(factor)) = (self.number(constant), self.number(factor))
+                if let (Some(constant), Some(factor)) =
+                    (self.number(constant), self.number(factor))
                     && factor.is_power_of_two()
                     && factor > constant.max(1) =>
             {
@@ -200,7 +201,8 @@ impl Graph {
 
     fn extract_from_arguments(&mut self, term: Term, low: u32, bits: u32) -> Option<Term> {
         let (kind, args) = (self.kind(term), Args::from_slice(self.args(term)));
-        let is_element = NATURAL.contains(&bits) && low.is_multiple_of(bits) || (low, bits) == (0, 1);
+        let is_element =
+            NATURAL.contains(&bits) && low.is_multiple_of(bits) || (low, bits) == (0, 1);
         let parts = |graph: &mut Graph, args: &[Term]| -> Args {
             args.iter().map(|&it| graph.extract(it, low, bits)).collect()
         };
@@ -295,8 +297,12 @@ impl Graph {
 
     /// Both terms cut to the fewest bits that they are extensions of, with that extension.
     pub(super) fn narrowed(&mut self, pair: [Term; 2]) -> Option<([Term; 2], Op)> {
-        let is_wiring =
-            |&it: &Term| matches!(self.kind(it), Kind::Row | Kind::Repeat | Kind::Sum | Kind::Plain(Op::Const(_)));
+        let is_wiring = |&it: &Term| {
+            matches!(
+                self.kind(it),
+                Kind::Row | Kind::Repeat | Kind::Sum | Kind::Plain(Op::Const(_))
+            )
+        };
         if !pair.iter().all(is_wiring) {
             return None;
         }
@@ -317,7 +323,11 @@ impl Graph {
             Op::Shl => self.linear(bits, 0, &[(1 << amount, term)]),
             _ => {
                 let rest = self.extract(term, amount, bits - amount);
-                if op == Op::AShr { self.sign_extend(rest, bits) } else { self.zero_extend(rest, bits) }
+                if op == Op::AShr {
+                    self.sign_extend(rest, bits)
+                } else {
+                    self.zero_extend(rest, bits)
+                }
             }
         }
     }

@@ -51,7 +51,8 @@ impl Graph {
 
     /// Bounds on `a` less `b`, if all that they do not share are extensions of narrow values.
     pub fn distance(&self, a: Term, b: Term) -> Option<[i128; 2]> {
-        let (bits, (first, mut all), (second, others)) = (self.bits(a), self.addends(a), self.addends(b));
+        let (bits, (first, mut all), (second, others)) =
+            (self.bits(a), self.addends(a), self.addends(b));
         for (factor, term) in others {
             match all.iter_mut().find(|it| it.1 == term) {
                 Some(own) => own.0 = own.0.wrapping_sub(factor),
@@ -60,8 +61,12 @@ impl Graph {
         }
         let mut bounds = [signed(first.wrapping_sub(second), bits); 2];
         for (factor, term) in all.into_iter().filter(|it| it.0 & mask(bits) != 0) {
-            let top = *self.args(term).last().filter(|&&it| self.kind(term) == Kind::Row && self.number(it) == Some(0))?;
-            let most = signed(factor, bits).checked_mul(mask((bits - self.bits(top)).min(64)) as i128)?;
+            let top = *self
+                .args(term)
+                .last()
+                .filter(|&&it| self.kind(term) == Kind::Row && self.number(it) == Some(0))?;
+            let most =
+                signed(factor, bits).checked_mul(mask((bits - self.bits(top)).min(64)) as i128)?;
             bounds = [bounds[0].checked_add(most.min(0))?, bounds[1].checked_add(most.max(0))?];
         }
         bounds.iter().all(|it| it.unsigned_abs() >> (bits - 2) == 0).then_some(bounds)
@@ -69,7 +74,8 @@ impl Graph {
 
     /// How many low bits of `term` are sure to be clear.
     pub fn low_zeros(&self, term: Term) -> u32 {
-        let of_symbol = |term| if let Kind::Symbol { zeros, .. } = self.kind(term) { zeros } else { 0 };
+        let of_symbol =
+            |term| if let Kind::Symbol { zeros, .. } = self.kind(term) { zeros } else { 0 };
         let (constant, addends) = self.addends(term);
         let each = addends.iter().map(|&(factor, term)| factor.trailing_zeros() + of_symbol(term));
         each.fold(constant.trailing_zeros(), u32::min).min(self.bits(term))
@@ -93,9 +99,8 @@ impl Graph {
                     constant = constant.wrapping_add(factor.wrapping_mul(own));
                     pending.extend(inner.iter().map(|it| (it.0.wrapping_mul(factor), it.1)));
                 }
-                Kind::Repeat => {
-                    pending.push((factor.wrapping_neg(), self.zero_extend(self.args(term)[0], bits)))
-                }
+                Kind::Repeat => pending
+                    .push((factor.wrapping_neg(), self.zero_extend(self.args(term)[0], bits))),
                 Kind::Row => match self.simpler_addend(factor, term) {
                     Some(simpler) => pending.push((factor, simpler)),
                     None => all.push((factor, term)),
@@ -127,17 +132,25 @@ impl Graph {
         match *all {
             [] => self.constant(bits, constant),
             [(1, only)] if constant == 0 => only,
-            [(factor, only)] if factor == ones && let Some(bit) = self.extended_bit(only) && constant == 0 => {
+            [(factor, only)]
+                if factor == ones
+                    && let Some(bit) = self.extended_bit(only)
+                    && constant == 0 =>
+            {
                 self.repeat(bit, bits)
             }
-            [(1, only)] if constant == ones && let Some(bit) = self.extended_bit(only) => {
+            [(1, only)]
+                if constant == ones
+                    && let Some(bit) = self.extended_bit(only) =>
+            {
                 let bit = self.not(bit);
                 self.repeat(bit, bits)
             }
             [(factor, only)] if factor == ones && constant == ones => self.not(only),
             _ => {
                 let mut args = Args::from_slice(&[self.constant(bits, constant)]);
-                all.iter().for_each(|&(factor, term)| args.extend([self.constant(bits, factor), term]));
+                all.iter()
+                    .for_each(|&(factor, term)| args.extend([self.constant(bits, factor), term]));
                 self.intern(Kind::Sum, bits, &args)
             }
         }
@@ -146,7 +159,9 @@ impl Graph {
     /// The bit that `term` is the zero extension of.
     fn extended_bit(&self, term: Term) -> Option<Term> {
         match (self.kind(term), self.args(term)) {
-            (Kind::Row, &[bit, rest]) if self.bits(bit) == 1 && self.number(rest) == Some(0) => Some(bit),
+            (Kind::Row, &[bit, rest]) if self.bits(bit) == 1 && self.number(rest) == Some(0) => {
+                Some(bit)
+            }
             _ => None,
         }
     }
@@ -165,7 +180,8 @@ impl Graph {
             {
                 (scale, factor) = (scale.wrapping_mul(own), inner);
             }
-            match self.kind(factor) == Kind::Plain(Op::Mul) && self.args(factor).len() < MOST_TERMS {
+            match self.kind(factor) == Kind::Plain(Op::Mul) && self.args(factor).len() < MOST_TERMS
+            {
                 true => factors.extend_from_slice(self.args(factor)),
                 false => factors.push(factor),
             }
@@ -189,7 +205,8 @@ impl Graph {
                 self.bitwise(Op::And, a, low)
             }
             (Op::URem | Op::SRem, _) => {
-                let quotient = self.division(if op == Op::URem { Op::UDiv } else { Op::SDiv }, a, b);
+                let quotient =
+                    self.division(if op == Op::URem { Op::UDiv } else { Op::SDiv }, a, b);
                 let multiple = self.make(Op::Mul, bits, &[quotient, b]);
                 self.make(Op::Sub, bits, &[a, multiple])
             }

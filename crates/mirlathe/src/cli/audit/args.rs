@@ -99,7 +99,8 @@ impl Args {
     }
 
     pub(super) fn settings(&self, claims: Claims) -> Result<Settings> {
-        Ok(Settings { tests_proofs: false,
+        Ok(Settings {
+            tests_proofs: false,
             table: self.target.table()?,
             avoids_plugin: self.plugin.is_off(),
             save_as: self.save_dir.join(self.input.file_stem().unwrap_or_default()),

@@ -87,7 +87,11 @@ impl Observer for Auditor<'_> {
             self.record(step, &title);
         }
         for outcome in &step.verdicts {
-            let is_blamed = if let Verdict::Differs(it) = &outcome.verdict { Some(step.blames(it)) } else { None };
+            let is_blamed = if let Verdict::Differs(it) = &outcome.verdict {
+                Some(step.blames(it))
+            } else {
+                None
+            };
             if self.args.json {
                 let entry = match is_blamed == Some(false) {
                     true => {

@@ -19,23 +19,45 @@ const MOST_STEPS: u64 = 2_000_000;
 fn trace(function: &Function, run: &Run) {
     for step in &run.steps {
         let results = Vec::from_iter(step.results.iter().map(|(datum, bits)| datum.text(*bits)));
-        report::line(&format!("{}{}{}", function.show_inst(&function[step.inst]), if results.is_empty() { "" } else { "  ; " }, results.join(", ")));
+        report::line(&format!(
+            "{}{}{}",
+            function.show_inst(&function[step.inst]),
+            if results.is_empty() { "" } else { "  ; " },
+            results.join(", ")
+        ));
     }
 }
 
-pub(super) fn run(args: &Args, target: &Target, entry: usize, mut console: Console) -> Result<Status> {
+pub(super) fn run(
+    args: &Args,
+    target: &Target,
+    entry: usize,
+    mut console: Console,
+) -> Result<Status> {
     let (module, function) = (console.module, &console.module.functions[entry]);
     let subtarget = target.subtarget(module, function);
     let machine = Machine::new(&subtarget).filter(|it| it.waves().is_none());
     let known = machine.and_then(|it| Some((it, it.geometry(Listing::VECTOR_BITS)?)));
-    let (machine, geometry) = known.with_context(|| format!("--isolated is not for {}", target.triple()))?;
-    let stop = |cause, message, inst| End::Stopped(Stop { cause, message, stack: vec![Location { function: entry, inst }] });
-    let (end, steps) = match Listing::new(machine, &geometry, (function, module.ir.as_ref()), None) {
+    let (machine, geometry) =
+        known.with_context(|| format!("--isolated is not for {}", target.triple()))?;
+    let stop = |cause, message, inst| {
+        End::Stopped(Stop { cause, message, stack: vec![Location { function: entry, inst }] })
+    };
+    let (end, steps) = match Listing::new(machine, &geometry, (function, module.ir.as_ref()), None)
+    {
         Err(inst) => (stop(Cause::Unknown, "it is not known what this does".to_owned(), inst), 0),
         Ok(listing) => {
             let scenario = Scenario::parse(args.given.iter().map(|it| &**it), &listing);
-            let mut scenario = scenario.map_err(|it| anyhow!("--given {it}: this is no input of `{}` with a number", function.name()))?;
-            let run = isolated::run(&listing, &mut scenario, None, false, args.max_steps.min(MOST_STEPS) as usize);
+            let mut scenario = scenario.map_err(|it| {
+                anyhow!("--given {it}: this is no input of `{}` with a number", function.name())
+            })?;
+            let run = isolated::run(
+                &listing,
+                &mut scenario,
+                None,
+                false,
+                args.max_steps.min(MOST_STEPS) as usize,
+            );
             if args.trace {
                 trace(function, &run);
             }

@@ -15,13 +15,23 @@ fn table_span(b: &Builder) -> u64 {
     };
     let size = |inst: Inst| match subtarget.opcode(&function[inst]) {
         Some(opcode) if opcode.is(Properties::META) => 0,
-        Some(opcode) if !function[inst].is_inline_asm() => if opcode.is(Properties::PSEUDO) && !opcode.is(Properties::RETURN) { 16 } else { 4 },
+        Some(opcode) if !function[inst].is_inline_asm() => {
+            if opcode.is(Properties::PSEUDO) && !opcode.is(Properties::RETURN) {
+                16
+            } else {
+                4
+            }
+        }
         _ => 1 << 20,
     };
     let (mut at, mut starts) = (0u64, Vec::new());
     for block in function.layout().blocks().filter(|_| b.name() != "JumpTableDest32") {
-        let alignment = |it: &BlockAttribute| if let BlockAttribute::Align(bytes) = *it { Some(bytes) } else { None };
-        at = at.next_multiple_of(function[block].attributes.iter().find_map(alignment).unwrap_or(1).clamp(1, 1 << 20));
+        let alignment = |it: &BlockAttribute| {
+            if let BlockAttribute::Align(bytes) = *it { Some(bytes) } else { None }
+        };
+        at = at.next_multiple_of(
+            function[block].attributes.iter().find_map(alignment).unwrap_or(1).clamp(1, 1 << 20),
+        );
         starts.extend(function[table].blocks.contains(&block).then_some(at));
         at += function.layout().insts(block).map(size).sum::<u64>();
     }
@@ -56,7 +66,8 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
         }
         // llc chooses the form of the entries only as it emits them. Until then, the kind holds.
         "JumpTableDest32" | "JumpTableDest16" | "JumpTableDest8" => {
-            let reach = b.name().strip_prefix("JumpTableDest")?.parse().ok().map(|bits: u32| 4 << bits)?;
+            let reach =
+                b.name().strip_prefix("JumpTableDest")?.parse().ok().map(|bits: u32| 4 << bits)?;
             b.require(b.data.imm(4).is_none() && (!b.lifter.is_strict || table_span(b) < reach));
             let entry = |bits: u32| b.load(b.get(2) + b.get(3) * (bits / 8), bits).sext(64);
             match b.lifter.function.info().jump_table_kind.map(|it| it.as_str()) {

@@ -6,7 +6,8 @@ use super::super::{Assigner, Class, Field, Home};
 use super::{Listing, Statement};
 
 /// The attributes that give an argument another place than its type does.
-const MOVING: [&str; 8] = ["byval", "inreg", "nest", "swiftself", "swifterror", "swiftasync", "inalloca", "preallocated"];
+const MOVING: [&str; 8] =
+    ["byval", "inreg", "nest", "swiftself", "swifterror", "swiftasync", "inalloca", "preallocated"];
 
 /// The low bits of a register are an extension of still fewer.
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +39,8 @@ impl<'a> Listing<'a> {
 
     /// Whether `signature` has the convention that [`Assigner`] knows, as far as its registers go.
     fn is_plain(&self, signature: &Signature) -> bool {
-        self.lifter.machine.has_plain_convention() && matches!(&*signature.convention, "" | "ccc" | "fastcc")
+        self.lifter.machine.has_plain_convention()
+            && matches!(&*signature.convention, "" | "ccc" | "fastcc")
     }
 
     /// The parameters that are known to arrive in one register, with that.
@@ -53,8 +55,11 @@ impl<'a> Listing<'a> {
         let mut assigner = Assigner::new(convention, 0);
         for parameter in signature.parameters.iter().filter(|_| self.is_plain(signature)) {
             let is_moved = MOVING.iter().any(|it| parameter.attributes.has(it));
-            let Some(class) = Class::of(&parameter.ty, convention).filter(|_| !is_moved) else { break };
-            let homes = match convention.result_address.filter(|_| parameter.attributes.has("sret")) {
+            let Some(class) = Class::of(&parameter.ty, convention).filter(|_| !is_moved) else {
+                break;
+            };
+            let homes = match convention.result_address.filter(|_| parameter.attributes.has("sret"))
+            {
                 Some(name) => vec![(Home::Register(name), 0)],
                 None => assigner.assign(class),
             };
@@ -75,8 +80,11 @@ impl<'a> Listing<'a> {
 
     /// The register of the result of `signature`, if it has just one.
     pub fn result(&self, signature: &Signature) -> Option<Field> {
-        let class = Class::of(&signature.result.ty, self.convention()).filter(|_| self.is_plain(signature))?;
-        let [(Home::Register(name), _)] = Assigner::result(self.convention(), class)[..] else { return None };
+        let class = Class::of(&signature.result.ty, self.convention())
+            .filter(|_| self.is_plain(signature))?;
+        let [(Home::Register(name), _)] = Assigner::result(self.convention(), class)[..] else {
+            return None;
+        };
         self.named(name)
     }
 
@@ -86,6 +94,10 @@ impl<'a> Listing<'a> {
         let Class::Integer(from) = Class::of(&parameter.ty, convention)? else { return None };
         let to = if convention.extends_words { convention.pointer_bits } else { 32 };
         let is_signed = parameter.attributes.has("signext");
-        (from < to && (is_signed || parameter.attributes.has("zeroext"))).then_some(Extension { from, to, is_signed })
+        (from < to && (is_signed || parameter.attributes.has("zeroext"))).then_some(Extension {
+            from,
+            to,
+            is_signed,
+        })
     }
 }

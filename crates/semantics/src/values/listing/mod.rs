@@ -53,14 +53,18 @@ impl<'a> Listing<'a> {
             let (mut insts, listed) = (layout.insts(block), &mut blocks[block]);
             while let Some(inst) = insts.next() {
                 lifter.packet(inst).skip(1).for_each(|_| _ = insts.next());
-                if !function[inst].is_phi() && !lifter.packet(inst).all(|it| function[it].is_debug()) {
+                if !function[inst].is_phi()
+                    && !lifter.packet(inst).all(|it| function[it].is_debug())
+                {
                     listed.statements.push(Statement::new(&lifter, inst, &mut masks).ok_or(inst)?);
                 }
             }
             let mut successors = function.successors(block, machine.subtarget);
             successors.sort_unstable();
             successors.dedup();
-            listed.next = layout.next_block(block).filter(|it| successors.contains(it) && !function[*it].is_landing_pad());
+            listed.next = layout
+                .next_block(block)
+                .filter(|it| successors.contains(it) && !function[*it].is_landing_pad());
             for to in successors {
                 let phi = function.phis(to).next();
                 let transfer = phi.map(|_| lifter.lift_edge(block, to)).transpose();
@@ -92,9 +96,11 @@ impl<'a> Listing<'a> {
     /// How far above the stack pointer at the entry the offsets of fixed, or of other, objects count from.
     pub fn frame_origin(&self, is_fixed: bool) -> i64 {
         let (function, convention) = (self.function(), self.convention());
-        let makes_record = |name| function.layout().all_insts().any(|it| function[it].opcode == name);
+        let makes_record =
+            |name| function.layout().all_insts().any(|it| function[it].opcode == name);
         let is_lower = is_fixed || convention.frames.frame_record.is_some_and(makes_record);
-        convention.pushed_bytes() as i64 - i64::from(is_lower) * convention.frames.first_fixed_offset
+        convention.pushed_bytes() as i64
+            - i64::from(is_lower) * convention.frames.first_fixed_offset
     }
 }
 
@@ -104,6 +110,12 @@ fn thrower(function: &Function, block: Block, listed: &Listed) -> Option<usize> 
     listed.statements.iter().all(|it| !function[it.inst].is_inline_asm()).then_some(())?;
     let is_label = |it: &Statement| function[it.inst].opcode == "EH_LABEL";
     let labels = listed.statements.iter().filter(|it| is_label(it)).count();
-    let end = listed.statements.iter().rposition(is_label).filter(|_| labels > usize::from(function[block].is_landing_pad()));
-    listed.statements[..end.unwrap_or(listed.statements.len())].iter().rposition(|it| matches!(it.role, Role::Boundary(_)))
+    let end = listed
+        .statements
+        .iter()
+        .rposition(is_label)
+        .filter(|_| labels > usize::from(function[block].is_landing_pad()));
+    listed.statements[..end.unwrap_or(listed.statements.len())]
+        .iter()
+        .rposition(|it| matches!(it.role, Role::Boundary(_)))
 }

@@ -80,18 +80,29 @@ const BINDING: Effects = Effects::PINNED
 impl Statement {
     /// `None` if it cannot even be told which registers it touches.
     pub(super) fn new(lifter: &Lifter, inst: Inst, masks: &mut Masks) -> Option<Statement> {
-        let (function, members) = (lifter.function, RefCell::new(SmallVec::<[(Inst, Instruction); 1]>::new()));
-        let lifted = lifter.lift_noting(inst, |b| members.borrow_mut().push((b.inst(), b.instruction.clone())));
+        let (function, members) =
+            (lifter.function, RefCell::new(SmallVec::<[(Inst, Instruction); 1]>::new()));
+        let lifted = lifter
+            .lift_noting(inst, |b| members.borrow_mut().push((b.inst(), b.instruction.clone())));
         let members = match lifted {
             Ok(_) => members.into_inner(),
             Err(_) => {
                 let code = lifter.packet(inst).filter(|&it| !function[it].is_debug());
-                code.map(|it| Some((it, lifter.machine.decode(function, &function[it])?))).collect::<Option<_>>()?
+                code.map(|it| Some((it, lifter.machine.decode(function, &function[it])?)))
+                    .collect::<Option<_>>()?
             }
         };
-        let order = |(inst, it): &(Inst, Instruction)| Some((*inst, it.footprint.access.as_ref()?.synchronization));
+        let order = |(inst, it): &(Inst, Instruction)| {
+            Some((*inst, it.footprint.access.as_ref()?.synchronization))
+        };
         let ordered = members.iter().filter_map(order).filter(|it| it.1 != Synchronization::Plain);
-        let mut statement = Statement { inst, transfer: Transfer::default(), role: Role::Plain, ordered: ordered.collect(), may_land: false };
+        let mut statement = Statement {
+            inst,
+            transfer: Transfer::default(),
+            role: Role::Plain,
+            ordered: ordered.collect(),
+            may_land: false,
+        };
         let lifted = lifted.ok().filter(|it| !it.is_scalable);
         let role = lifted.as_ref().and_then(|it| statement.known_role(lifter, &members, it, masks));
         (statement.role, statement.transfer) = match (role, lifted) {
@@ -102,18 +113,36 @@ impl Statement {
     }
 
     /// `None` if `transfer` leaves out some of what the members do.
-    fn known_role(&mut self, lifter: &Lifter, members: &[(Inst, Instruction)], transfer: &Transfer, masks: &mut Masks) -> Option<Role> {
-        let leaves = transfer.exits.iter().any(|it| !matches!(it.1, Exit::Jump(_) | Exit::JumpTo(_)));
-        let is_idle = transfer.writes.is_empty() && transfer.actions.is_empty() && transfer.exits.is_empty();
+    fn known_role(
+        &mut self,
+        lifter: &Lifter,
+        members: &[(Inst, Instruction)],
+        transfer: &Transfer,
+        masks: &mut Masks,
+    ) -> Option<Role> {
+        let leaves =
+            transfer.exits.iter().any(|it| !matches!(it.1, Exit::Jump(_) | Exit::JumpTo(_)));
+        let is_idle =
+            transfer.writes.is_empty() && transfer.actions.is_empty() && transfer.exits.is_empty();
         let mut role = Role::Plain;
         for (inst, instruction) in members {
             let (data, footprint) = (&lifter.function[*inst], &instruction.footprint);
-            let object = data.operands.first().and_then(|it| if let OperandKind::Stack(object) = it.kind { Some(object) } else { None });
+            let object = data.operands.first().and_then(|it| {
+                if let OperandKind::Stack(object) = it.kind { Some(object) } else { None }
+            });
             let is_boundary = footprint.has(Effects::CALL)
                 || matches!(footprint.control, Control::Returns { .. })
-                || matches!(footprint.control, Control::Branches { .. }) && data.operands.iter().any(Operand::is_register_mask);
-            let is_atomic = matches!(footprint.access.as_ref().map(|it| it.synchronization), Some(Synchronization::Atomic { .. }));
-            let is_unseen = footprint.has(Effects::UNMODELLED | Effects::UNNAMED_REGISTERS) && (is_idle || members.len() > 1 && footprint.writes.is_empty() && footprint.control == Control::Continues);
+                || matches!(footprint.control, Control::Branches { .. })
+                    && data.operands.iter().any(Operand::is_register_mask);
+            let is_atomic = matches!(
+                footprint.access.as_ref().map(|it| it.synchronization),
+                Some(Synchronization::Atomic { .. })
+            );
+            let is_unseen = footprint.has(Effects::UNMODELLED | Effects::UNNAMED_REGISTERS)
+                && (is_idle
+                    || members.len() > 1
+                        && footprint.writes.is_empty()
+                        && footprint.control == Control::Continues);
             let own = match data.opcode.as_str() {
                 "CFI_INSTRUCTION" => Role::Unwind,
                 "LIFETIME_START" => Role::Lifetime(object?, true),
@@ -123,7 +152,9 @@ impl Statement {
                 _ if instruction.meaning == Meaning::BundleHeader => continue,
                 _ if instruction.opcode.is(Properties::CALL_FRAME_SETUP) => {
                     let alignment = lifter.rules.convention.stack_alignment;
-                    Role::OpensFrame(u64::try_from(data.imm(0)?).ok()?.checked_next_multiple_of(alignment)?)
+                    Role::OpensFrame(
+                        u64::try_from(data.imm(0)?).ok()?.checked_next_multiple_of(alignment)?,
+                    )
                 }
                 _ if instruction.opcode.is(Properties::CALL_FRAME_DESTROY) => Role::ClosesFrame,
                 _ if is_boundary && leaves => {
@@ -132,12 +163,27 @@ impl Statement {
                 }
                 _ if is_boundary && transfer.actions.is_empty() => return None,
                 // A packet is all the neighbours that a member has.
-                _ if footprint.has(BINDING - if lifter.machine.runs_bundles_in_order() { Effects::empty() } else { Effects::BINDS_NEIGHBOURS }) || is_atomic || is_unseen || data.is_inline_asm() => return None,
+                _ if footprint.has(
+                    BINDING
+                        - if lifter.machine.runs_bundles_in_order() {
+                            Effects::empty()
+                        } else {
+                            Effects::BINDS_NEIGHBOURS
+                        },
+                ) || is_atomic
+                    || is_unseen
+                    || data.is_inline_asm() =>
+                {
+                    return None;
+                }
                 _ => continue,
             };
             matches!(std::mem::replace(&mut role, own), Role::Plain).then_some(())?;
         }
-        let traps = transfer.actions.iter().any(|it| matches!(it.1, Action::Trap(Trap::Deliberate) | Action::Barrier));
+        let traps = transfer
+            .actions
+            .iter()
+            .any(|it| matches!(it.1, Action::Trap(Trap::Deliberate) | Action::Barrier));
         (!traps && leaves == matches!(role, Role::Boundary(_))).then_some(role)
     }
 }
@@ -147,7 +193,11 @@ fn fields(lifter: &Lifter, operand: &RegOperand) -> Vec<Field> {
 }
 
 /// The words that a call with the mask of `data` leaves alone; an error if it keeps a part of one.
-fn kept(lifter: &Lifter, data: &InstData, masks: &mut Masks) -> Result<Option<Rc<FxHashSet<Word>>>, ()> {
+fn kept(
+    lifter: &Lifter,
+    data: &InstData,
+    masks: &mut Masks,
+) -> Result<Option<Rc<FxHashSet<Word>>>, ()> {
     let Some(mask) = data.operands.iter().find(|it| it.is_register_mask()) else { return Ok(None) };
     let compute = || {
         let (machine, convention) = (lifter.machine, &lifter.rules.convention);
@@ -158,20 +208,35 @@ fn kept(lifter: &Lifter, data: &InstData, masks: &mut Masks) -> Result<Option<Rc
                     && !is_named(convention.loop_registers, cell)
                     && !is_named(convention.link.as_slice(), cell)
         };
-        let all = lifter.preserved_by(data)?.into_iter().chain(lifter.geometry.cells().filter(is_steady));
-        let all = Vec::from_iter(all.filter_map(|reg| lifter.geometry.physical(reg)).flat_map(|it| Vec::from_iter(it.fields())));
-        let words: FxHashSet<Word> = all.iter().filter(|it| it.bits == it.word_bits).map(|it| it.word).collect();
+        let all =
+            lifter.preserved_by(data)?.into_iter().chain(lifter.geometry.cells().filter(is_steady));
+        let all = Vec::from_iter(
+            all.filter_map(|reg| lifter.geometry.physical(reg))
+                .flat_map(|it| Vec::from_iter(it.fields())),
+        );
+        let words: FxHashSet<Word> =
+            all.iter().filter(|it| it.bits == it.word_bits).map(|it| it.word).collect();
         all.iter().all(|it| words.contains(&it.word)).then(|| Rc::new(words))
     };
     masks.entry(mask.clone()).or_insert_with(compute).clone().ok_or(()).map(Some)
 }
 
-fn boundary(lifter: &Lifter, data: &InstData, instruction: &Instruction, masks: &mut Masks) -> Option<Boundary> {
+fn boundary(
+    lifter: &Lifter,
+    data: &InstData,
+    instruction: &Instruction,
+    masks: &mut Masks,
+) -> Option<Boundary> {
     let (convention, table) = (&lifter.rules.convention, lifter.machine.table);
     let own = [Some(convention.stack_pointer), convention.link];
     let own = Vec::from_iter(own.into_iter().filter_map(|name| table.register(name?)));
-    let returns = matches!(instruction.footprint.control, Control::Returns { .. } | Control::Branches { .. });
-    let mut boundary = Boundary { kept: kept(lifter, data, masks).ok()?, touches_memory: true, ..Boundary::default() };
+    let returns =
+        matches!(instruction.footprint.control, Control::Returns { .. } | Control::Branches { .. });
+    let mut boundary = Boundary {
+        kept: kept(lifter, data, masks).ok()?,
+        touches_memory: true,
+        ..Boundary::default()
+    };
     for (index, operand) in data.regs() {
         let Some(reg) = lifter.machine.subtarget.physical(operand.reg) else { continue };
         let is_listed = index < instruction.opcode.operands().len() && !operand.is_implicit();
@@ -180,8 +245,12 @@ fn boundary(lifter: &Lifter, data: &InstData, instruction: &Instruction, masks: 
         if is_listed || own.iter().any(|&it| table.overlap(it, reg)) {
             continue;
         } else if operand.is_use() {
-            boundary.passed.extend(parts.into_iter().filter(|it| it.word_bits > 1 && operand.reads()));
-        } else if operand.flags.contains(RegFlags::DEAD) || instruction.opcode.implicit_defs().any(|it| it == reg) {
+            boundary
+                .passed
+                .extend(parts.into_iter().filter(|it| it.word_bits > 1 && operand.reads()));
+        } else if operand.flags.contains(RegFlags::DEAD)
+            || instruction.opcode.implicit_defs().any(|it| it == reg)
+        {
             boundary.spoiled.extend(parts.into_iter().filter(|_| !returns));
         } else {
             boundary.received.extend(parts.into_iter().filter(|_| !returns));
@@ -191,29 +260,48 @@ fn boundary(lifter: &Lifter, data: &InstData, instruction: &Instruction, masks: 
     (returns || boundary.kept.is_some()).then_some(boundary)
 }
 
-fn opaque(lifter: &Lifter, members: &[(Inst, Instruction)], values: Option<Transfer>, masks: &mut Masks) -> Option<(Role, Transfer)> {
+fn opaque(
+    lifter: &Lifter,
+    members: &[(Inst, Instruction)],
+    values: Option<Transfer>,
+    masks: &mut Masks,
+) -> Option<(Role, Transfer)> {
     let whole = RefCell::new(Boundary::default());
     for (inst, Instruction { footprint, .. }) in members {
         let (data, mut whole) = (&lifter.function[*inst], whole.borrow_mut());
         let is_vague = footprint.has(Effects::UNNAMED_REGISTERS) && values.is_none();
-        if is_vague || data.blocks().next().is_some() || !matches!(footprint.control, Control::Continues | Control::Halts) {
+        if is_vague
+            || data.blocks().next().is_some()
+            || !matches!(footprint.control, Control::Continues | Control::Halts)
+        {
             return None;
         }
         whole.kept = kept(lifter, data, masks).ok()?.or(whole.kept.take());
-        whole.touches_memory |= footprint.access.is_some() || footprint.control == Control::Halts || footprint.has(Effects::UNMODELLED | Effects::CALL | Effects::BECOMES_CALL);
-        whole.objects.extend(data.operands.iter().filter_map(|it| if let OperandKind::Stack(object) = it.kind { Some(object) } else { None }));
+        whole.touches_memory |= footprint.access.is_some()
+            || footprint.control == Control::Halts
+            || footprint.has(Effects::UNMODELLED | Effects::CALL | Effects::BECOMES_CALL);
+        whole.objects.extend(data.operands.iter().filter_map(|it| {
+            if let OperandKind::Stack(object) = it.kind { Some(object) } else { None }
+        }));
     }
     let describe = |b: &Builder| {
         let mut whole = whole.borrow_mut();
-        for (index, operand) in b.data.regs().filter(|_| b.instruction.meaning != Meaning::BundleHeader) {
+        for (index, operand) in
+            b.data.regs().filter(|_| b.instruction.meaning != Meaning::BundleHeader)
+        {
             let Some(place) = lifter.place(operand) else {
                 // Only a physical register says where its value goes.
                 b.require(operand.reg.as_virt().is_none());
                 continue;
             };
             let write = b.instruction.footprint.write(index);
-            let above = write.is_some_and(|it| it.above == Above::Unknown).then(|| place.above()).unwrap_or_default();
-            if operand.is_use() && operand.reads() || write.is_some_and(|it| it.is_conditional || !it.kept.is_empty()) {
+            let above = write
+                .is_some_and(|it| it.above == Above::Unknown)
+                .then(|| place.above())
+                .unwrap_or_default();
+            if operand.is_use() && operand.reads()
+                || write.is_some_and(|it| it.is_conditional || !it.kept.is_empty())
+            {
                 whole.passed.extend(place.fields());
             }
             if operand.is_def() {
