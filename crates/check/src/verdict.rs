@@ -201,6 +201,7 @@ impl Verdict {
         Verdict::Undecided(Doubt {
             reason: format!("{seems}, but this was made up: {facts}"),
             insts,
+            agreeing_inputs: 0,
         })
     }
 }

@@ -52,8 +52,10 @@ impl Walk<'_> {
 
     /// The bit `broken` makes the code undefined: a fact of the first side, and an obligation of the second.
     pub(super) fn exclude(&mut self, path: Term, broken: Term, otherwise: &'static str) {
+        if self.is_excluded(path, broken) {
+            return;
+        }
         match self.side {
-            _ if self.is_excluded(path, broken) => {}
             Side::Before => {
                 self.reference.fact_numbers.insert([path, broken], self.reference.facts.len());
                 self.reference.facts.push(Fact { path, excluded: broken });
