@@ -16,6 +16,8 @@
 //!    again is assumed, so loops reach the greatest fixed point. If an obligation fails, it tells a
 //!    fault from a rewrite that it does not know.
 //! 6. `explain` puts a fault into words.
+//! 7. `by_values` takes what is left. `frames` finds where the stack objects lie, `symbolic` proves with
+//!    what the instructions compute, and `search` looks for an input on which the two part.
 //!
 //! "The same" is a refinement: where the first function has no defined value, the second may have
 //! any, and it may promise later passes less. Heuristics choose what to prove and what to call a
