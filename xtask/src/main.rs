@@ -5,6 +5,7 @@ mod bench;
 mod check_survey;
 mod corpus;
 mod dumps;
+mod hunt;
 mod identity;
 mod mutate_blind;
 mod mutate_check;
@@ -31,6 +32,8 @@ enum Task {
     RdfCompare(rdf_compare::Args),
     /// Check what llc's passes do to real code, and count the verdicts.
     CheckSurvey(check_survey::Args),
+    /// Audit an llc on generated functions or on IR files, and confirm each alarm by running.
+    Hunt(hunt::Args),
     /// Inject faults into real MIR, and count how many of those that show `check` reports.
     MutateCheck(mutate_check::Args),
     /// Change any token or line of real MIR, and list by kind what `check` still calls equivalent.
@@ -64,6 +67,7 @@ fn main() -> anyhow::Result<()> {
         Task::RunCoverage(args) => xtask::run_coverage::run(&args),
         Task::RdfCompare(args) => rdf_compare::run(&args),
         Task::CheckSurvey(args) => check_survey::run(&args),
+        Task::Hunt(args) => hunt::run(&args),
         Task::MutateCheck(args) => mutate_check::run(&args),
         Task::MutateBlind(args) => mutate_blind::run(&args),
         Task::Test => test::run(),

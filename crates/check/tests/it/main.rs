@@ -6,6 +6,7 @@ mod context;
 mod frames;
 mod lanes;
 mod memory;
+mod miscompiles;
 mod pairs;
 mod values;
 

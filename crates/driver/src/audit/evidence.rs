@@ -17,8 +17,8 @@ use crate::claims::Claims;
 use crate::extractor::TableFile;
 use crate::handover::Point;
 use crate::plugin::{Plan, Plugin, converse};
-use crate::process::shell_quote;
-use crate::reduce::{Command, Goal};
+use crate::process::{Job, shell_quote};
+use crate::reduce::{Command, Goal, Symptom};
 use crate::{output, rerun};
 
 /// Where MIR that llc can read comes from.
@@ -126,7 +126,14 @@ impl Saver<'_> {
         let files = [self.write(pass, "before", before)?, self.write(pass, "after", after)?];
         let ir = before.ir.as_ref().map_or("", |ir| ir.text());
         let mut tried = Vec::new();
-        for start in starts(runs, last) {
+        if fault.selects {
+            let llc = self.generator.llc(ir, &self.write_text(pass, "ll", ir)?)?;
+            tried.push(Reduction {
+                symptom: Some(Symptom::Misselects),
+                ..Reduction::new(&llc, Vec::new(), table)
+            });
+        }
+        for start in starts(runs, last).into_iter().filter(|_| !fault.selects) {
             let input = match stages.get(&start) {
                 Some(module) if start != last && runs[start].name == "livevars" => {
                     self.write(pass, "ssa", module)?
@@ -160,15 +167,19 @@ impl Saver<'_> {
     }
 
     fn write(&self, pass: &PassRun, part: &str, module: &Module) -> Result<PathBuf, Error> {
+        self.write_text(pass, &format!("{part}.mir"), &module.print())
+    }
+
+    fn write_text(&self, pass: &PassRun, ending: &str, text: &str) -> Result<PathBuf, Error> {
         let mut path = self.prefix.as_os_str().to_owned();
-        path.push(format!(".{}.{part}.mir", pass.to_string().replace(',', ".")));
+        path.push(format!(".{}.{ending}", pass.to_string().replace(',', ".")));
         let path = PathBuf::from(path);
         let claimed = self.claims.clone().output("the saved MIR", &path);
         claimed.map_err(|clash| Error::Unfit(clash.to_string()))?;
         let written = path
             .parent()
             .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| output::write(&path, module.print()));
+            .and_then(|()| output::write(&path, text));
         written
             .map_err(|error| Error::Unfit(format!("cannot write {}: {error}", path.display())))?;
         Ok(path)
@@ -178,6 +189,8 @@ impl Saver<'_> {
 /// A run of `mirlathe reduce --miscompiles`.
 struct Reduction<'a> {
     llc: Compile,
+    /// Where the input is IR.
+    symptom: Option<Symptom>,
     table: Option<&'a TableFile>,
 }
 
@@ -192,7 +205,7 @@ impl<'a> Reduction<'a> {
         let mut llc = llc.clone();
         llc.flags.retain(|flag| !clashes(flag));
         llc.flags.extend(passes.into_iter().map(OsString::from));
-        Reduction { llc, table }
+        Reduction { llc, symptom: None, table }
     }
 
     fn words(&self) -> impl Iterator<Item = OsString> {
@@ -203,10 +216,12 @@ impl<'a> Reduction<'a> {
     fn works(&self) -> bool {
         let command =
             Command::new(self.words().chain(["{}", "-o", "-"].map(OsString::from)).collect());
+        let run = |job: Job| Ok(job.time_limit(self.llc.time_limit).run()?);
+        if let Some(symptom) = &self.symptom {
+            return symptom.shows(&command, &self.llc.input, &run).is_ok_and(|shows| shows);
+        }
         let goal = Goal::miscompiles(command, self.table.map(|file| file.table));
-        let judged =
-            goal.judge(&self.llc.input, &|job| Ok(job.time_limit(self.llc.time_limit).run()?));
-        judged.is_ok_and(|judgement| judgement.holds)
+        goal.judge(&self.llc.input, &run).is_ok_and(|judgement| judgement.holds)
     }
 
     fn command(&self) -> String {

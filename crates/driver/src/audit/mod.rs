@@ -26,6 +26,7 @@ pub use self::report::{Difference, Finding, PassRun, Report};
 use self::tables::Tables;
 use self::tally::Tally;
 pub use self::tally::{Observer, Step};
+pub(crate) use self::translation::TRANSLATING;
 use crate::claims::Claims;
 use crate::clang::Command;
 use crate::extractor::TableFile;

@@ -10,7 +10,8 @@ use super::compile::Generator;
 use super::error::Error;
 
 /// LLVM's IR translator, with no fallback and nothing behind it.
-const FLAGS: [&str; 3] = ["-global-isel", "-global-isel-abort=0", "-stop-after=irtranslator"];
+pub(crate) const TRANSLATING: [&str; 3] =
+    ["-global-isel", "-global-isel-abort=0", "-stop-after=irtranslator"];
 
 pub(super) struct Translation {
     /// The file without its functions.
@@ -35,7 +36,7 @@ impl Translation {
         llc.flags.retain(|flag| {
             !clashes.iter().any(|it| flag.to_string_lossy().trim_start_matches('-').starts_with(it))
         });
-        llc.job().args(FLAGS).arg("-o").arg(&path).check()?;
+        llc.job().args(TRANSLATING).arg("-o").arg(&path).check()?;
         let read = Module::from_bytes("after irtranslator", std::fs::read(path)?);
         let mut rest = read.map_err(|error| Error::Unfit(error.to_string()))?;
         let functions = std::mem::take(&mut rest.functions)

@@ -57,6 +57,12 @@ impl Command {
         Command { words, ..*self }
     }
 
+    /// The command without the flags `names`, none of which takes a word of its own.
+    pub(super) fn without_switches(mut self, names: &[&str]) -> Command {
+        self.words.retain(|word| !flag_name(word).is_some_and(|name| names.contains(&name)));
+        self
+    }
+
     pub(super) fn with(mut self, words: impl IntoIterator<Item = impl Into<OsString>>) -> Command {
         self.words.extend(words.into_iter().map(Into::into));
         self

@@ -197,8 +197,7 @@ impl Goal {
                 ]
             }
             Goal::Miscompiles(command, _) => {
-                let flags = TargetSpec::from_words(command.words()).flags();
-                let flags: String = flags.iter().map(|flag| lit::word(flag) + " ").collect();
+                let flags = lit::target_flags(command);
                 vec![
                     format!("{} > %t", command.for_lit()),
                     format!("not mirlathe check {flags}%s %t"),
@@ -223,7 +222,12 @@ impl Goal {
 }
 
 /// Whether a function that is in both files differs, on the target that `command` sees.
-fn differs(command: &Command, table: Option<Table>, before: Vec<u8>, after: Vec<u8>) -> bool {
+pub(super) fn differs(
+    command: &Command,
+    table: Option<Table>,
+    before: Vec<u8>,
+    after: Vec<u8>,
+) -> bool {
     let [Ok(before), Ok(after)] = [before, after].map(|bytes| Module::from_bytes("", bytes)) else {
         return false;
     };

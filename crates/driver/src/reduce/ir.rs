@@ -1,4 +1,4 @@
-//! An IR file on which llc fails, and llvm-reduce to shrink it.
+//! An IR file on which llc goes wrong, and llvm-reduce to shrink it.
 //!
 //! llvm-reduce's test is this program again, which [`fails_alike`] serves, so that the failure is held
 //! on to as exactly as for MIR.
@@ -10,9 +10,8 @@ use std::{env, fs};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::lit::{self, Language};
 use super::runner::{limited, patience};
-use super::{Command, Error, Failure, Judgement, Runner};
+use super::{Command, Error, Failure, Judgement, Runner, Symptom};
 use crate::process::{Job, Outcome};
 use crate::tools::{self, Missing};
 
@@ -21,16 +20,16 @@ use crate::tools::{self, Missing};
 pub(super) struct Expectation {
     /// It discards its output.
     pub(super) command: Command,
-    pub(super) failure: Failure,
+    symptom: Symptom,
     time: Duration,
     memory: Option<u64>,
 }
 
 /// Whether the failure that the file `expectation` describes recurs on `candidate`.
 pub fn fails_alike(expectation: &Path, candidate: &Path) -> Result<bool, Error> {
-    let Expectation { command, failure, time, memory } =
+    let Expectation { command, symptom, time, memory } =
         serde_json::from_slice(&fs::read(expectation)?).map_err(std::io::Error::from)?;
-    Ok(failure.recurs_in(&limited(command.quick_job(candidate), Some(time), memory).run()?))
+    symptom.shows(&command, candidate, &|job| Ok(limited(job, Some(time), memory).run()?))
 }
 
 /// IR on which a command fails.
@@ -46,8 +45,13 @@ pub struct IrCase<'a> {
 }
 
 impl<'a> IrCase<'a> {
-    /// Learns how `command` fails on the IR file `path`.
-    pub fn new(runner: &'a Runner, command: &Command, path: &Path) -> Result<IrCase<'a>, Error> {
+    /// Learns how `command` fails on the IR file `path`, unless the symptom is `known`.
+    pub fn new(
+        runner: &'a Runner,
+        command: &Command,
+        path: &Path,
+        known: Option<Symptom>,
+    ) -> Result<IrCase<'a>, Error> {
         let (scratch, command) =
             (runner.scratch()?, command.without(&["o", "x"]).with(["-o", "/dev/null"]));
         let outcome = runner.run(command.quick_job(path), scratch.path())?;
@@ -59,17 +63,26 @@ impl<'a> IrCase<'a> {
             patience(outcome.wall)
         });
         let first = Judgement { holds: false, runs: vec![(command.job(path), outcome)] };
-        let Some(failure) = failure else {
-            let cause = "the command does not fail on the input".to_owned();
-            return Err(Error::Unfit { cause, output: first.evidence() });
+        let unfit =
+            |cause: &str| Error::Unfit { cause: cause.to_owned(), output: first.evidence() };
+        let symptom = match known {
+            Some(it) if it.shows(&command, path, &|job| runner.run(job, scratch.path()))? => it,
+            Some(_) => {
+                return Err(unfit(
+                    "the command fails, or `check` finds no difference in what it selects",
+                ));
+            }
+            None => Symptom::Fails(
+                failure.ok_or_else(|| unfit("the command does not fail on the input"))?,
+            ),
         };
-        let expected = Expectation { command, failure, time, memory: runner.memory };
+        let expected = Expectation { command, symptom, time, memory: runner.memory };
         Ok(IrCase { runner, scratch, expected, path: path.to_owned(), first })
     }
 
-    /// The failure.
-    pub fn failure(&self) -> &Failure {
-        &self.expected.failure
+    /// What goes wrong.
+    pub fn symptom(&self) -> &Symptom {
+        &self.expected.symptom
     }
 
     pub(super) fn run(&self, job: Job) -> Result<Outcome, Error> {
@@ -77,7 +90,7 @@ impl<'a> IrCase<'a> {
     }
 
     pub(super) fn recurs(&self, command: &Command, path: &Path) -> Result<bool, Error> {
-        Ok(self.failure().recurs_in(&self.run(command.quick_job(path))?))
+        self.symptom().shows(command, path, &|job| self.run(job))
     }
 
     /// A tool of the LLVM that fails, or else of the usual one.
@@ -159,6 +172,6 @@ impl<'a> IrCase<'a> {
             named => named?,
         };
         let command = command.with(is_misnamed.then_some("-x=ir"));
-        Ok(Some(lit::expecting(&command, self.failure(), Language::Ir) + &text))
+        Ok(Some(self.symptom().run_lines(&command) + &text))
     }
 }

@@ -1,5 +1,7 @@
 //! The comments that make a result a test for lit.
 
+use mirlathe_targets::TargetSpec;
+
 use super::{Command, Failure};
 use crate::process::shell_quote;
 
@@ -25,6 +27,11 @@ pub(super) fn argument(text: &str) -> String {
         }
         None => word(text),
     }
+}
+
+/// The words of `command` that name the target, each with a space behind it.
+pub(super) fn target_flags(command: &Command) -> String {
+    TargetSpec::from_words(command.words()).flags().iter().map(|flag| word(flag) + " ").collect()
 }
 
 /// The lines that expect `failure` of `command`, and say what to make of them once it is fixed.

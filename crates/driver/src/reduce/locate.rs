@@ -11,7 +11,7 @@ use mirlathe_targets::{Target, TargetSpec};
 use rustc_hash::FxHashMap;
 
 use super::wording::pattern;
-use super::{Command, Error, IrCase};
+use super::{Command, Error, Failure, IrCase};
 use crate::handover::Point;
 
 /// How many passes right before the one that fails are tried as the place to stop. Beyond them, the
@@ -67,8 +67,9 @@ impl IrCase<'_> {
     fn trace(&self, flags: &[&str]) -> Result<String, Error> {
         let command = self.expected.command.clone().with(["-debug-pass=Executions"]).with(flags);
         let mut trace = self.run(command.quick_job(&self.path))?.stderr_text().into_owned();
-        if let Some(error) =
-            pattern!(r"(?m)^(\S+: )?error: ").find(&trace).filter(|_| self.failure().is_late())
+        if let Some(error) = pattern!(r"(?m)^(\S+: )?error: ")
+            .find(&trace)
+            .filter(|_| self.symptom().failure().is_some_and(Failure::is_late))
         {
             trace.truncate(error.start());
         }
@@ -106,6 +107,9 @@ impl IrCase<'_> {
 
     /// Finds the pass that fails; `None` if the failure comes earlier, or does not survive a stop.
     pub fn locate(&mut self) -> Result<Option<Located>, Error> {
+        if self.symptom().failure().is_none() {
+            return Ok(None);
+        }
         let Some([function, first]) = self.functions()? else { return Ok(None) };
         self.isolate(&function)?;
         // A function that a pass has made, such as an outlined one, shows no heading before that pass.
@@ -113,7 +117,7 @@ impl IrCase<'_> {
         let passes = passes_run(&self.trace(&["-print-before-all", &only])?, &function);
         let path = self.scratch.path().join("restarted.mir");
         let is_tried = |nth: usize| match nth {
-            _ if self.failure().is_time_out() => nth == 0,
+            _ if self.symptom().failure().is_some_and(Failure::is_time_out) => nth == 0,
             // The last two are instruction selection, and the pass behind it.
             _ => nth <= EARLIER || nth.is_power_of_two() || nth + 2 >= passes.len(),
         };

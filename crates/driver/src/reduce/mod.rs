@@ -7,6 +7,7 @@ mod ir;
 mod lit;
 mod locate;
 mod runner;
+mod symptom;
 mod wording;
 
 pub use command::Command;
@@ -15,6 +16,7 @@ pub use goal::{Goal, Judgement};
 pub use ir::{IrCase, fails_alike};
 pub use locate::Located;
 pub use runner::{Runner, Stop, Test};
+pub use symptom::Symptom;
 
 use crate::process;
 

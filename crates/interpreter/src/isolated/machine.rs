@@ -290,7 +290,9 @@ impl Machine<'_> {
     fn jump_to(&mut self, block: Block, target: Datum) -> Ran<Block> {
         let address = self.decisive(target, "the target of the jump")? as u64;
         let mut successors = self.listing.blocks[block].successors.iter().map(|it| it.0);
-        let found = successors.find(|&it| self.labels.get(&Label::Block(it)) == Some(&address));
+        let found = successors.find(|&it| {
+            self.address(Label::Block(it)).is_ok_and(|own| own.bits.value as u64 == address)
+        });
         found.ok_or_else(|| Halt {
             culprit: target,
             ..Halt::new(

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use mirlathe_ir::{BlockAttribute, IrName};
 use mirlathe_ir::{
     FrameState, GlobalContents, Image, Inst, IrName, Pointer, StackKind, StackObject,
 };
@@ -36,6 +37,10 @@ pub struct Byte {
     maker: Option<u32>,
     /// How many calls there had been when it was last looked at.
     seen: u32,
+}
+
+fn ir_label(attribute: &BlockAttribute) -> Option<IrName> {
+    if let BlockAttribute::IrAddressTaken(name) = *attribute { Some(name) } else { None }
 }
 
 impl Byte {
@@ -208,6 +213,11 @@ impl Machine<'_> {
             Label::ThreadPointer => self.global("the thread"),
             Label::IrBlock(owner, block) => {
                 self.global(&format!("{} {}", owner.decoded(), block.decoded()))
+            }
+            Label::Block(block)
+                if let Some(name) = function[block].attributes.iter().find_map(ir_label) =>
+            {
+                self.address(Label::IrBlock(IrName::new(function.name()), name))?.bits.value as u64
             }
             Label::Block(_) => self.private(None),
             Label::GotEntry(name) => {

@@ -52,10 +52,10 @@ fn the_report_begins_with_the_answer() {
     for args in ["in.ll", "in.bc", "in.bc --no-plugin"] {
         let outcome = project.audit(&format!("{args} -- -O2"));
         let text = outcome.stdout_text();
-        assert_eq!(outcome.ending, Ending::Exited(3), "{}", outcome.stderr_text());
+        assert_eq!(outcome.ending, Ending::Exited(0), "{text}{}", outcome.stderr_text());
         assert!(text.starts_with("No pass differs. Functions proved through all passes"), "{text}");
         assert!(text.lines().next().unwrap().ends_with(" of 3."), "{text}");
-        assert_eq!(verdict_on(&text, "x86-isel"), "undecided");
+        assert_eq!(verdict_on(&text, "x86-isel"), "equivalent");
         assert_eq!(verdict_on(&text, "virtregrewriter"), "equivalent");
         assert!(
             text.lines().last().unwrap().starts_with("No change: ")
@@ -91,6 +91,22 @@ fn a_fault_in_llvm_is_saved_with_a_command_that_shrinks_it() {
         project.job("sh", "-c").arg(reduce).check().unwrap();
         assert!(project.read("reduced.mir").contains("A2_sub"));
     }
+}
+
+#[test]
+fn a_fault_in_selection_is_shrunk_as_ir() {
+    let spare = "define i32 @spare() {\n  ret i32 7\n}\n";
+    let ir = include_str!("../../../../examples/select.ll").to_owned() + spare;
+    let Some(project) = Project::new(&[("in.ll", &ir)]) else { return };
+    let report = json(&project.audit("in.ll --json"));
+    let first = &report["first_difference"];
+    assert!(first["pass"] == "x86-isel" && first["reproduced"] == true, "{first}");
+    let shell =
+        |command: &Value| project.job("sh", "-c").arg(command.as_str().unwrap()).check().unwrap();
+    assert_ne!(shell(&first["runs"][0]).stdout, shell(&first["runs"][1]).stdout);
+    shell(&first["reduce"]);
+    let reduced = project.read("reduced.ll");
+    assert!(reduced.contains("select") && !reduced.contains("@spare"), "{reduced}");
 }
 
 #[test]

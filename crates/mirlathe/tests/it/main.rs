@@ -5,6 +5,7 @@ mod browser;
 mod cc;
 mod dumps;
 mod files;
+mod inputs;
 mod kernels;
 mod library;
 mod lsp;

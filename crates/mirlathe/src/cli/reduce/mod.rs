@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use mirlathe_driver::reduce::{
-    Command, Error, Goal, IrCase, Located, Runner, Stop, Test, fails_alike,
+    Command, Error, Goal, IrCase, Located, Runner, Stop, Symptom, Test, fails_alike,
 };
 use mirlathe_ir::Module;
 use mirlathe_reduce::{Case, REDUCTIONS, Size, reduce};
@@ -88,24 +88,26 @@ fn from_mir(args: &Args, input: &Path, goal: Goal, runner: &Runner) -> Result<St
 
 /// Reduces the MIR before the pass that fails. Where there is none to speak of, llvm-reduce goes first.
 fn from_ir(args: &Args, input: &Path, goal: Goal, runner: &Runner) -> Result<Status> {
-    let Goal::Fails(command, _) = goal else {
-        bail!(
-            "{} is IR, which needs an llc command that fails on it: `-- llc -O2 {{}}`; for another \
-             test, make MIR with `llc -stop-before=PASS`, or use llvm-reduce",
+    let (command, known) = match goal {
+        Goal::Fails(command, _) => (command, None),
+        Goal::Miscompiles(command, _) => (command, Some(Symptom::Misselects)),
+        _ => bail!(
+            "{} is IR, which needs an llc command that fails on it: `-- llc -O2 {{}}`, or `--miscompiles`; for \
+             another test, make MIR with `llc -stop-before=PASS`, or use llvm-reduce",
             input.display()
-        )
+        ),
     };
     ensure!(
         args.output(input) != input,
         "the result is MIR, and would replace the IR; name another file with -o"
     );
     std::fs::metadata(input).with_context(|| format!("cannot read {}", input.display()))?;
-    let mut case = IrCase::new(runner, &command, input)?;
+    let mut case = IrCase::new(runner, &command, input, known)?;
     let mut found = case.locate()?;
     if found.as_ref().is_none_or(|found| Size::of(&found.module).instructions == 0) {
         report::line(&format!(
             "the cause lies in the IR, so llvm-reduce goes first: {}",
-            case.failure()
+            case.symptom()
         ));
         let shrunk = case.shrink(&[TESTER], args.options().jobs);
         if let Err(Error::Interrupted) = shrunk {
@@ -119,7 +121,7 @@ fn from_ir(args: &Args, input: &Path, goal: Goal, runner: &Runner) -> Result<Sta
         return write_ir(args, &case).map(|()| Status::Success);
     };
     report::line(&format!("the failure recurs in the MIR before {pass}"));
-    let goal = Goal::Fails(command, Some(case.failure().clone()));
+    let goal = Goal::Fails(command, case.symptom().failure().cloned());
     shrink(args, input, module, goal, runner, Language::Ir)
 }
 

@@ -16,11 +16,7 @@ fn table_span(b: &Builder) -> u64 {
     let size = |inst: Inst| match subtarget.opcode(&function[inst]) {
         Some(opcode) if opcode.is(Properties::META) => 0,
         Some(opcode) if !function[inst].is_inline_asm() => {
-            if opcode.is(Properties::PSEUDO) && !opcode.is(Properties::RETURN) {
-                16
-            } else {
-                4
-            }
+            if opcode.is(Properties::PSEUDO) && !opcode.is(Properties::RETURN) { 16 } else { 4 }
         }
         _ => 1 << 20,
     };
