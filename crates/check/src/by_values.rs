@@ -26,6 +26,7 @@ pub(crate) struct Settings {
     /// The most steps of proof for each instruction of the two functions.
     pub(crate) budget: usize,
     pub(crate) tests_proofs: bool,
+    pub(crate) trusts_globals: bool,
     /// The solver's questions about each function, if they are kept.
     pub(crate) questions: Option<Mutex<BTreeMap<String, String>>>,
 }

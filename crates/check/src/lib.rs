@@ -115,6 +115,13 @@ impl Checker {
         self
     }
 
+    /// The same, for which a name means one global on both sides, whatever their IR says of it.
+    #[doc(hidden)]
+    pub fn trusting_globals(mut self) -> Checker {
+        self.settings.trusts_globals = true;
+        self
+    }
+
     /// The same, which keeps the solver's questions.
     #[doc(hidden)]
     pub fn keeping_questions(mut self) -> Checker {

@@ -40,7 +40,7 @@ pub(crate) fn validate(
     if before.function.info().failed_isel && !after.function.info().failed_isel {
         return Err(Doubt::new("LLVM's IR translator has failed on this function"));
     }
-    symbols.compare(subjects)?;
+    symbols.compare(subjects, settings.trusts_globals)?;
     let size = before.function.inst_capacity() + after.function.inst_capacity();
     let validation =
         Validation { geometry, budget: settings.budget.saturating_mul(size + HEAD_START) };

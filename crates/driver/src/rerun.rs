@@ -17,7 +17,7 @@ pub(crate) fn own_name() -> String {
 
 /// A leading dash would make a flag of the name.
 pub(crate) fn file_word(path: &Path) -> String {
-    let is_like_flag = path.as_os_str().as_encoded_bytes().starts_with(b"-");
+    let is_like_flag = path != "-" && path.as_os_str().as_encoded_bytes().starts_with(b"-");
     shell_quote(if is_like_flag { Path::new(".").join(path) } else { path.to_owned() })
 }
 

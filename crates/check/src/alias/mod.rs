@@ -131,19 +131,25 @@ impl Pointers<'_> {
                 && !is_scoped([pair[1], pair[0]])
                 && self.ir.is_none_or(|ir| types::can_meet(ir, pair))
                 && (a == b
+                    && (pair[0].pointer == pair[1].pointer
+                        || !matches!(a, Root::Argument { .. } | Root::Value(..))
+                        || pair.iter().any(|it| self.resolve(it).1.is_some()))
                     || self.relation(pair, false) != Relation::Apart
                         && (self.can_meet(pair)
                             || [a, b].iter().any(|it| matches!(it, Root::Value(..)))
                                 && self.has_opaque_base(pair)))
     }
 
-    /// Whether one of the pointers comes only from memory or from outside, as one that was stored does.
+    /// Whether one of the pointers comes only from memory or from outside, as one that was stored does, and
+    /// nothing ties the other to it or keeps the other to itself.
     fn has_opaque_base(&self, pair: [&MemOperand; 2]) -> bool {
-        pair.iter().any(|it| {
-            self.bases(it)
-                .iter()
-                .all(|base| matches!(base, bases::Base::Free { is_sized: false, .. }))
-        })
+        let [a, b] = pair.map(|it| self.bases(it));
+        let is_opaque = |all: &[bases::Base]| {
+            all.iter().all(|it| matches!(it, bases::Base::Free { is_sized: false, .. }))
+        };
+        let may_be_exclusive = self.has_noalias_argument()
+            && (a.contains(&bases::Base::Other) || b.contains(&bases::Base::Other));
+        (is_opaque(&a) || is_opaque(&b)) && !a.iter().any(|it| b.contains(it)) && !may_be_exclusive
     }
 
     /// What two memory operands of one function say of each other. `same_round` is as above.

@@ -61,12 +61,17 @@ impl<'a> Symbols<'a> {
         Symbols { modules, has_same_flags, same: Mutex::default() }
     }
 
-    pub(crate) fn compare(&self, subjects: [Subject; 2]) -> Result<(), Doubt> {
+    pub(crate) fn compare(
+        &self,
+        subjects: [Subject; 2],
+        trusts_globals: bool,
+    ) -> Result<(), Doubt> {
         let Some(modules) = self.modules else { return Ok(()) };
         if !self.has_same_flags {
             return Err(Doubt::new("the module flags have changed in the IR"));
         }
-        if let Some(name) = self.changed_global(modules, mentioned(subjects[0])) {
+        if !trusts_globals && let Some(name) = self.changed_global(modules, mentioned(subjects[0]))
+        {
             return Err(Doubt::new(format!("@{name} has changed in the IR")));
         }
         let pointers = subjects.map(Pointers::new);

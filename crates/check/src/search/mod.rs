@@ -52,6 +52,15 @@ struct Trial {
     runs: [Run; 2],
 }
 
+/// Whether the second side has each object of the first at the same place.
+fn is_paired(frames: &Frames) -> bool {
+    let [old, new] = frames
+        .places
+        .each_ref()
+        .map(|all| FxHashSet::from_iter(all.values().flatten().map(|it| it.anchor)));
+    frames.is_laid_out[Side::After] || old.is_subset(&new)
+}
+
 /// Puts the objects where the proof has them.
 fn placement(listing: &Listing, frames: &Frames, side: Side) -> Scenario {
     let (top, mut next) = (stack_top(listing.convention().pointer_bits), 0);
@@ -101,7 +110,7 @@ impl<'a> Search<'a> {
             listings,
             pointers: Pointers::new(subjects[Side::Before]),
             placements,
-            is_placed_alike: frames.is_some(),
+            is_placed_alike: frames.is_some_and(is_paired),
             steps_per_run,
         }
     }

@@ -196,7 +196,16 @@ impl Walk<'_> {
                 || flags(&before[other].operands) == flags(&own.operands)
                 || self.listing().convention().pointer_bits == 32
         };
-        if self.is_first() || others.all(is_same) {
+        let machine = &self.listing().lifter.machine;
+        let is_saved_for = |other: mirlathe_ir::Inst| {
+            self.pair.frames.is_laid_out[Side::After]
+                || super::contracts::names_what_is_saved(machine, &before[other], own)
+        };
+        if self.is_first() {
+            Ok(())
+        } else if !others.clone().all(is_saved_for) {
+            self.doubt("this call no longer names a register that must be saved for it")
+        } else if others.all(is_same) {
             Ok(())
         } else {
             self.doubt("this call reaches its symbol in another way")

@@ -8,7 +8,7 @@ use super::accesses::{Accessed, Earlier, Target};
 use super::memory::Span;
 use super::walk::{Walk, Walked};
 use crate::alias::Root;
-use crate::claims::{MemoryClaims, Refinement, require};
+use crate::claims::{MemoryClaims, Refinement, address_space, require};
 use crate::verdict::Side;
 
 impl Walk<'_> {
@@ -93,6 +93,19 @@ impl Walk<'_> {
             hints: self.listing().lifter.machine.memory_hints(),
             are_binding: false,
         };
+        let spaces = Vec::from_iter(
+            earlier
+                .iter()
+                .flat_map(|it| self.operands_of(it).to_vec())
+                .map(|it| address_space(&it)),
+        );
+        require(
+            operands
+                .iter()
+                .map(address_space)
+                .all(|it| spaces.contains(&it) || it.is_none() && spaces.is_empty()),
+            "a memory operand has another address space",
+        )?;
         let mut left = vec![true; span.bytes as usize];
         let mut outcome = Err("a memory operand is new");
         let has_direction = |it: &Earlier| {

@@ -119,8 +119,10 @@ pub(super) struct Meeting<'m> {
     sees_memory: bool,
     writes_memory: bool,
     /// What the second side has for an input that it does not list.
-    unlisted: Option<&'m dyn Fn(&mut Walk, &State, Input) -> Option<Value>>,
+    unlisted: Option<Unlisted<'m>>,
 }
+
+type Unlisted<'m> = &'m dyn Fn(&mut Walk, &State, Input) -> Option<Value>;
 
 impl<'m> Meeting<'m> {
     pub(super) fn new(key: Key) -> Meeting<'m> {

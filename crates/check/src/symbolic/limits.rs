@@ -63,5 +63,5 @@ pub(crate) fn check_limits(pair: Pair, code: &[Code; 2]) -> Result<(), Doubt> {
             }
         }
     }
-    Ok(())
+    super::contracts::check(pair, code)
 }

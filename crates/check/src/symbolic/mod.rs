@@ -19,6 +19,7 @@ mod accesses;
 mod addresses;
 mod boundaries;
 mod claims;
+mod contracts;
 mod control;
 mod events;
 mod histories;

@@ -323,6 +323,20 @@ impl Walk<'_> {
             && span.range().end <= 0
     }
 
+    /// Whether `pointer` may be above the stack pointer of all the `earlier` accesses, by more than a frame
+    /// of a fixed size explains.
+    fn has_released(&mut self, pointer: Span, earlier: &[Earlier]) -> bool {
+        let bottom = self.anchor(Anchor::Bottom);
+        let olds = Vec::from_iter(earlier.iter().map(|it| self.span(it.access.stack_pointer, 0)));
+        let is_fixed =
+            |it: &Span| self.stack.is_base(it.base) || it.base == bottom && it.offset == 0;
+        let is_kept = |old: &Span| {
+            old.base == pointer.base && pointer.offset <= old.offset
+                || is_fixed(old) && is_fixed(&pointer)
+        };
+        !olds.is_empty() && !olds.iter().any(is_kept)
+    }
+
     /// An access through a pointer may be one of a variable, unless the frame has not been up yet.
     pub(super) fn check_frame_is_up(
         &mut self,
@@ -332,6 +346,10 @@ impl Walk<'_> {
         earlier: &[Earlier],
     ) -> Walked {
         let pointer = self.span(access.stack_pointer, 0);
+        if !self.is_first() && !self.stack.is_base(span.base) && self.has_released(pointer, earlier)
+        {
+            return self.doubt("this may access what a change of the stack pointer has released");
+        }
         let is_down = self
             .stack
             .lowest

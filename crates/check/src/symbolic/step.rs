@@ -47,6 +47,10 @@ impl Walk<'_> {
         statement: Option<&Statement>,
     ) -> Walked<Computed> {
         let mut computed = Computed(vec![Term::FALSE.into(); needs.terms.len()]);
+        for &field in statement.iter().flat_map(|it| &it.forgotten) {
+            let nothing = self.values.undefined(field.bits);
+            state.set_field(&mut self.values, field, nothing);
+        }
         let stack_pointer = self.stack_pointer(state);
         let access = |action: usize| {
             let inst = transfer.actors[action];

@@ -13,7 +13,7 @@ fn a_flag_may_be_lost_but_not_gained() {
         body,
         &[
             ("nsw ", "", "equivalent"),
-            ("nsw", "nuw nsw", "undecided"),
+            ("nsw", "nuw nsw", "differs"),
             ("nsw", "frame-setup nsw", "equivalent"),
         ],
     );
@@ -57,7 +57,7 @@ fn a_division_stays_behind_its_guard() {
     let end = "$w0 = COPY %3; RET_ReallyLR implicit $w0; bb.2:; RET_ReallyLR";
     let (guarded, hoisted) = (format!("{branch}; {divide}"), format!("{divide}; {branch}"));
     let body = format!("{start}; {guarded}; {end}");
-    check_edits("-mtriple=aarch64", &body, &[(&guarded, &hoisted, "undecided")]);
+    check_edits("-mtriple=aarch64", &body, &[(&guarded, &hoisted, "differs")]);
     let [body, guarded, hoisted] = [body, guarded, hoisted].map(|it| it.replace("G_SDIV", "G_MUL"));
     check_edits("-mtriple=aarch64", &body, &[(&guarded, &hoisted, "equivalent")]);
 }
@@ -80,7 +80,7 @@ fn a_register_that_is_called_free_loses_its_value() {
         ("$ecx = COPY $edi", "$ecx = COPY killed $edi", "undecided"),
         ("$ecx = COPY", "dead $ecx = COPY", "undecided"),
         ("$eax, $ecx;", "$eax;", "undecided"),
-        ("$eax = COPY $edi", "$eax = COPY $edi, implicit-def $ecx", "undecided"),
+        ("$eax = COPY $edi", "$eax = COPY $edi, implicit-def $ecx", "differs"),
         ("0, $eax", "0, renamable $eax", "undecided"),
         ("$eax, $ecx,", "$eax, undef $ecx,", "differs"),
     ] {
@@ -122,7 +122,7 @@ fn flags_that_an_instruction_leaves_are_followed_through_it() {
     );
     let body = "CMP32rr $edi, $esi, implicit-def $eflags; $edx = SHL32rCL $edx, implicit-def $eflags, implicit $cl;
         $al = SETCCr 4, implicit $eflags; RET 0, $al";
-    check_edits(X86, body, &[("$edi, $esi", "$edi, $eax", "undecided")]);
+    check_edits(X86, body, &[("$edi, $esi", "$edi, $eax", "differs")]);
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn an_access_does_not_pass_a_change_of_the_stack_pointer() {
 fn a_copy_on_a_processor_that_is_not_known_may_leave_anything_above_it() {
     let body = "$w0 = ORRWrs $wzr, $w1, 0, implicit-def $x0; RET_ReallyLR implicit $x0";
     for (cpu, expected) in
-        [("generic", "equivalent"), ("apple-m2", "undecided"), ("native", "undecided")]
+        [("generic", "equivalent"), ("apple-m2", "differs"), ("native", "differs")]
     {
         let edit = ("ORRWrs $wzr, $w1, 0", "COPY $w1", expected);
         check_edits(&format!("-mtriple=aarch64 -mcpu={cpu}"), body, &[edit]);

@@ -42,10 +42,14 @@ fn check_edits(flags: &str, body: &str, edits: &[(&str, &str, &str)]) {
 /// given a block more, so that the two are never the same code and the proof must be made.
 #[track_caller]
 fn check(flags: &str, header: &str, before: &str, after: &str, edits: &[(&str, &str, &str)]) {
+    let mut faults = Vec::new();
     for (old, new, expected) in [("", "", "equivalent")].iter().chain(edits) {
         assert!(after.contains(old), "{old}");
         let edited = module_from("bb.99:\n  bb.0:", header, &after.replacen(old, new, 1));
         let found = verdict(&Checker::default(), flags, &module(header, before), &edited);
-        assert_eq!(found.word(), *expected, "with `{new}` for `{old}`: {found:?}");
+        if found.word() != *expected {
+            faults.push(format!("with `{new}` for `{old}`, not {expected}: {found:?}"));
+        }
     }
+    assert!(faults.is_empty(), "{faults:#?}");
 }

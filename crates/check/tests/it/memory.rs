@@ -96,8 +96,8 @@ body: |
 #[test]
 fn a_dropped_access_differs_unless_another_store_may_cover_it() {
     let accesses = [
-        ("SW $x11, $x10, 0 :: (store (s32));", "undecided"),
-        ("SW $x12, $x10, 0 :: (store (s32));", "undecided"),
+        ("SW $x11, $x10, 0 :: (store (s32));", "equivalent"),
+        ("SW $x12, $x10, 0 :: (store (s32));", "differs"),
         ("SH $x12, $x10, 8 :: (store (s16));", "differs"),
         ("$x5 = LB $x13, 0 :: (volatile load (s8));", "differs"),
     ];
@@ -119,7 +119,7 @@ fn a_load_may_sink_but_not_rise_above_its_guard() {
         "",
         &body("", load),
         &body("", load),
-        &[(&body("", load), &body(load, ""), "undecided")],
+        &[(&body("", load), &body(load, ""), "differs")],
     );
 }
 
@@ -157,14 +157,14 @@ fn a_load_at_a_join_stays_justified_when_the_next_join_is_duplicated() {
     let before = format!("{head}; {load}; bb.3:; {end}");
     let after = format!("{head}; {load}; {end}; bb.3:; {end}");
     let on_another_path = format!("bb.3:; {}", load.replace("$x12", "$x14"));
-    check(RISCV, "", &before, &after, &[("bb.3:", &on_another_path, "undecided")]);
+    check(RISCV, "", &before, &after, &[("bb.3:", &on_another_path, "differs")]);
 }
 
 #[test]
 fn an_added_store_is_judged_on_its_own_side() {
     let store = "SD $x10, $x11, 0 :: (store (s64));";
     let more = format!("{store}{}SD $x10, $x12, 0 :: (store (s64));", "$x5 = COPY $x6;".repeat(8));
-    check_edits(RISCV, &format!("{store}PseudoRET"), &[(store, &more, "undecided")]);
+    check_edits(RISCV, &format!("{store}PseudoRET"), &[(store, &more, "differs")]);
 }
 
 #[test]

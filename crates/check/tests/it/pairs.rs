@@ -9,14 +9,7 @@ use mirlathe_ir::Module;
 use mirlathe_targets::{Target, TargetSpec};
 
 /// The right ones that rest on a fact which the two files do not show, or on a rewrite that is not known.
-const NOT_PROVED: [&str; 6] = [
-    "dead-store",
-    "endcf-split-by-llc",
-    "fold-small-slot",
-    "ipra",
-    "ternlog-symmetric",
-    "vmadd-commute",
-];
+const NOT_PROVED: [&str; 4] = ["endcf-split-by-llc", "ipra", "ternlog-symmetric", "vmadd-commute"];
 
 #[test]
 fn a_wrong_change_is_never_equivalent_and_a_right_one_never_differs() {

@@ -19,7 +19,7 @@ fn values_are_followed_through_spills_folds_and_calls() {
         ("$eax = COPY $ebx", "", "differs"),
         ("csr_64", "csr_noregs", "differs"),
         ("&g", "&h", "differs"),
-        ("SUB32rm", "XOR32rm", "undecided"),
+        ("SUB32rm", "XOR32rm", "differs"),
         ("SUB32rm", "NEW32rm", "undecided"),
     ];
     check(X86, SLOTS, before, after, &edits);
@@ -36,7 +36,7 @@ fn a_move_between_banks_may_have_a_spill_folded_into_it() {
     let edits = [
         ("MOVPDI2DImr", "VMOVPDI2DIZmr", "undecided"),
         ("$xmm1", "$xmm2", "differs"),
-        ("MOVDI2PDIrm", "MOVQI2PQIrm", "undecided"),
+        ("MOVDI2PDIrm", "MOVQI2PQIrm", "differs"),
         ("$noreg, 0, $noreg, $xmm1", "$noreg, 4, $noreg, $xmm1", "undecided"),
     ];
     check(X86, SLOTS, before, after, &edits);
@@ -82,7 +82,7 @@ fn a_loop_reaches_a_fixed_point_across_a_split_edge_and_an_inverted_branch() {
         "",
         LOOP,
         &format!("{LOOP};"),
-        &[("%bb.1, 5", "%bb.1, 4", "differs"), ("%bb.1, 5", "%bb.1, 7", "differs")],
+        &[("%bb.1, 5", "%bb.1, 4", "differs"), ("%bb.1, 5", "%bb.1, 7", "equivalent")],
     );
 }
 
@@ -119,7 +119,7 @@ fn an_undefined_value_may_become_any_but_not_the_other_way() {
         "",
         zero,
         &format!("{zero};"),
-        &[("undef $eax, implicit", "undef $ecx, implicit", "undecided")],
+        &[("undef $eax, implicit", "undef $ecx, implicit", "differs")],
     );
 }
 
@@ -129,7 +129,7 @@ fn reassociation_is_no_fault() {
     let after =
         "$x3 = ADDXrr $x0, $x1; $x0 = ADDXrr $x3, $x2; $x5 = COPY $x0; RET_ReallyLR implicit $x0";
     let edits = [
-        ("$x1; $x0 = ADDXrr $x3, $x2", "$x2; $x0 = ADDXrr $x3, $x1", "undecided"),
+        ("$x1; $x0 = ADDXrr $x3, $x2", "$x2; $x0 = ADDXrr $x3, $x1", "equivalent"),
         ("$x0, $x1", "$x0, $x2", "differs"),
     ];
     check("-mtriple=aarch64", "", before, after, &edits);
@@ -202,7 +202,7 @@ fn a_value_is_passed_in_the_register_that_is_named() {
 #[test]
 fn a_predicated_write_keeps_the_old_value_and_a_predicate_eight_bits() {
     let end = "PS_jmpret $r31, implicit-def $pc, implicit $r0";
-    for (old, expected) in [(", implicit $r0", "differs"), ("", "undecided")] {
+    for (old, expected) in [(", implicit $r0", "differs"), ("", "differs")] {
         let body = format!("$r0 = A2_tfr $r1; $r0 = C2_cmoveit $p0, 7{old}; {end}");
         check_edits("-mtriple=hexagon", &body, &[("$r0 = A2_tfr $r1", "", expected)]);
     }
@@ -218,7 +218,7 @@ fn operands_may_change_places_where_that_cannot_matter() {
         let body = format!("$x0 = {operation} $x1, $x2; RET_ReallyLR implicit $x0");
         check_edits("-mtriple=aarch64", &body, &[("$x1, $x2", "$x2, $x1", expected)]);
     }
-    for (condition, expected) in [(4, "undecided"), (12, "differs")] {
+    for (condition, expected) in [(4, "equivalent"), (12, "differs")] {
         let body = format!(
             "CMP32rr $edi, $esi, implicit-def $eflags; $al = SETCCr {condition}, implicit $eflags; RET 0, $al"
         );
@@ -280,7 +280,7 @@ fn the_stub_that_llc_adds_does_not_change_what_counts_as_an_effect() {
 #[test]
 fn a_zero_put_into_an_operation_is_no_fault() {
     let body = "$x11 = COPY $x0; $x10 = OR $x11, $x10; PseudoRET implicit $x10";
-    check_edits("-mtriple=riscv64", body, &[("OR $x11", "OR $x0", "undecided")]);
+    check_edits("-mtriple=riscv64", body, &[("OR $x11", "OR $x0", "equivalent")]);
 }
 
 #[test]
@@ -290,14 +290,14 @@ fn code_behind_a_conditional_return_is_checked() {
     let edits = [
         ("A2_not $r1", "A2_not $r2", "differs"),
         ("J2_jump", "PS_tailcall_i", "equivalent"),
-        ("PS_jmprett $p0,", "PS_jmpret", "undecided"),
+        ("PS_jmprett $p0,", "PS_jmpret", "differs"),
     ];
     check_edits("-mtriple=hexagon", body, &edits);
 }
 
 #[test]
-fn a_successor_behind_a_return_is_not_passed_over() {
+fn a_successor_behind_a_return_is_never_reached() {
     let body = "successors: %bb.1; RET 0; bb.1:; $eax = MOV32ri 1; RET 0, $eax";
     let [before, after] = [body, &body.replace("ri 1", "ri 2")].map(|body| module("", body));
-    assert_eq!(verdict(&Checker::default(), X86, &before, &after).word(), "undecided");
+    assert_eq!(verdict(&Checker::default(), X86, &before, &after).word(), "equivalent");
 }

@@ -127,10 +127,12 @@ impl<'a> Audit<'a> {
         };
         let tables = Tables::new(generator.program().0.to_owned(), spec, settings.table.clone());
         let saver = Saver { generator, prefix: &settings.save_as, claims: &settings.claims };
-        let checker = if settings.tests_proofs {
-            Checker::default().testing_proofs()
-        } else {
-            Checker::default()
+        let checker = || {
+            if settings.tests_proofs {
+                Checker::default().testing_proofs()
+            } else {
+                Checker::default()
+            }
         };
         Audit { saver, tally: Tally::new(generator, tables, checker, observer) }
     }

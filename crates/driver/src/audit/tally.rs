@@ -114,14 +114,15 @@ pub(super) struct Tally<'a> {
     generator: &'a Generator,
     /// Once it has been asked for.
     translation: Option<Option<Translation>>,
-    checker: Checker,
+    /// For the passes, and for selection. Its two sides have the same IR, though one may have only a part.
+    checkers: [Checker; 2],
 }
 
 impl<'a> Tally<'a> {
     pub(super) fn new(
         generator: &'a Generator,
         tables: Tables,
-        checker: Checker,
+        checker: impl Fn() -> Checker,
         observer: &'a mut dyn Observer,
     ) -> Tally<'a> {
         let (runs, faults, findings, functions) = Default::default();
@@ -132,7 +133,7 @@ impl<'a> Tally<'a> {
             faults,
             findings,
             functions,
-            checker,
+            checkers: [checker(), checker().trusting_globals()],
             generator,
             translation: None,
         }
@@ -213,8 +214,11 @@ impl<'a> Tally<'a> {
         if self.tables.check_fit().is_err() {
             return;
         }
-        let checker = &self.checker;
-        let verdicts: Vec<_> = batch.par_iter().map(|it| changes(checker, it, &target)).collect();
+        let checkers = &self.checkers;
+        let verdicts: Vec<_> = batch
+            .par_iter()
+            .map(|it| changes(&checkers[usize::from(it.selects)], it, &target))
+            .collect();
         batch.iter().zip(verdicts).for_each(|(step, verdicts)| self.record(step, verdicts));
     }
 

@@ -360,6 +360,12 @@ impl Machine<'_> {
             transfer.writes.iter().find(|it| Some(it.0) == self.stack_pointer.map(|it| it.word));
         let new_pointer =
             new_pointer.map_or(old_pointer, |it| values[it.1.index()].bits.value as u64);
+        if new_pointer > old_pointer
+            && self.listing.lifter.frame == FrameState::Abstract
+            && new_pointer > self.bottom()
+        {
+            return Err(Halt::new(Cause::Unknown, "the stack pointer rises above where it began"));
+        }
         self.floor = old_pointer.min(new_pointer);
         (done..transfer.actions.len())
             .try_for_each(|nth| self.act(statement, transfer, nth, &values))?;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mirlathe_ir::{BlockAttribute, IrName};
+use mirlathe_ir::BlockAttribute;
 use mirlathe_ir::{
     FrameState, GlobalContents, Image, Inst, IrName, Pointer, StackKind, StackObject,
 };
@@ -120,9 +120,14 @@ impl Machine<'_> {
             self.objects.extend(address.map(|it| (object, it..it.saturating_add(row.size))));
         }
         match is_abstract {
-            true => self.scenario.0.get(&Key::Bottom).copied().unwrap_or(top - STACK_BYTES / 2),
+            true => self.bottom(),
             false => top - listing.convention().pushed_bytes(),
         }
+    }
+
+    /// Where the stack pointer of a frame that is not laid out begins.
+    pub(super) fn bottom(&self) -> u64 {
+        self.scenario.0.get(&Key::Bottom).copied().unwrap_or(self.run.frame.end - STACK_BYTES / 2)
     }
 
     /// The variable at `address`.

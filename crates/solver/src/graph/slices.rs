@@ -115,7 +115,9 @@ impl Graph {
             Kind::Plain(Op::Extract(0)) if self.bits(self.args(top)[0]) >= wanted => {
                 self.extract(self.args(top)[0], 0, wanted)
             }
-            Kind::Load(offset) if self.bits(top) % 8 != 0 && offset % 8 == 0 && wanted == bits => {
+            Kind::Load(offset)
+                if !self.bits(top).is_multiple_of(8) && offset % 8 == 0 && wanted == bits =>
+            {
                 self.intern(Kind::Load(offset), wanted, &Args::from_slice(self.args(top)))
             }
             _ => self.zero_extend(top, wanted),

@@ -25,6 +25,8 @@ pub struct Statement {
     pub role: Role,
     /// Its instructions whose accesses are not plain ones.
     pub ordered: SmallVec<[(Inst, Synchronization); 1]>,
+    /// The virtual registers that it may write and does not name as inputs. To LLVM their old values are dead.
+    pub forgotten: Vec<Field>,
     /// Whether it is the call from which the landing pads of its block are reached.
     pub may_land: bool,
 }
@@ -101,6 +103,7 @@ impl Statement {
             transfer: Transfer::default(),
             role: Role::Plain,
             ordered: ordered.collect(),
+            forgotten: members.iter().flat_map(|it| forgotten(lifter, it)).collect(),
             may_land: false,
         };
         let lifted = lifted.ok().filter(|it| !it.is_scalable);
@@ -190,6 +193,16 @@ impl Statement {
 
 fn fields(lifter: &Lifter, operand: &RegOperand) -> Vec<Field> {
     lifter.place(operand).unwrap_or_default().fields().collect()
+}
+
+fn forgotten(lifter: &Lifter, (inst, instruction): &(Inst, Instruction)) -> Vec<Field> {
+    let data = &lifter.function[*inst];
+    let is_unnamed = |&(index, own): &(usize, &RegOperand)| {
+        own.reg.as_virt().is_some()
+            && instruction.footprint.write(index).is_some_and(|it| it.is_conditional)
+            && !data.regs().any(|(_, it)| it.reg == own.reg && it.reads())
+    };
+    data.regs().filter(is_unnamed).flat_map(|it| fields(lifter, it.1)).collect()
 }
 
 /// The words that a call with the mask of `data` leaves alone; an error if it keeps a part of one.
@@ -295,10 +308,8 @@ fn opaque(
                 continue;
             };
             let write = b.instruction.footprint.write(index);
-            let above = write
-                .is_some_and(|it| it.above == Above::Unknown)
-                .then(|| place.above())
-                .unwrap_or_default();
+            let is_unknown = write.is_some_and(|it| it.above == Above::Unknown);
+            let above = if is_unknown { place.above() } else { Default::default() };
             if operand.is_use() && operand.reads()
                 || write.is_some_and(|it| it.is_conditional || !it.kept.is_empty())
             {
