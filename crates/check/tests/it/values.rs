@@ -37,7 +37,7 @@ fn a_move_between_banks_may_have_a_spill_folded_into_it() {
         ("MOVPDI2DImr", "VMOVPDI2DIZmr", "undecided"),
         ("$xmm1", "$xmm2", "differs"),
         ("MOVDI2PDIrm", "MOVQI2PQIrm", "differs"),
-        ("$noreg, 0, $noreg, $xmm1", "$noreg, 4, $noreg, $xmm1", "undecided"),
+        ("$noreg, 0, $noreg, $xmm1", "$noreg, 4, $noreg, $xmm1", "differs"),
     ];
     check(X86, SLOTS, before, after, &edits);
     let wide = after.replace("MOVPDI2DImr", "VMOVPDI2DIZmr");

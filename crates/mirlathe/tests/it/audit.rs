@@ -31,6 +31,19 @@ impl Project {
         let args = shlex::split(args).unwrap();
         self.job(env!("CARGO_BIN_EXE_mirlathe"), "audit").args(args).run().unwrap()
     }
+
+    fn shell(&self, command: &Value) -> Outcome {
+        self.job("sh", "-c").arg(command.as_str().unwrap()).check().unwrap()
+    }
+}
+
+/// The difference that an audit finds in a file with one more function.
+fn selection_fault() -> Option<(Project, Value)> {
+    let spare = "define i32 @spare() {\n  ret i32 7\n}\n";
+    let ir = include_str!("../../../../examples/select.ll").to_owned() + spare;
+    let project = Project::new(&[("in.ll", &ir)])?;
+    let first = json(&project.audit("in.ll --json"))["first_difference"].take();
+    Some((project, first))
 }
 
 fn json(outcome: &Outcome) -> Value {
@@ -54,7 +67,7 @@ fn the_report_begins_with_the_answer() {
         let text = outcome.stdout_text();
         assert_eq!(outcome.ending, Ending::Exited(0), "{text}{}", outcome.stderr_text());
         assert!(text.starts_with("No pass differs. Functions proved through all passes"), "{text}");
-        assert!(text.lines().next().unwrap().ends_with(" of 3."), "{text}");
+        assert!(text.lines().next().unwrap().ends_with("3 of 3. From the IR on: 3."), "{text}");
         assert_eq!(verdict_on(&text, "x86-isel"), "equivalent");
         assert_eq!(verdict_on(&text, "virtregrewriter"), "equivalent");
         assert!(
@@ -94,17 +107,17 @@ fn a_fault_in_llvm_is_saved_with_a_command_that_shrinks_it() {
 }
 
 #[test]
-fn a_fault_in_selection_is_shrunk_as_ir() {
-    let spare = "define i32 @spare() {\n  ret i32 7\n}\n";
-    let ir = include_str!("../../../../examples/select.ll").to_owned() + spare;
-    let Some(project) = Project::new(&[("in.ll", &ir)]) else { return };
-    let report = json(&project.audit("in.ll --json"));
-    let first = &report["first_difference"];
+fn a_fault_in_selection_comes_with_runs_that_show_it() {
+    let Some((project, first)) = selection_fault() else { return };
     assert!(first["pass"] == "x86-isel" && first["reproduced"] == true, "{first}");
-    let shell =
-        |command: &Value| project.job("sh", "-c").arg(command.as_str().unwrap()).check().unwrap();
-    assert_ne!(shell(&first["runs"][0]).stdout, shell(&first["runs"][1]).stdout);
-    shell(&first["reduce"]);
+    assert_ne!(project.shell(&first["runs"][0]).stdout, project.shell(&first["runs"][1]).stdout);
+}
+
+#[test]
+#[ignore = "llvm-reduce takes a minute"]
+fn a_fault_in_selection_is_shrunk_as_ir() {
+    let Some((project, first)) = selection_fault() else { return };
+    project.shell(&first["reduce"]);
     let reduced = project.read("reduced.ll");
     assert!(reduced.contains("select") && !reduced.contains("@spare"), "{reduced}");
 }
