@@ -91,7 +91,7 @@ fn source(name: &str, text: &str, fault: &mut impl FnMut(String)) {
         }
     }
     let is_pure = LAYERS.iter().any(|(own, _)| name.starts_with(&format!("crates/{own}/src")));
-    if is_pure && text.contains("std::process") {
+    if is_pure && !name.ends_with("/tests.rs") && text.contains("std::process") {
         fault("only `driver` runs processes".to_owned());
     }
 }

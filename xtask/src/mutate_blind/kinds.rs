@@ -238,6 +238,33 @@ const HARMLESS: &[Harmless] = &[
             })
         },
     },
+    Harmless {
+        name: "wider-access",
+        applies: |it| {
+            let bits = |word: &str| word.strip_prefix('s')?.parse::<u32>().ok();
+            it.zone == Zone::Body
+                && bits(it.old()).zip(bits(it.put())).is_some_and(|(old, new)| old < new)
+        },
+    },
+    // The shape of these says little, so it is the run that judges them.
+    Harmless {
+        name: "same-result",
+        applies: |it| {
+            it.pair().is_some_and(|[old, new]| {
+                let (old, new) = (&it.before.function[old], &it.after.function[new]);
+                old.flags == new.flags && old.memory == new.memory
+            })
+        },
+    },
+    Harmless {
+        name: "same-effects",
+        applies: |it| {
+            matches!(it.edit, Edit::Repeat | Edit::Delete | Edit::Swap(_))
+                && it.inst.is_some_and(|inst| {
+                    !it.before.function[inst].memory.iter().any(MemOperand::is_ordered)
+                })
+        },
+    },
 ];
 
 /// A harmless kind, or a description by which mutants of no such kind are grouped.

@@ -68,6 +68,14 @@ impl Walk<'_> {
             operands.is_empty() || has_others || operands.iter().any(&mut fits),
             "a memory operand does not fit the bytes of the frame that are accessed",
         )?;
+        let stated: Option<u64> =
+            operands.iter().try_fold(0, |sum: u64, it| sum.checked_add(it.bytes()?));
+        require(
+            self.is_first()
+                || has_others
+                || stated.is_none_or(|it| it == 0 || it >= span.bytes as u64),
+            "a memory operand leaves out bytes that are accessed",
+        )?;
         let start = self.start_of(span);
         let zeros = self.values.graph().low_zeros(start);
         require(

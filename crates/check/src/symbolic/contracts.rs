@@ -1,6 +1,6 @@
 //! What the code owes to the processor and to later passes, whatever it computes.
 
-use mirlathe_ir::{Function, Inst, InstData, RegFlags, RegOperand, Symbol};
+use mirlathe_ir::{Function, Inst, InstData, OperandKind, RegFlags, RegOperand, Symbol};
 use mirlathe_semantics::{Control, Effects, Machine, Meaning};
 use mirlathe_targets::PhysReg;
 use rustc_hash::FxHashSet;
@@ -43,6 +43,48 @@ fn returns_into_saved(machine: &Machine, known: &Known) -> bool {
                 is_callee_saved(machine, reg) && !machine.roles().link.contains(machine.table, reg)
             })
         })
+}
+
+/// Until the frame is laid out a call leaves no value in the link register, so only its name can be held to.
+fn returns_elsewhere(machine: &Machine, known: &Known) -> bool {
+    let listed = known.data.regs().filter(|it| it.0 < known.opcode.operands().len());
+    let inputs =
+        Vec::from_iter(listed.map(|it| it.1).filter(|it| it.is_use() && !it.is_implicit()));
+    let is_link = |it: &&RegOperand| {
+        machine
+            .subtarget
+            .physical(it.reg)
+            .is_some_and(|it| machine.roles().link.contains(machine.table, it))
+    };
+    matches!(known.footprint.control, Control::Returns { .. })
+        && !known.footprint.has(Effects::CALL)
+        && !inputs.is_empty()
+        && !inputs.iter().any(is_link)
+}
+
+/// Whether it takes a new value from its packet, and nothing there makes one.
+fn lacks_producer(machine: &Machine, function: &Function, inst: Inst, known: &Known) -> bool {
+    if machine.runs_bundles_in_order() || !known.footprint.has(Effects::BINDS_NEIGHBOURS) {
+        return false;
+    }
+    let inputs = known.data.regs().filter(|it| it.1.is_use() && !it.1.is_implicit());
+    let inputs = Vec::from_iter(inputs.map(|it| machine.subtarget.physical(it.1.reg)));
+    let before =
+        |&it: &Inst| function.layout().insts_before(it).next().filter(|_| function[it].bundled);
+    let members = std::iter::successors(Some(inst), before)
+        .skip(1)
+        .filter(|&it| function[it].opcode != "BUNDLE");
+    let mut made = members
+        .flat_map(|it| results(&function[it]))
+        .filter_map(|it| machine.subtarget.physical(it.reg));
+    !inputs.is_empty()
+        && !made.any(|reg| inputs.iter().flatten().any(|&it| machine.table.overlap(it, reg)))
+}
+
+/// Frame lowering can put a stack object's address only into some instructions.
+fn computes_with_object(known: &Known) -> bool {
+    known.footprint.access.is_none()
+        && known.data.operands.iter().any(|it| matches!(it.kind, OperandKind::Stack(_)))
 }
 
 /// An instruction that is of no use may still be one that the processor lacks.
@@ -92,18 +134,30 @@ pub(super) fn check(pair: Pair, code: &[Code; 2]) -> Result<(), Doubt> {
         );
     }
     let machine = &pair.listings[Side::After].lifter.machine;
-    let opcodes =
-        FxHashSet::<Symbol>::from_iter(code[Side::Before].iter().map(|it| it.1.data.opcode));
+    let opcodes = |of: &dyn Fn(Inst, &Known) -> bool| {
+        let all = code[Side::Before].iter().filter(|it| of(it.0, it.1));
+        FxHashSet::<Symbol>::from_iter(all.map(|it| it.1.data.opcode))
+    };
+    let [before, after] = Side::BOTH.map(|side| pair.listings[side].function());
+    let (all, with_object) = (opcodes(&|_, _| true), opcodes(&|_, it| computes_with_object(it)));
+    let unfed = opcodes(&|inst, it| lacks_producer(machine, before, inst, it));
     for (inst, known) in code[Side::After].iter() {
-        if returns_into_saved(machine, known) {
-            return doubt("this return writes a callee-saved register", Side::After, inst);
-        } else if !pair.selects() && !opcodes.contains(&known.data.opcode) && is_idle(known) {
-            return doubt(
-                "this is new and of no use, and the processor may lack it",
-                Side::After,
-                inst,
-            );
-        }
+        let is_new =
+            |among: &FxHashSet<Symbol>| !pair.selects() && !among.contains(&known.data.opcode);
+        let reason = if returns_into_saved(machine, known) {
+            "this return writes a callee-saved register"
+        } else if !pair.frames.is_laid_out[Side::After] && returns_elsewhere(machine, known) {
+            "this return does not go through the link register"
+        } else if lacks_producer(machine, after, inst, known) && is_new(&unfed) {
+            "this takes a new value that its packet does not make"
+        } else if computes_with_object(known) && is_new(&with_object) {
+            "frame lowering may not know how to put an address here"
+        } else if is_idle(known) && is_new(&all) {
+            "this is new and of no use, and the processor may lack it"
+        } else {
+            continue;
+        };
+        return doubt(reason, Side::After, inst);
     }
     Ok(())
 }

@@ -159,6 +159,19 @@ fn a_conditional_move_keeps_only_an_old_value_that_it_names() {
 }
 
 #[test]
+fn an_instruction_must_be_one_that_can_stand_there() {
+    let header = "stack: [ { id: 0, size: 4, alignment: 4 } ]";
+    let body = "$r1 = PS_fi %stack.0, 0; S2_storeri_io $r1, 0, $r2 :: (volatile store (s32) into %stack.0);
+        PS_jmpret $r31, implicit-def $pc";
+    let edits = [
+        ("PS_fi", "S2_asr_i_r", "undecided"),
+        ("S2_storeri_io", "S2_storerinew_io", "undecided"),
+        ("$r31", "$r0", "undecided"),
+    ];
+    check("-mtriple=hexagon", header, body, body, &edits);
+}
+
+#[test]
 fn inactive_lanes_belong_to_the_caller() {
     let body = "$vgpr0 = COPY $vgpr1; SI_RETURN implicit $vgpr0";
     check_edits("-mtriple=amdgcn -mcpu=gfx90a", body, &[("COPY", "WWM_COPY", "undecided")]);
