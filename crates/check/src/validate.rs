@@ -1,6 +1,7 @@
 //! Takes a pair of functions through the steps, and tries another pairing where the first proves nothing.
 
 use mirlathe_semantics::{Machine, Violation};
+use rustc_hash::FxHashSet;
 
 use crate::by_values::Settings;
 use crate::claims::WEAKER_ORDERING;
@@ -14,7 +15,7 @@ use crate::identity::{Identities, Matching, Objects};
 use crate::product::{Pairing, Product};
 use crate::program::Programs;
 use crate::prove::{Cause, Fault, Prover};
-use crate::run::{Liveness, run};
+use crate::run::{Liveness, Role, run};
 use crate::subject::Subject;
 use crate::verdict::{DifferenceKind, Doubt, Side, Verdict};
 use crate::{by_values, decode, legality};
@@ -163,7 +164,20 @@ impl Validation<'_> {
             return Err(Doubt::new("more than one thing has changed"));
         }
         let explanation = Explanation { programs, product, trace: &prover.trace, fault: &fault };
-        Ok(Verdict::Differs(Box::new(explanation.difference())))
+        let difference = explanation.difference();
+        // A loop's masks may agree by an invariant that the algebra does not find.
+        let (sites, path) = (fault.user.sites, &difference.path);
+        let opcodes =
+            sites.map(|it| it.map(|it| programs.subjects[it.side].function[it.inst].opcode));
+        let comes_round = FxHashSet::from_iter(path).len() < path.len();
+        if matches!(fault.user.role, Some((Role::ActiveLanes, _)))
+            && opcodes[0] != opcodes[1]
+            && comes_round
+        {
+            let reason = "the lanes of a later turn of a loop are not proved to be the same";
+            return Err(Doubt::new(reason).at(sites.into_iter().flatten()));
+        }
+        Ok(Verdict::Differs(Box::new(difference)))
     }
 
     /// Where the proof fails if registers that the second side calls free lose their values.
