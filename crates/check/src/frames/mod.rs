@@ -199,6 +199,14 @@ impl Frames {
             self.places[Side::Before][object] = extent(anchor, 0, row);
             self.alignments.insert(anchor, row.alignment.unwrap_or(1));
         }
+        let is_below = |place: &Extent| {
+            self.bottom.is_some_and(|it| {
+                it.anchor == place.anchor && place.offset < it.offset && place.bytes > 0
+            })
+        };
+        if self.places[Side::After].values().flatten().any(is_below) {
+            return Err(Doubt::new("an object lies where `alloca` takes its bytes"));
+        }
         self.follow_partners(identities, listings);
         self.check_layout(before, after.convention().pushed_bytes() as i32)
     }

@@ -290,6 +290,16 @@ impl Walk<'_> {
             _ => stack.slots.touch(span) && !is_variable,
         };
         let pointer = self.span(access.stack_pointer, 0);
+        // Where a call pushes nothing, the stack is aligned at all times, and the processor may insist.
+        let convention = self.listing().convention();
+        if !self.is_first()
+            && is_in_frame
+            && convention.pushed_bytes() == 0
+            && self.stack.is_base(pointer.base)
+            && !u64::from(pointer.offset.unsigned_abs()).is_multiple_of(convention.stack_alignment)
+        {
+            return self.doubt("the stack is not aligned at this access");
+        }
         let is_safe = self.stack.is_above(pointer, span, self.stack.red_zone) != Some(false);
         match is_safe
             || !is_in_frame

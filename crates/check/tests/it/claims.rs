@@ -172,6 +172,30 @@ fn an_instruction_must_be_one_that_can_stand_there() {
 }
 
 #[test]
+fn a_folded_offset_must_fit_its_field() {
+    let riscv =
+        "$x11 = ADDI $x10, 1000; $x10 = LD $x11, 1000 :: (load (s64)); PseudoRET implicit $x10";
+    let arm = "$x1 = ADDXri $x0, 100, 0; $x0 = LDURXi $x1, 100 :: (load (s64)); RET_ReallyLR implicit $x0";
+    for (triple, body, [base, other], part) in
+        [("riscv64", riscv, ["$x11", "$x10"], 1000), ("aarch64", arm, ["$x1", "$x0"], 100)]
+    {
+        for (own, expected) in [(part, "equivalent"), (2 * part, "undecided")] {
+            let (old, new) = (format!("{base}, {own}"), format!("{other}, {}", own + part));
+            let body = body.replace(&format!("{base}, {part}"), &old);
+            check_edits(&format!("-mtriple={triple}"), &body, &[(&old, &new, expected)]);
+        }
+    }
+}
+
+#[test]
+fn an_opcode_that_allows_more_is_not_gained() {
+    let body = "$xmm0 = nofpexcept MAXSDrr $xmm0, $xmm1, implicit $mxcsr;
+        MOVAPSmr $rdi, 1, $noreg, 0, $noreg, $xmm2 :: (store (s128)); RET 0, $xmm0";
+    let edits = [("MAXSDrr", "MAXCSDrr", "undecided"), ("MOVAPSmr", "MOVNTPSmr", "undecided")];
+    check_edits(X86, body, &edits);
+}
+
+#[test]
 fn inactive_lanes_belong_to_the_caller() {
     let body = "$vgpr0 = COPY $vgpr1; SI_RETURN implicit $vgpr0";
     check_edits("-mtriple=amdgcn -mcpu=gfx90a", body, &[("COPY", "WWM_COPY", "undecided")]);

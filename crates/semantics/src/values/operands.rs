@@ -21,6 +21,23 @@ impl<'t> Builder<'t> {
         number.unwrap_or(range.start)
     }
 
+    /// For a proof, an immediate in operand `index` must lie in `range`. Frame lowering finds room for any
+    /// offset from a stack object.
+    pub(crate) fn require_encodable(&self, index: usize, range: Range<i64>) {
+        let has_object =
+            self.data.operands.iter().any(|it| matches!(it.kind, OperandKind::Stack(_)));
+        self.require(
+            !self.lifter.is_strict
+                || has_object
+                || self.data.imm(index).is_none_or(|it| range.contains(&it)),
+        );
+    }
+
+    /// The opcode allows more than its entry says, so a proof must take it as it is.
+    pub(crate) fn only_for_running(&self) {
+        self.require(!self.lifter.is_strict);
+    }
+
     /// Whether operand `index` is `$noreg`.
     pub(crate) fn is_absent(&self, index: usize) -> bool {
         self.data.reg(index).is_some_and(|it| it.reg == Reg::None)

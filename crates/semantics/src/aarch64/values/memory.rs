@@ -26,6 +26,12 @@ fn plain(b: &Builder, name: &str, form: &str) -> Option<()> {
     let ((bits, sign), count) = (access(letters)?, 1 + usize::from(kind.ends_with('P')));
     let first = usize::from(matches!(form, "pre" | "post"));
     let (base, bytes) = (first + count, bits / 8);
+    let reach = match (form, count) {
+        ("ui", _) => 0..4096,
+        (_, 2) => -64..64,
+        _ => -256..256,
+    };
+    b.require_encodable(base + 1, reach);
     let offset = match form {
         "ui" if b.data.imm(base + 1).is_none() => relocated(b, base + 1),
         "ui" => b.int(base + 1, 64) * bytes,

@@ -66,6 +66,7 @@ fn relocated<'t>(b: &Builder<'t>, index: usize) -> [Value<'t>; 2] {
 
 /// A register, a stack object, an immediate, or the low part of a symbol.
 fn source<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
+    b.require_encodable(index, -2048..2048);
     match b.target_flags(index) {
         "" => b.int(index, 64),
         "riscv-lo" | "riscv-pcrel-lo" | "riscv-tprel-lo" => relocated(b, index)[1],
@@ -75,6 +76,7 @@ fn source<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
 
 /// What `LUI` makes of operand `index`.
 fn upper<'t>(b: &Builder<'t>, index: usize) -> Value<'t> {
+    b.require_encodable(index, 0..1 << 20);
     let value = match b.data.imm(index) {
         Some(number) => b.number(64, number) << 12,
         None => relocated(b, index)[0] - relocated(b, index)[1],

@@ -84,8 +84,12 @@ fn element<'t>(
         "MUL" => binary(Mul),
         "DIV" => binary(Div),
         "ADDSUB" => binary(if nth.is_multiple_of(2) { Sub } else { Add }),
-        "MIN" | "MINC" => b.float(Less, &[arg(0), arg(1)]).select(arg(0), arg(1)),
-        "MAX" | "MAXC" => b.float(Less, &[arg(1), arg(0)]).select(arg(0), arg(1)),
+        kind @ ("MIN" | "MINC" | "MAX" | "MAXC") => {
+            // A later pass may swap the operands of these.
+            matches!(kind, "MINC" | "MAXC").then(|| b.only_for_running());
+            let [low, high] = if matches!(kind, "MIN" | "MINC") { [0, 1] } else { [1, 0] };
+            b.float(Less, &[arg(low), arg(high)]).select(arg(0), arg(1))
+        }
         "SQRT" => b.float(Sqrt, &[arg(b.last())]),
         "CMP" => {
             let predicate = b.control() % if b.name().starts_with('V') { 16 } else { 8 };

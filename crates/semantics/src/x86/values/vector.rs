@@ -104,8 +104,12 @@ fn moves(v: &Vector, name: &str) -> Option<()> {
     let signs = |bits| b.set(0, b.join(v.all(0, bits).into_iter().map(Value::top)).zext(b.bits(0)));
     let splat = |bits| b.put_vector(&vec![b.input(0, bits); (v.total / bits) as usize]);
     match name {
-        "MOVAPS" | "MOVAPD" | "MOVUPS" | "MOVUPD" | "MOVDQA" | "MOVDQU" | "MOVNTPS" | "MOVNTPD"
-        | "MOVNTDQ" | "MOVNTDQA" | "LDDQU" => {
+        "MOVAPS" | "MOVAPD" | "MOVUPS" | "MOVUPD" | "MOVDQA" | "MOVDQU" | "LDDQU" => {
+            b.put_vector(&v.all(last, 64));
+        }
+        // Other threads may see these out of order.
+        "MOVNTPS" | "MOVNTPD" | "MOVNTDQ" | "MOVNTDQA" => {
+            b.only_for_running();
             b.put_vector(&v.all(last, 64));
         }
         "MOVSS" | "MOVSD" if b.is_register(0) && b.count() == 2 => {
