@@ -115,7 +115,7 @@ impl Checker {
         self
     }
 
-    /// The same, for which a name means one global on both sides, whatever their IR says of it.
+    /// The same, for which both sides have the same globals and module flags, whatever their IR says.
     #[doc(hidden)]
     pub fn trusting_globals(mut self) -> Checker {
         self.settings.trusts_globals = true;

@@ -67,7 +67,7 @@ impl<'a> Symbols<'a> {
         trusts_globals: bool,
     ) -> Result<(), Doubt> {
         let Some(modules) = self.modules else { return Ok(()) };
-        if !self.has_same_flags {
+        if !trusts_globals && !self.has_same_flags {
             return Err(Doubt::new("the module flags have changed in the IR"));
         }
         if !trusts_globals && let Some(name) = self.changed_global(modules, mentioned(subjects[0]))
