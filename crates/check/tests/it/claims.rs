@@ -166,7 +166,7 @@ fn an_instruction_must_be_one_that_can_stand_there() {
     let edits = [
         ("PS_fi", "S2_asr_i_r", "undecided"),
         ("S2_storeri_io", "S2_storerinew_io", "undecided"),
-        ("$r31", "$r0", "undecided"),
+        ("$r31", "$r0", "differs"),
     ];
     check("-mtriple=hexagon", header, body, body, &edits);
 }
