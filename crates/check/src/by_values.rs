@@ -89,11 +89,13 @@ pub(crate) fn decide(
     else {
         return earlier;
     };
+    // Globals are the same on both sides, though the second side's IR may be missing or in part.
+    let ir = subjects[Side::Before].ir;
     let list = |side: Side| {
         let listing = Listing::new(
             machines[side],
             &geometry,
-            (subjects[side].function, subjects[side].ir),
+            (subjects[side].function, ir),
             Some(states[side]),
         );
         listing.map_err(|inst| {

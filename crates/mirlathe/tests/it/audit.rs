@@ -88,6 +88,15 @@ fn a_frame_that_is_not_laid_out_raises_no_alarm() {
 }
 
 #[test]
+fn a_constant_table_holds_the_same_on_both_sides_of_selection() {
+    let source = "static const unsigned table[4] = {3, 1, 4, 159};
+        unsigned f(unsigned n) { unsigned r = 1; while (n--) r = r * r ^ table[n & 3]; return r; }";
+    let Some(project) = Project::new(&[("a.c", source)]) else { return };
+    let outcome = project.audit("a.c -- --target=aarch64-linux-gnu -O2 -fno-pic");
+    assert_ne!(verdict_on(&outcome.stdout_text(), "aarch64-isel"), "differs");
+}
+
+#[test]
 fn a_fault_in_llvm_is_saved_with_a_command_that_shrinks_it() {
     let Some(project) = Project::new(&[("it's.c", GROWTH)]) else { return };
     for way in ["", "--no-plugin"] {
