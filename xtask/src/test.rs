@@ -32,7 +32,7 @@ pub(crate) fn run() -> Result<()> {
     step(cargo().args(["xtask", "regalloc", "kernels"]))?;
     step(cargo().args(["xtask", "check-survey", "--slice"]))?;
     step(cargo().args(["xtask", "hunt"]))?;
-    step(cargo().args(["xtask", "mutate-blind"]))?;
+    step(cargo().args(["xtask", "mutate-blind", "-n", "150"]))?;
     step(cargo().args(["xtask", "mutate-check"]))
 }
 
