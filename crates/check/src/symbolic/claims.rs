@@ -68,8 +68,9 @@ impl Walk<'_> {
             operands.is_empty() || has_others || operands.iter().any(&mut fits),
             "a memory operand does not fit the bytes of the frame that are accessed",
         )?;
-        let stated: Option<u64> =
-            operands.iter().try_fold(0, |sum: u64, it| sum.checked_add(it.bytes()?));
+        let stated: Option<u64> = operands
+            .iter()
+            .try_fold(0, |sum: u64, it| sum.checked_add(it.object().and(it.bytes())?));
         require(
             self.is_first()
                 || has_others

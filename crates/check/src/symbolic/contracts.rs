@@ -46,16 +46,11 @@ fn returns_into_saved(machine: &Machine, known: &Known) -> bool {
 }
 
 /// Until the frame is laid out a call leaves no value in the link register, so only its name can be held to.
-fn returns_elsewhere(machine: &Machine, known: &Known) -> bool {
+fn returns_elsewhere(machine: &Machine, link: Option<PhysReg>, known: &Known) -> bool {
     let listed = known.data.regs().filter(|it| it.0 < known.opcode.operands().len());
     let inputs =
         Vec::from_iter(listed.map(|it| it.1).filter(|it| it.is_use() && !it.is_implicit()));
-    let is_link = |it: &&RegOperand| {
-        machine
-            .subtarget
-            .physical(it.reg)
-            .is_some_and(|it| machine.roles().link.contains(machine.table, it))
-    };
+    let is_link = |it: &&RegOperand| link.is_some() && machine.subtarget.physical(it.reg) == link;
     matches!(known.footprint.control, Control::Returns { .. })
         && !known.footprint.has(Effects::CALL)
         && !inputs.is_empty()
@@ -69,8 +64,12 @@ fn lacks_producer(machine: &Machine, function: &Function, inst: Inst, known: &Kn
     }
     let inputs = known.data.regs().filter(|it| it.1.is_use() && !it.1.is_implicit());
     let inputs = Vec::from_iter(inputs.map(|it| machine.subtarget.physical(it.1.reg)));
-    let before =
-        |&it: &Inst| function.layout().insts_before(it).next().filter(|_| function[it].bundled);
+    // A new-value jump is made before the packets, and is put with its producer then.
+    let is_early =
+        !function[inst].bundled && matches!(known.footprint.control, Control::Branches { .. });
+    let before = |&it: &Inst| {
+        function.layout().insts_before(it).next().filter(|_| is_early || function[it].bundled)
+    };
     let members = std::iter::successors(Some(inst), before)
         .skip(1)
         .filter(|&it| function[it].opcode != "BUNDLE");
@@ -140,13 +139,15 @@ pub(super) fn check(pair: Pair, code: &[Code; 2]) -> Result<(), Doubt> {
     };
     let [before, after] = Side::BOTH.map(|side| pair.listings[side].function());
     let (all, with_object) = (opcodes(&|_, _| true), opcodes(&|_, it| computes_with_object(it)));
+    let link =
+        pair.listings[Side::After].convention().link.and_then(|it| machine.table.register(it));
     let unfed = opcodes(&|inst, it| lacks_producer(machine, before, inst, it));
     for (inst, known) in code[Side::After].iter() {
         let is_new =
             |among: &FxHashSet<Symbol>| !pair.selects() && !among.contains(&known.data.opcode);
         let reason = if returns_into_saved(machine, known) {
             "this return writes a callee-saved register"
-        } else if !pair.frames.is_laid_out[Side::After] && returns_elsewhere(machine, known) {
+        } else if !pair.frames.is_laid_out[Side::After] && returns_elsewhere(machine, link, known) {
             "this return does not go through the link register"
         } else if lacks_producer(machine, after, inst, known) && is_new(&unfed) {
             "this takes a new value that its packet does not make"
