@@ -1,7 +1,7 @@
 //! Quick fixes, renaming, renumbering and tidying. Each changes a copy of the function and prints it.
 
 use mirlathe_ir::limits::MAX_NUMBER;
-use mirlathe_ir::{Entity, Function, Style, VRegName};
+use mirlathe_ir::{Entity, Function, Reg, Style, VRegName};
 use serde_json::{Value, json};
 
 use crate::document::Scope;
@@ -128,6 +128,13 @@ pub(crate) fn rename(scope: &Scope, offset: usize, new: &str) -> Result<Vec<Valu
             if data.hint.is_some() || !data.flags.is_empty() || data.fields().other_keys.is_some() {
                 return Err(
                     "a named register can have no row, and this one's has more than its class"
+                        .to_owned(),
+                );
+            }
+            let is_live_in = function.live_ins().iter().any(|it| it.vreg == Some(vreg));
+            if is_live_in || function.vregs().any(|it| function[it].hint == Some(Reg::Virt(vreg))) {
+                return Err(
+                    "the header names it as a live-in or a hint, where llc takes only a number"
                         .to_owned(),
                 );
             }

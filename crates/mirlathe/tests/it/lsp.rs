@@ -181,6 +181,20 @@ fn renaming_renumbering_and_tidying_leave_a_valid_file() {
 }
 
 #[test]
+fn a_register_that_the_header_names_keeps_a_number() {
+    let rows = [
+        "liveins: [ { reg: '$edi', virtual-reg: '%7' } ]",
+        "registers: [ { id: 8, class: gr32, preferred-register: '%7' } ]",
+    ];
+    for row in rows {
+        let body = "  bb.0:\n    %7:gr32 = COPY $edi\n    %8:gr32 = COPY %7\n    RET 0\n";
+        let mut buffer = Buffer::new(&format!("name: f\n{row}\nbody: |\n{body}"));
+        let refusal = buffer.ask("= COPY %", "rename", json!({ "newName": "sum" }));
+        assert!(refusal.as_str().is_some_and(|it| it.ends_with("only a number")), "{refusal}");
+    }
+}
+
+#[test]
 fn hovers_and_completions_come_from_the_table() {
     let mut buffer = Buffer::new(FILE);
     let hovers = [
