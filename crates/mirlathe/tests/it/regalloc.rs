@@ -131,3 +131,15 @@ fn llvm_allocates_what_the_pass_refuses() {
     );
     Job::new(project.0.path().join("program")).check().unwrap();
 }
+
+#[test]
+fn no_register_is_trusted_behind_a_builtin_setjmp() {
+    let source = "void *buffer[5]; volatile long n = 7;\n\
+                  __attribute__((noinline)) void jump(void) { __builtin_longjmp(buffer, 1); }\n\
+                  int main(void) { long a = n, b = n * 3; if (__builtin_setjmp(buffer)) return a + b != 28; jump(); }\n";
+    let Some(project) = Project::new(&[("main.c", source)]) else { return };
+    let job =
+        project.cc_job("--passes=ssa-regalloc --stats --target=x86_64-linux-gnu -O2 -c main.c");
+    let said = job.check().unwrap().stderr_text().into_owned();
+    assert!(said.contains("leaves `main` to LLVM"), "{said}");
+}

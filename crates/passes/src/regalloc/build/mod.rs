@@ -148,6 +148,13 @@ impl<'g> Builder<'_, 'g> {
             return Ok(());
         } else if data.bundled {
             return unsupported(inst, "it has a bundle");
+        } else if data.blocks().next().is_some()
+            && data.operands.iter().any(|it| it.is_register_mask())
+        {
+            return unsupported(
+                inst,
+                "an edge destroys registers, as that of `__builtin_setjmp` does",
+            );
         }
         let opcode = self.opcode(inst)?;
         let is_only_renaming =
