@@ -4,9 +4,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use mirlathe_ir::FrameState;
+use mirlathe_ir::{FrameState, Inst};
 use mirlathe_semantics::Machine;
 use mirlathe_semantics::values::Listing;
+use rustc_hash::FxHashSet;
 
 use crate::code::Code;
 use crate::context::header;
@@ -68,12 +69,13 @@ fn prove(
 /// `earlier` is what the structure has shown.
 pub(crate) fn decide(
     identities: &Identities,
+    moved: &FxHashSet<Inst>,
     earlier: Result<Verdict, Doubt>,
     budget: usize,
     settings: &Settings,
 ) -> Result<Verdict, Doubt> {
     let (subjects, is_proved) = (identities.subjects, matches!(earlier, Ok(Verdict::Equivalent)));
-    let machines = subjects.map(|it| Machine::new(it.subtarget).filter(|it| it.waves().is_none()));
+    let machines = subjects.map(|it| Machine::new(it.subtarget));
     let ([Some(before), Some(after)], true) = (machines, !is_proved || settings.tests_proofs)
     else {
         return earlier;
@@ -113,7 +115,7 @@ pub(crate) fn decide(
     let proof = match &frames {
         _ if is_proved => Ok(()),
         Ok(frames) => prove(
-            Pair { identities, listings: &listings, frames },
+            Pair { identities, listings: &listings, frames, moved },
             machines,
             &[old, new],
             budget,

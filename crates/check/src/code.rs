@@ -110,11 +110,11 @@ impl<'a> Code<'a> {
         before: &Function,
         side: Side,
     ) -> Result<(), Doubt> {
+        let is_allocated = before.has(Property::NoVRegs);
         self.iter().try_for_each(|(inst, known)| {
             let is_packed = known.data.bundled && !machine.runs_bundles_in_order();
             let packed = is_packed.then_some("is in a packet, whose instructions may run at once");
-            let Some(reason) = packed.or_else(|| known.obstacle(before.has(Property::NoVRegs)))
-            else {
+            let Some(reason) = packed.or_else(|| known.obstacle(is_allocated)) else {
                 return Ok(());
             };
             Err(Doubt::new(format!("{} {reason}", known.data.opcode)).at([Site { side, inst }]))

@@ -81,12 +81,14 @@ impl Explanation<'_> {
         let (product, programs) = (self.product, self.programs);
         let mut blocks = Vec::new();
         for (nth, stop) in self.fault.trail.iter().copied().enumerate() {
+            // Back to the stop before, which may be many joins away.
+            let last = nth.checked_sub(1).map(|it| self.fault.trail[it]);
             let earlier = |&node: &_| {
-                product.nodes[node]
-                    .predecessors
+                let predecessors = &product.nodes[node].predecessors;
+                predecessors
                     .first()
                     .copied()
-                    .filter(|_| nth == 0 || !product.is_root(node))
+                    .filter(|_| last.is_none_or(|it| !predecessors.contains(&it)))
             };
             let nodes: Vec<_> = std::iter::successors(Some(stop), earlier).collect();
             for &node in nodes.iter().rev() {

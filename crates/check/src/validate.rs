@@ -7,7 +7,7 @@ use crate::by_values::Settings;
 use crate::claims::WEAKER_ORDERING;
 use crate::code::Code;
 use crate::context::header;
-use crate::context::symbols::Symbols;
+use crate::context::symbols::{MOVED_POINTER, Symbols};
 use crate::explain::Explanation;
 use crate::geometry::Geometry;
 use crate::identical::is_identical;
@@ -41,19 +41,24 @@ pub(crate) fn validate(
     if before.function.info().failed_isel && !after.function.info().failed_isel {
         return Err(Doubt::new("LLVM's IR translator has failed on this function"));
     }
-    symbols.compare(subjects, settings.trusts_globals)?;
+    let moved = symbols.compare(subjects, settings.trusts_globals)?;
     let size = before.function.inst_capacity() + after.function.inst_capacity();
     let validation =
         Validation { geometry, budget: settings.budget.saturating_mul(size + HEAD_START) };
     // What only the second side's IR says of memory is a new claim.
     subjects[Side::After].ir = after.ir.filter(|_| before.ir.is_some());
     let by_row = Identities::new(subjects, geometry, Objects::new(subjects, Matching::ByRow));
-    let verdict =
-        validation.by_structure(&by_row).or_else(|doubt| match doubt.reason == WEAKER_ORDERING {
-            true => Ok(doubt.into_fault(DifferenceKind::Order, "no run of one thread can show")),
-            false => Err(doubt),
-        });
-    by_values::decide(&by_row, verdict, validation.budget, settings)
+    // Only the proof by values can tell whether two variables have come to share their bytes.
+    let verdict = if moved.is_empty() {
+        validation.by_structure(&by_row)
+    } else {
+        Err(Doubt::new(MOVED_POINTER))
+    };
+    let verdict = verdict.or_else(|doubt| match doubt.reason == WEAKER_ORDERING {
+        true => Ok(doubt.into_fault(DifferenceKind::Order, "no run of one thread can show")),
+        false => Err(doubt),
+    });
+    by_values::decide(&by_row, &moved, verdict, validation.budget, settings)
 }
 
 struct Validation<'a> {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use mirlathe_ir::{Function, Module, ReadError, Source, Span, quoted};
 use mirlathe_targets::Subtarget;
 
-use crate::gaps::Gaps;
-use crate::log::code_of;
+use crate::gaps::{Gap, Gaps};
+use crate::log::{code_of, is_elision};
 use crate::tables::{self, Tables};
 use crate::{Dump, operands};
 
@@ -32,13 +32,15 @@ impl Draft {
     ) -> Result<Draft, ReadError> {
         let (mut tables, mut gaps, mut body) = (Tables::default(), Gaps::new(), String::new());
         // Where each line of the body begins, and where it did in the log.
-        let mut origins = Vec::new();
+        let (mut origins, mut has_hole) = (Vec::new(), false);
         for (at, line) in dump.lines() {
             let code = code_of(line);
+            has_hole |= is_elision(line) && !body.is_empty();
             let is_noise = code.is_empty() || code.starts_with('#') || code.starts_with("body:");
             if is_noise || body.is_empty() && tables.take(code, subtarget) {
                 continue;
             }
+            gaps.extend(has_hole.then_some(Gap::Elided));
             let is_label = code.starts_with("bb.");
             if body.is_empty() && !is_label {
                 body += &first_label(dump.text);

@@ -18,7 +18,8 @@ impl Form {
     pub fn of(bytes: &[u8]) -> Option<Form> {
         let lines = bytes.split(|&byte| byte == b'\n').map(String::from_utf8_lossy);
         let is_trivia = |line: &str| code_of(line).is_empty() || line.trim().starts_with('#');
-        let first = lines.into_iter().find(|line| !is_trivia(line.trim_start_matches('\u{feff}')));
+        let mut lines = lines.filter(|line| !is_trivia(line.trim_start_matches('\u{feff}')));
+        let first = lines.next();
         let first = first.as_deref().unwrap_or("").trim_start_matches('\u{feff}');
         let has = |text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();
         let is_yaml = first.starts_with("---") || keys_in_line(first).any(|(_, key)| key == "name");
@@ -27,7 +28,10 @@ impl Form {
         } else if has(OPENING) {
             Some(Form::Log)
         } else {
-            (is_code(code_of(first)) && !has("\nname:")).then_some(Form::Paste)
+            // The first line may be the one with a typing error.
+            let is_followed =
+                lines.take(4).any(|line| line.contains(['$', '%']) && is_code(code_of(&line)));
+            ((is_code(code_of(first)) || is_followed) && !has("\nname:")).then_some(Form::Paste)
         }
     }
 }

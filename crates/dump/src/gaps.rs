@@ -20,6 +20,7 @@ pub(crate) enum Gap {
     Classes,
     Definitions,
     Blocks,
+    Elided,
     End,
 }
 
@@ -39,6 +40,7 @@ impl Gap {
             Gap::Classes => "classes of virtual registers",
             Gap::Definitions => "definitions of virtual registers",
             Gap::Blocks => "blocks that are only named",
+            Gap::Elided => "that nothing stands where lines were left out",
             Gap::End => "the end of the function",
         }
     }

@@ -4,6 +4,8 @@
 use std::fmt;
 
 pub(crate) const OPENING: &str = "# Machine code for function ";
+/// MIR needs a name for a function that has only a number, which a dump does not show.
+const UNNAMED: &str = "unnamed";
 const CLOSING: &str = "# End machine code";
 
 /// What a dump's lines may have in front: a diff's marks, or a quotation's.
@@ -93,7 +95,11 @@ pub(crate) fn code_of(line: &str) -> &str {
         c == ';' && !quoted
     });
     let code = line[..comment.unwrap_or(line.len())].trim();
-    if code.starts_with("```") || matches!(code, "..." | "[...]" | "…") { "" } else { code }
+    if code.starts_with("```") || is_elision(code) { "" } else { code }
+}
+
+pub(crate) fn is_elision(line: &str) -> bool {
+    matches!(line.trim(), "..." | "[...]" | "…")
 }
 
 /// The dumps in `text`, in order. Where `-print-changed` says that a pass changed nothing, the
@@ -118,6 +124,7 @@ pub fn dumps(text: &str) -> Vec<Dump<'_>> {
         }
         if let Some(opening) = rest.strip_prefix(OPENING).map(str::trim_end) {
             let (function, properties) = opening.rsplit_once(':').unwrap_or((opening, ""));
+            let function = if function.is_empty() { UNNAMED } else { function };
             latest.insert(function, all.len());
             let (properties, margin) =
                 (Some(properties), marks.trim_start_matches('\u{feff}').len());

@@ -1,22 +1,46 @@
 //! Quick fixes, renaming, renumbering and tidying. Each changes a copy of the function and prints it.
 
+use std::borrow::Cow;
+
 use mirlathe_ir::limits::MAX_NUMBER;
-use mirlathe_ir::{Entity, Function, Reg, Style, VRegName};
+use mirlathe_ir::{Entity, Function, Reg, Style, VRegName, ir_tokens};
 use serde_json::{Value, json};
 
 use crate::document::Scope;
 use crate::text::Bytes;
 use crate::tokens::{Kind, Space, Token};
 
+/// The line `new` with the `/* */` comments of `old`, each behind the operand that it was with.
+fn with_comments<'n>(old: &str, new: &'n str) -> Cow<'n, str> {
+    let commas =
+        |line: &str| Vec::from_iter(ir_tokens(line).filter(|it| it.1 == ",").map(|it| it.0));
+    let (mut code, mut rest, mut line) = (String::new(), old, Cow::Borrowed(new));
+    let mut comments = Vec::new();
+    while let Some((before, (text, after))) =
+        rest.split_once("/*").and_then(|it| Some((it.0, it.1.split_once("*/")?)))
+    {
+        code += before;
+        comments.push((commas(&code).len(), format!(" /*{text}*/")));
+        rest = after;
+    }
+    let (ends, last) =
+        (commas(new), [" ::", " ;", " {", "\r", "\n"].iter().filter_map(|it| new.find(it)).min());
+    for (nth, comment) in comments.iter().rev().filter(|it| !new.contains(it.1.trim())) {
+        let at = ends.get(*nth).copied().into_iter().chain(last).min().unwrap_or(new.len());
+        line.to_mut().insert_str(at, comment);
+    }
+    line
+}
+
 /// The pieces of `old` to replace so that it becomes `new`: line by line if their number stays.
-fn differences<'n>(old: &str, new: &'n str) -> Vec<(Bytes, &'n str)> {
+fn differences<'n>(old: &str, new: &'n str) -> Vec<(Bytes, Cow<'n, str>)> {
     let [before, after] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
     let size = |lines: &[&str]| lines.iter().map(|line| line.len()).sum::<usize>();
     if before.len() == after.len() {
         let mut next = 0;
         let lines = before.iter().zip(new.split_inclusive('\n')).filter_map(|(old, new)| {
             next += old.len();
-            (*old != new).then_some((next - old.len()..next, new))
+            (*old != new).then(|| (next - old.len()..next, with_comments(old, new)))
         });
         return lines.collect();
     }
@@ -24,7 +48,7 @@ fn differences<'n>(old: &str, new: &'n str) -> Vec<(Bytes, &'n str)> {
     let ends = before[same..].iter().rev().zip(after[same..].iter().rev());
     let same_end = ends.take_while(|(a, b)| a == b).count();
     let (start, tail) = (size(&before[..same]), size(&before[before.len() - same_end..]));
-    vec![(start..old.len() - tail, &new[start..new.len() - tail])]
+    vec![(start..old.len() - tail, new[start..new.len() - tail].into())]
 }
 
 impl Scope<'_> {
@@ -45,7 +69,7 @@ impl Scope<'_> {
             changed.print_with(Style { reprint: false, spelling: Some(self.document.target()) });
         let Some(start) = self.text.rfind(&*old) else { return Vec::new() };
         let all = differences(&old, &new).into_iter();
-        all.map(|(bytes, text)| self.text_edit(start + bytes.start..start + bytes.end, text))
+        all.map(|(bytes, text)| self.text_edit(start + bytes.start..start + bytes.end, &text))
             .collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Inline asm does what its constraints say, which are in the flag word before each operand.
 
-use mirlathe_ir::AsmGroup;
+use mirlathe_ir::{AsmGroup, RegFlags};
 
 use crate::footprint::{Constraint, Effects, Footprint};
 use crate::isa::Written;
@@ -26,6 +26,8 @@ enum Choice {
     Class(usize),
     /// Those of the group with this number.
     Matches(usize),
+    /// The flag word has no class, but the operand is called `renamable`.
+    Open,
 }
 
 fn read(group: &AsmGroup) -> (Kind, Choice) {
@@ -60,7 +62,12 @@ pub(crate) fn refine(written: &Written, footprint: &mut Footprint) {
         let (kind, choice) = read(group);
         let registers = group.operands.clone().filter(|&index| data.reg(index).is_some());
         for index in registers.filter(|_| kind != Kind::Other) {
+            let is_renamable =
+                data.reg(index).is_some_and(|it| it.flags.contains(RegFlags::RENAMABLE));
+            let choice =
+                if choice == Choice::Fixed && is_renamable { Choice::Open } else { choice };
             match choice {
+                Choice::Open => {}
                 Choice::Fixed => add(Constraint::Fixed(index)),
                 Choice::Class(number) => match written.table().classes().nth(number) {
                     Some(class) => add(Constraint::InClass(index, class)),

@@ -34,7 +34,9 @@ pub fn key(subtarget: &Subtarget, ir: Option<&IrFunction>, path: &str) -> Key {
         ("hasRedZone", "") if ir.is_some_and(|ir| ir.has_attribute("noredzone")) => {
             Key::SetWithFrame(Some("false"))
         }
-        ("hasRedZone" | "hasStackFrame", "") => Key::SetWithFrame(None),
+        ("hasRedZone", "") => Key::SetWithFrame(None),
+        // Shrink-wrapping sets it too, as it looks ahead to the saved registers.
+        ("hasStackFrame", "") => Key::Grows,
         ("stackSizeSVE" | "stackSizeZPR" | "stackSizePPR", "") => Key::SetWithFrame(None),
         ("isLRSpilled" | "isCFGStackified", "") => fixed("false"),
         _ if !is_gpu => Key::Fixed(None),

@@ -6,19 +6,13 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use mirlathe_driver::process::Job;
 use mirlathe_driver::tools;
+use mirlathe_interpreter::isolated::number;
 use xtask::supply::{Machine, cache};
 
-use super::generator::{self, BUFFER};
+use super::generator::BUFFER;
 
-fn number(text: &str) -> Option<u64> {
-    match text.strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).ok(),
-        None => text.parse::<i64>().ok().map(|it| it as u64),
-    }
-}
-
-/// A program that calls function `seed` on the input `given`, and prints the result and the buffer.
-fn program(seed: u64, machine: Machine, given: &[String]) -> String {
+/// A program that calls the `function` called `name` on the input `given`, and prints the result and the buffer.
+fn program(name: &str, function: &str, machine: Machine, given: &[String]) -> String {
     let pairs = given.iter().filter_map(|it| it.split_once('='));
     let values = BTreeMap::from_iter(pairs.filter_map(|(key, value)| Some((key, number(value)?))));
     let registers = match machine {
@@ -38,7 +32,7 @@ fn program(seed: u64, machine: Machine, given: &[String]) -> String {
     };
     let buffer = (0..BUFFER)
         .fold(0u128, |all, nth| all | u128::from(byte(base.wrapping_add(nth.into()))) << (8 * nth));
-    let ([a, b, c], function) = ([a, b, c].map(|it| it as i64), generator::function(seed));
+    let [a, b, c] = [a, b, c].map(|it| it as i64);
     format!(
         r#"target triple = "{}"
 {function}
@@ -47,7 +41,7 @@ declare i32 @printf(ptr, ...)
 define i32 @main() {{
   %p = alloca i128, align 16
   store i128 {}, ptr %p
-  %r = call i64 @f{seed}(i64 {a}, i64 {b}, i64 {c}, ptr %p)
+  %r = call i64 @{name}(i64 {a}, i64 {b}, i64 {c}, ptr %p)
   %q = getelementptr i8, ptr %p, i64 8
   %low = load i64, ptr %p
   %high = load i64, ptr %q
@@ -62,12 +56,13 @@ define i32 @main() {{
 
 /// The program, and what it prints when folded and when compiled by `llc`.
 pub(super) fn run(
-    seed: u64,
+    name: &str,
+    function: &str,
     machine: Machine,
     llc: &Job,
     given: &[String],
 ) -> Result<(PathBuf, [String; 2])> {
-    let source = cache::text("hunt/alarm.ll", &program(seed, machine, given))?;
+    let source = cache::text("hunt/alarm.ll", &program(name, function, machine, given))?;
     let scratch = tempfile::tempdir()?;
     let [folded, object, binary] =
         ["folded.bc", "object.o", "program"].map(|it| scratch.path().join(it));

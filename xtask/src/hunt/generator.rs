@@ -1,4 +1,4 @@
-//! Small loop-free IR functions of odd widths, with shifts, selects, intrinsics and narrow accesses.
+//! Small loop-free IR functions of odd widths, with shifts, selects, intrinsics, vectors and narrow accesses.
 
 use fastrand::Rng;
 
@@ -22,6 +22,7 @@ struct Builder {
     body: String,
     values: Vec<Value>,
     names: usize,
+    has_vectors: bool,
 }
 
 impl Builder {
@@ -97,11 +98,38 @@ impl Builder {
         format!("select i1 {condition}, i{bits} {x}, i{bits} {y}")
     }
 
+    /// An operation on the elements of the word `x`, which gives a word again.
+    fn on_elements(&mut self, x: &str) -> String {
+        let bits = USUAL_WIDTHS[self.rng.usize(..3)];
+        let (count, y) = (64 / bits, self.operand(64));
+        let ty = format!("<{count} x i{bits}>");
+        let [x, y] = [x, &y].map(|it| self.emit(&format!("bitcast i64 {it} to {ty}")));
+        let operation = match self.rng.u32(..6) {
+            0 | 1 => format!("{} {ty} {x}, {y}", self.pick(&OPERATORS)),
+            2 => {
+                format!("{} {ty} {x}, splat (i{bits} {})", self.pick(&SHIFTS), self.rng.u32(..bits))
+            }
+            3 => format!("call {ty} @llvm.{}({ty} {x}, {ty} {y})", self.pick(&BINARY_INTRINSICS)),
+            4 => {
+                let compare = format!("icmp {} {ty} {x}, {y}", self.pick(&PREDICATES));
+                format!("select <{count} x i1> {}, {ty} {y}, {ty} {x}", self.emit(&compare))
+            }
+            _ => {
+                let picks = Vec::from_iter(
+                    (0..count).map(|_| format!("i32 {}", self.rng.u32(..2 * count))),
+                );
+                format!("shufflevector {ty} {x}, {ty} {y}, <{count} x i32> <{}>", picks.join(", "))
+            }
+        };
+        format!("bitcast {ty} {} to i64", self.emit(&operation))
+    }
+
     /// Computes one more value from `last`.
     fn step(&mut self, last: &Value) -> Value {
         let bits = if self.rng.u32(..3) == 0 { self.width() } else { last.bits };
         let (x, ty) = (self.resized(last, bits), format!("i{bits}"));
-        let operation = match self.rng.u32(..20) {
+        let operation = match self.rng.u32(..if self.has_vectors && bits == 64 { 40 } else { 20 }) {
+            20.. => self.on_elements(&x),
             0..=6 => format!("{} {ty} {x}, {}", self.pick(&OPERATORS), self.operand(bits)),
             7..=9 => format!("{} {ty} {x}, {}", self.pick(&SHIFTS), self.shift_amount(bits)),
             10..=12 => {
@@ -156,11 +184,12 @@ impl Builder {
 }
 
 /// The function `f<seed>`, which is defined on all inputs. It takes three words and a buffer, and returns a word.
-pub(super) fn function(seed: u64) -> String {
+pub(super) fn function(seed: u64, has_vectors: bool) -> String {
     let values =
         Vec::from_iter(["%a", "%b", "%c"].map(|it| Value { text: it.to_owned(), bits: 64 }));
-    let mut builder = Builder { rng: Rng::with_seed(seed), body: String::new(), values, names: 0 };
-    let (bits, first) = (builder.width(), builder.values[0].clone());
+    let mut builder =
+        Builder { rng: Rng::with_seed(seed), body: String::new(), values, names: 0, has_vectors };
+    let (bits, first) = (if has_vectors { 64 } else { builder.width() }, builder.values[0].clone());
     let mut last = Value { text: builder.resized(&first, bits), bits };
     for _ in 0..builder.rng.u32(2..=6) {
         last = builder.step(&last);

@@ -29,6 +29,9 @@ pub(crate) struct Args {
     /// The seed of the first.
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// Also generate operations on vectors.
+    #[arg(long)]
+    vectors: bool,
     /// The machines.
     #[arg(long, value_delimiter = ',', default_value = "x86-64,aarch64,riscv64")]
     machines: Vec<Machine>,
@@ -85,7 +88,9 @@ fn inputs(args: &Args, machine: Machine) -> Result<Vec<PathBuf>> {
     }
     let end = args.seed.saturating_add(args.count);
     let batch = |first: u64| {
-        let functions = String::from_iter((first..end).take(BATCH).map(generator::function));
+        let functions = String::from_iter(
+            (first..end).take(BATCH).map(|seed| generator::function(seed, args.vectors)),
+        );
         cache::text(
             "hunt/batch.ll",
             &format!("target triple = \"{}\"\n{functions}", machine.triple()),
@@ -129,8 +134,15 @@ fn hunt(args: &Args, machine: Machine) -> Result<usize> {
                 .strip_prefix('f')
                 .and_then(|it| it.parse().ok())
                 .filter(|_| args.files.is_empty());
-            let run =
-                seed.zip(given).map(|(seed, given)| confirmation::run(seed, machine, &llc, &given));
+            let run = seed.zip(given).map(|(seed, given)| {
+                confirmation::run(
+                    &function,
+                    &generator::function(seed, args.vectors),
+                    machine,
+                    &llc,
+                    &given,
+                )
+            });
             match run.transpose()? {
                 Some((path, [due, found])) if due != found => {
                     println!("  confirmed: {} prints `{found}`, not `{due}`", path.display());

@@ -38,6 +38,16 @@ struct Mutator<'a> {
 }
 
 impl Fault {
+    /// Those that can be made in SSA form, or in a frame that is laid out.
+    pub(super) const LATE: [Fault; 6] = [
+        Fault::Register,
+        Fault::Copy,
+        Fault::Immediate,
+        Fault::Condition,
+        Fault::Order,
+        Fault::CalleeSaved,
+    ];
+
     /// Makes one such fault in `function`, if it has a place for one.
     pub(super) fn inject(
         self,
@@ -108,17 +118,21 @@ impl Mutator<'_> {
         let (index, old) = self
             .random
             .choice(uses.map(|(index, operand)| (index, operand.reg)).collect::<Vec<_>>())?;
-        let class = table.minimal_class(self.subtarget.physical(old)?)?;
+        let bits = |reg: Reg| match reg {
+            Reg::Virt(vreg) => Some(table.class_bits(table.class(function[vreg].class?.as_str())?)),
+            _ => Some(table.class_bits(table.minimal_class(self.subtarget.physical(reg)?)?)),
+        };
+        let width = bits(old)?;
         let earlier = std::iter::successors(function.layout().prev_inst(inst), |&inst| {
             function.layout().prev_inst(inst)
         });
         let earlier = earlier
             .map(|inst| &function[inst])
             .take_while(|data| !self.has(data, Properties::CALL));
-        let is_like = |reg: &Reg| {
-            let other = self.subtarget.physical(*reg).and_then(|reg| table.minimal_class(reg));
-            *reg != old
-                && other.is_some_and(|other| table.class_bits(other) == table.class_bits(class))
+        let is_like = |&reg: &Reg| {
+            reg != old
+                && reg.as_virt().is_some() == old.as_virt().is_some()
+                && bits(reg) == Some(width)
         };
         let written: Vec<Reg> = earlier
             .filter_map(|data| data.reg(0).filter(|def| def.is_def()))

@@ -29,10 +29,13 @@ pub(crate) struct Args {
     /// The kinds; all by default.
     #[arg(long, value_delimiter = ',')]
     faults: Vec<Fault>,
+    /// Mutate behind the peephole pass and behind the prologue, and check against the code in front of those.
+    #[arg(long)]
+    late: bool,
     /// The first seed.
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// List each misbehaving mutant that is not reported, and keep it.
+    /// List each misbehaving mutant for which there is no input, and keep it.
     #[arg(long)]
     verbose: bool,
 }
@@ -56,6 +59,8 @@ struct Tally {
     equivalent: usize,
     undecided: usize,
     differing: usize,
+    /// Those of the last that come with an input.
+    shown: usize,
 }
 
 impl Tally {
@@ -64,7 +69,7 @@ impl Tally {
     }
 }
 
-fn original(fault: Fault, seed: u64) -> Result<Option<Original>> {
+fn original(fault: Fault, seed: u64, is_late: bool) -> Result<Option<Original>> {
     let round = seed as usize / Machine::CPUS.len();
     let machine = match fault {
         Fault::Ptrue => Machine::AArch64,
@@ -92,7 +97,10 @@ fn original(fault: Fault, seed: u64) -> Result<Option<Original>> {
         other => other?,
     };
     let allocated = last_rewriter(machine.arch());
+    let around = |pass| (Point::After(pass), Some(Point::Before(pass)));
     let (stop, earlier) = match fault {
+        Fault::Copy | Fault::CalleeSaved if is_late => around("prologepilog"),
+        _ if is_late => around(["peephole-opt", "prologepilog"][round % 2]),
         Fault::Ptrue => (Point::Before("detect-dead-lanes"), None),
         // Any earlier, copy propagation would remove the fault as dead.
         Fault::CalleeSaved => (Point::Before("postrapseudos"), None),
@@ -147,7 +155,7 @@ impl Original {
 
 fn try_program(args: &Args, checker: &Checker, fault: Fault, seed: u64) -> Result<Tally> {
     let mut tally = Tally::default();
-    let Some(original) = original(fault, seed)? else { return Ok(tally) };
+    let Some(original) = original(fault, seed, args.late)? else { return Ok(tally) };
     let Some(expected) = original.behaviour(&original.module.print())? else { return Ok(tally) };
     let (reference, _) = read(&original.reference, original.machine)?;
     let mut random = fastrand::Rng::with_seed(seed);
@@ -181,7 +189,13 @@ fn try_program(args: &Args, checker: &Checker, fault: Fault, seed: u64) -> Resul
         let verdict =
             checker.functions(before, Subject { function, ir: mutant.ir.as_ref(), subtarget });
         let (count, reason) = match &verdict {
-            Verdict::Differs(_) => (&mut tally.differing, None),
+            Verdict::Differs(it) if it.counterexample.is_some() => {
+                tally.shown += 1;
+                (&mut tally.differing, None)
+            }
+            Verdict::Differs(_) => {
+                (&mut tally.differing, Some("there is no input").filter(|_| args.verbose))
+            }
             Verdict::Undecided(doubt) => {
                 (&mut tally.undecided, Some(&*doubt.reason).filter(|_| args.verbose))
             }
@@ -204,7 +218,11 @@ fn try_program(args: &Args, checker: &Checker, fault: Fault, seed: u64) -> Resul
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let faults = if args.faults.is_empty() { Fault::value_variants() } else { &args.faults };
+    let faults = match args.faults[..] {
+        [] if args.late => &Fault::LATE,
+        [] => Fault::value_variants(),
+        _ => &args.faults,
+    };
     let checker = Checker::default();
     let mut tallies: BTreeMap<Fault, Tally> = BTreeMap::new();
     for &fault in faults {
@@ -223,14 +241,15 @@ pub(crate) fn run(args: &Args) -> Result<()> {
                 total.equivalent += tally.equivalent;
                 total.undecided += tally.undecided;
                 total.differing += tally.differing;
+                total.shown += tally.shown;
             }
         }
     }
-    println!("fault        harmless misbehaving differs undecided equivalent");
+    println!("fault        harmless misbehaving differs with-input undecided equivalent");
     for (fault, tally) in &tallies {
-        let Tally { harmless, equivalent, undecided, differing } = tally;
+        let Tally { harmless, equivalent, undecided, differing, shown } = tally;
         println!(
-            "{:<12} {harmless:>8} {:>11} {differing:>7} {undecided:>9} {equivalent:>10}",
+            "{:<12} {harmless:>8} {:>11} {differing:>7} {shown:>10} {undecided:>9} {equivalent:>10}",
             format!("{fault:?}"),
             tally.misbehaving()
         );

@@ -40,6 +40,18 @@ pub(super) struct Recipe {
     pub(super) company: fn(&InstData, &dyn Fn(usize) -> String) -> [String; 2],
 }
 
+/// The `vsetvli` for a pseudo of RISC-V's vector extension. Its length is the last register, and its width follows.
+fn vector_settings(data: &InstData, operand: &dyn Fn(usize) -> String) -> Option<String> {
+    let name = data.opcode.as_str().strip_prefix("PseudoV")?.trim_end_matches("_MASK");
+    let group = ["_M1", "_MF2", "_MF4", "_MF8"].iter().position(|it| name.ends_with(it))? as i64;
+    let length = data.regs().filter(|it| !it.1.is_implicit()).last()?.0;
+    let settings = (data.imm(length + 1)? - 3) << 3 | -group & 7;
+    Some(format!(
+        "$x0 = VSETVLI {}, {settings}, implicit-def $vl, implicit-def $vtype",
+        operand(length)
+    ))
+}
+
 impl Recipe {
     /// `{}` in the two instructions stands for the offset in the state.
     fn add(&mut self, name: String, bits: u32, load: &str, store: &str) -> &mut Register {
@@ -177,9 +189,18 @@ impl Recipe {
     }
 
     fn riscv(&mut self) {
-        (self.features, self.boxes_floats) = ("+m,+a,+f,+d,+c,+zba,+zbb,+zbs,+zicond", true);
+        (self.features, self.boxes_floats) = ("+m,+a,+f,+d,+c,+zba,+zbb,+zbs,+zicond,+v", true);
         (self.pointers, self.marker, self.mark, self.ret) =
             ("gpr", "x31", "$x31 = ADDI $x0, 1", "PseudoRET");
+        for name in (0..32).map(|nth| format!("v{nth}")) {
+            let at = "li t0, {}; add t0, t0, ra;";
+            self.add(
+                name.clone(),
+                self.vector_bits,
+                &format!("{at} vl1r.v {name}, (t0)"),
+                &format!("{at} vs1r.v {name}, (t0)"),
+            );
+        }
         for nth in 0..32 {
             self.add(
                 format!("f{nth}_d"),
@@ -202,6 +223,9 @@ impl Recipe {
             "tail finished".into(),
         ];
         self.company = |data, operand| {
+            if let Some(line) = vector_settings(data, operand) {
+                return [line, String::new()];
+            }
             let size = data.opcode.as_str().strip_prefix("SC_").and_then(|rest| rest.get(..1));
             [
                 size.map_or(String::new(), |size| format!("$x31 = LR_{size} {}", operand(2))),

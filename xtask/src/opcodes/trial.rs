@@ -60,10 +60,10 @@ pub(super) fn run(
         &mut rng,
     );
     let others = (samples.len()..).zip(pairs.iter().map(|it| &it.rewritten)).map(function);
-    let module = Module::parse(
-        "samples",
-        String::from_iter(functions.into_iter().chain(others).map(|it| it.0)),
-    )?;
+    // Only the machine needs the settings of RISC-V's vectors. The pseudo has them for operands.
+    let text = String::from_iter(functions.into_iter().chain(others).map(|it| it.0));
+    let lines = text.split_inclusive('\n').filter(|line| !line.contains(" = VSETVLI "));
+    let module = Module::parse("samples", String::from_iter(lines))?;
     let (program, mut output) =
         (Program::new(&module, &sampler.target, recipe.vector_bits)?, Vec::new());
     let mut run = Interpreter::new(&program, &mut output, Limits::default(), Observe::Nothing)?;

@@ -136,15 +136,16 @@ impl Machine {
         self.run_with_vectors(program, 256)
     }
 
-    /// As [`run`](Self::run), with SVE vectors of `bits` bits on AArch64.
+    /// As [`run`](Self::run), with scalable vectors of `bits` bits.
     pub fn run_with_vectors(self, program: &Path, bits: u32) -> Result<Job> {
         let qemu = |name| tools::program(name, "qemu-user").map(Job::new);
         let sve = format!("max,sve-default-vector-length={}", bits / 8);
+        let rvv = format!("rv64,v=true,vext_spec=v1.0,vlen={}", bits.min(1024));
         let job = match self {
             _ if self.is_host() => Job::new(program),
             Self::X86_64 => qemu("qemu-x86_64")?.args(["-cpu", "max"]).arg(program),
             Self::AArch64 => qemu("qemu-aarch64")?.args(["-cpu", &sve]).arg(program),
-            Self::RiscV => qemu("qemu-riscv64")?.arg(program),
+            Self::RiscV => qemu("qemu-riscv64")?.args(["-cpu", &rvv]).arg(program),
             Self::Hexagon => qemu("qemu-hexagon")?.args(["-cpu", "v67"]).arg(program),
             Self::Gfx90a | Self::Gfx1101 => bail!("there is nothing to run {self} code on"),
         };

@@ -79,9 +79,9 @@ impl Fix {
             }
             Fix::AddSuccessor(from, block) => {
                 let list = function.successors_mut(from, subtarget);
-                // The other edges' weights would leave nothing for it.
-                list.iter_mut().for_each(|successor| successor.probability = None);
-                list.push(Successor { block, probability: None });
+                // llc scales the weights, and would give nothing to an edge without one.
+                let probability = list.iter().filter_map(|it| it.probability).min();
+                list.push(Successor { block, probability });
             }
             Fix::RemoveSuccessor(from, to) => {
                 let list = function.successors_mut(from, subtarget);

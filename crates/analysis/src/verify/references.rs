@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use cranelift_entity::EntitySet;
 use mirlathe_ir::{
     Block, BlockAttribute, Entity, Function, InstData, IrFunction, IrName, LinkKind, MemAttribute,
-    Metadata, Operand, OperandKind, Pointer, Reg, RegisterLink, Successors, Symbol, VReg,
+    Metadata, Operand, OperandKind, Pointer, Reg, RegisterLink, Successors, Symbol, VReg, VRegName,
 };
 use mirlathe_targets::Properties;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -225,6 +225,20 @@ impl Verifier<'_> {
             if let Some(Reg::Phys(name)) = function[vreg].hint {
                 self.physical(Subject::Entity(Entity::VReg(vreg)), name);
             }
+        }
+        let hints = function.vregs().filter_map(|vreg| {
+            Some((Subject::Entity(Entity::VReg(vreg)), function[vreg].hint?.as_virt()?))
+        });
+        let live_ins =
+            function.live_ins().iter().filter_map(|it| Some((Subject::Key("liveins"), it.vreg?)));
+        for (subject, vreg) in
+            hints.chain(live_ins).filter(|it| matches!(function[it.1].name, VRegName::Named(_)))
+        {
+            self.missing(
+                subject,
+                "the header can name a virtual register only by a number",
+                function.name_of(Entity::VReg(vreg)),
+            );
         }
         // The printer clears the mention of what an edit has removed.
         for &(entity, _) in function.header_mentions().iter().filter(|_| !function.is_edited()) {

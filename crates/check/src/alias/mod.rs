@@ -1,10 +1,11 @@
 //! Whether two accesses touch the same memory: by their addresses, by what their memory operands
-//! point into, and by their types.
+//! point into, and by their types and scopes.
 
 mod bases;
 mod feasible;
 mod objects;
 mod relation;
+mod scopes;
 mod types;
 
 use std::cell::OnceCell;
@@ -169,7 +170,12 @@ impl Pointers<'_> {
             _ if a != b && (is_slot(&a) || is_slot(&b) || a.is_apart_from(&b, function)) => {
                 Relation::Apart
             }
-            _ if self.ir.is_some_and(|ir| types::are_apart(ir, pair)) => Relation::Apart,
+            _ if self
+                .ir
+                .is_some_and(|ir| types::are_apart(ir, pair) || scopes::are_apart(ir, pair)) =>
+            {
+                Relation::Apart
+            }
             _ => Relation::Unknown,
         }
     }

@@ -2,16 +2,18 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use mirlathe_ir::{IrConstant, IrModule, MemOperand, OperandKind, Pointer};
+use mirlathe_ir::{Inst, IrConstant, IrModule, OperandKind, Pointer};
 use rustc_hash::FxHashSet;
 
-use crate::alias::Pointers;
+use crate::alias::{Pointers, Root};
 use crate::subject::Subject;
 use crate::verdict::Doubt;
 
 /// The module flags that only debug information depends on. llc drops them along with that.
 const DEBUG_FLAGS: [&str; 4] =
     ["Debug Info Version", "Dwarf Version", "CodeView", "debug-info-assignment-tracking"];
+
+pub(crate) const MOVED_POINTER: &str = "the pointer of a memory operand has changed in the IR";
 
 /// Compares two IR modules as far as functions refer to them. Threads can share it.
 pub(crate) struct Symbols<'a> {
@@ -61,12 +63,14 @@ impl<'a> Symbols<'a> {
         Symbols { modules, has_same_flags, same: Mutex::default() }
     }
 
+    /// Gives the instructions of the second side that are said to access another local variable than before.
     pub(crate) fn compare(
         &self,
         subjects: [Subject; 2],
         trusts_globals: bool,
-    ) -> Result<(), Doubt> {
-        let Some(modules) = self.modules else { return Ok(()) };
+    ) -> Result<FxHashSet<Inst>, Doubt> {
+        let mut moved = FxHashSet::default();
+        let Some(modules) = self.modules else { return Ok(moved) };
         if !trusts_globals && !self.has_same_flags {
             return Err(Doubt::new("the module flags have changed in the IR"));
         }
@@ -75,11 +79,20 @@ impl<'a> Symbols<'a> {
             return Err(Doubt::new(format!("@{name} has changed in the IR")));
         }
         let pointers = subjects.map(Pointers::new);
-        let is_same = |access: &MemOperand| pointers[0].agrees_with(&pointers[1], access);
-        match subjects[1].code().flat_map(|data| &data.memory).all(is_same) {
-            true => Ok(()),
-            false => Err(Doubt::new("the pointer of a memory operand has changed in the IR")),
+        let function = subjects[1].function;
+        for inst in function.layout().all_insts() {
+            for access in
+                function[inst].memory.iter().filter(|it| !pointers[0].agrees_with(&pointers[1], it))
+            {
+                match pointers.each_ref().map(|it| it.resolve(access)) {
+                    [(Root::Local(_), old), (Root::Local(_), new)] if old == new => {
+                        moved.insert(inst)
+                    }
+                    _ => return Err(Doubt::new(MOVED_POINTER)),
+                };
+            }
         }
+        Ok(moved)
     }
 
     fn changed_global(&self, modules: [&IrModule; 2], mut pending: Vec<String>) -> Option<String> {

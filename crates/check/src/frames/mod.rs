@@ -88,7 +88,10 @@ fn exposed(listing: &Listing) -> Option<FxHashSet<StackObject>> {
             .then_some(())?;
     }
     // After a second return from `setjmp`, a slot holds what was stored last.
-    (!function.info().exposes_returns_twice).then_some(all)
+    let slots = rows(function)
+        .filter(|it| function.info().exposes_returns_twice && it.1.saved_register.is_none());
+    all.extend(slots.map(|it| it.0));
+    Some(all)
 }
 
 impl Frames {

@@ -135,7 +135,8 @@ impl Inspector<'_, '_> {
             }
             let leads_out = matches!(footprint.control, Control::Returns { .. })
                 && !operand.is_implicit()
-                && index < instruction.opcode.operands().len();
+                && index < instruction.opcode.operands().len()
+                && (footprint.has(Effects::CALL) || self.machine.link() != Some(reg));
             if leads_out && self.may_be_abstract && is_callee_saved() == Some(true) {
                 found(Breach::RestoredFirst(reg));
             }
@@ -147,7 +148,10 @@ impl Inspector<'_, '_> {
             }
             let is_listed = index < instruction.opcode.operands().len() && !operand.is_implicit();
             let is_fixed = || {
-                passes && !is_listed || footprint.constraints.contains(&Constraint::Fixed(index))
+                let has_class = |it: &Constraint| matches!(*it, Constraint::InClass(own, _) | Constraint::Tied { input: own, .. } if own == index);
+                passes && !is_listed
+                    || footprint.constraints.contains(&Constraint::Fixed(index))
+                    || data.is_inline_asm() && !footprint.constraints.iter().any(has_class)
             };
             if operand.flags.contains(RegFlags::RENAMABLE) && is_fixed() {
                 found(Breach::Renamable(data.opcode));

@@ -18,6 +18,11 @@ use crate::verdict::Side;
 /// The most atoms of a term that is taken across a join. Only code that has moved needs any.
 const MOST_ATOMS: usize = 200;
 
+/// A goal goes straight to the last write of its cells if that lies behind so many dominators, and the cells
+/// have no more than so many writers.
+const LEAST_LEAP: usize = 64;
+const MOST_WRITERS: usize = 8;
+
 /// Why a term cannot be taken across.
 type Stuck = &'static str;
 
@@ -36,11 +41,35 @@ impl Prover<'_> {
         predecessors.filter_map(|&from| Some((from, self.trace.ends[from]?))).collect()
     }
 
+    /// The node at whose end `pieces` last got their values on each way to the join `node`. There is one if all
+    /// that write them dominate it, as in SSA form. So a value that lives across many joins costs no more.
+    pub(super) fn last_writer(&self, node: Node, pieces: [Piece; 2]) -> Option<Node> {
+        (self.product.nodes.len() > LEAST_LEAP && self.programs.active.is_none()).then_some(())?;
+        let mut all = SmallVec::<[Node; 2]>::new();
+        for piece in pieces {
+            match self.trace.terms[piece.atom] {
+                Atom::In(own, side, cell) if own == node => all.extend_from_slice(
+                    Some(self.trace.cells.writers((side, cell)))
+                        .filter(|it| it.len() <= MOST_WRITERS)?,
+                ),
+                Atom::Entry(_) | Atom::Const(..) => {}
+                _ => return None,
+            }
+        }
+        all.iter().all(|&it| self.dominates(it, node)).then_some(())?;
+        all.into_iter()
+            .max_by_key(|&it| self.depth(it))
+            .filter(|&it| self.depth(it) + LEAST_LEAP < self.depth(node))
+    }
+
     pub(super) fn cross(&mut self, node: Node, pieces: [Piece; 2], care: Care) -> Way {
         let care =
             if let Care::Lanes(guard) = care { Care::Lanes(self.at_join(guard)) } else { care };
         let mut way = Way::default();
-        for (from, end) in self.ends(node) {
+        let leap = self
+            .last_writer(node, pieces)
+            .and_then(|from| Some(vec![(from, self.trace.ends[from]?)]));
+        for (from, end) in leap.unwrap_or_else(|| self.ends(node)) {
             let mut crossing = Crossing { end, done: FxHashMap::default(), allowance: MOST_ATOMS };
             let values = match pieces.map(|piece| self.value_before(&mut crossing, &piece.into())) {
                 [Ok(before), Ok(after)] => [before, after],

@@ -23,6 +23,8 @@ struct Count {
     moves: usize,
     /// How many, moves included, read a register that is always zero.
     with_zero: usize,
+    /// How many the allocator would not repeat.
+    costly: usize,
 }
 
 #[derive(Default)]
@@ -72,9 +74,11 @@ fn reached(prover: &mut Prover, obligations: &[Obligation]) -> Result<FxHashSet<
             Atom::Logic(_, _, inputs) => pending.extend(inputs.iter().flat_map(pieces)),
             Atom::Merge(_, parts) => pending.extend(parts.iter().flat_map(pieces)),
             &Atom::In(node, side, cell) => {
-                let predecessors = prover.product.nodes[node].predecessors.iter();
+                let leap = prover.last_writer(node, [piece; 2]).map(|it| [it]);
+                let earlier =
+                    leap.as_ref().map_or(&prover.product.nodes[node].predecessors[..], |it| it);
                 let ends: Vec<_> =
-                    predecessors.filter_map(|&from| prover.trace.ends[from]).collect();
+                    earlier.iter().filter_map(|&from| prover.trace.ends[from]).collect();
                 for end in ends {
                     let value = prover.trace.cell_at(prover.programs, end, side, cell);
                     pending.extend(value.slice(piece.offset, piece.width).pieces());
@@ -160,9 +164,11 @@ impl Histogram {
                 operation.site,
                 live_ops.contains(&op),
             );
-            family.repeats |= is_cheap && operation.kind == Kind::PURE
+            let repeats = is_cheap && operation.kind == Kind::PURE
                 || operation.accesses_memory
                     && matches!(operation.kind, Kind::Function { reads_memory: false, .. });
+            family.repeats |= repeats;
+            family.sides[operation.site.side].costly += usize::from(!repeats);
             family.is_effect |= programs.is_essential(op);
         }
         for side in Side::BOTH {
@@ -237,8 +243,9 @@ impl Histogram {
             {
                 return None;
             }
-            let is_new =
-                after.live.len() > before.all.len() && (!family.repeats || before.all.is_empty());
+            let is_repeated =
+                family.repeats && !before.all.is_empty() && after.costly <= before.costly;
+            let is_new = after.live.len() > before.all.len() && !is_repeated;
             let side = if is_new { Side::After } else { Side::Before };
             let is_gone = before.live.len() > after.all.len()
                 || family.counts_all

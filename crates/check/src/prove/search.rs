@@ -55,6 +55,10 @@ pub(crate) struct Prover<'a> {
     pub(super) assumed: Option<Assumption>,
 }
 
+fn as_block(node: Node) -> Block {
+    Block::from_u32(node.as_u32())
+}
+
 impl<'a> Prover<'a> {
     pub(crate) fn new(
         programs: &'a Programs<'a>,
@@ -104,15 +108,22 @@ impl<'a> Prover<'a> {
 
     /// Whether every way to `node` leads through `dominator`.
     pub(super) fn dominates(&self, dominator: Node, node: Node) -> bool {
-        let as_block = |node: Node| Block::from_u32(node.as_u32());
-        let dominators = self.dominators.get_or_init(|| {
+        self.dominators().dominates(as_block(dominator), as_block(node))
+    }
+
+    /// How many nodes dominate `node`.
+    pub(super) fn depth(&self, node: Node) -> usize {
+        self.dominators().depth(as_block(node))
+    }
+
+    fn dominators(&self) -> &Dominators {
+        self.dominators.get_or_init(|| {
             let nodes = self.product.nodes.iter();
             let edges = nodes.flat_map(|(from, data)| {
                 data.successors.iter().map(move |&to| (as_block(from), as_block(to)))
             });
             Dominators::new(&Cfg::from_edges(Some(as_block(self.product.entry())), edges))
-        });
-        dominators.dominates(as_block(dominator), as_block(node))
+        })
     }
 
     pub(crate) fn spend(&mut self, steps: usize) -> Result<(), Doubt> {

@@ -1,7 +1,9 @@
 //! What each cell holds, now and at every earlier moment of the run.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
+use crate::product::Node;
 use crate::program::Cell;
 use crate::terms::Value;
 use crate::verdict::Side;
@@ -16,6 +18,8 @@ pub(crate) struct Cells {
     history: FxHashMap<Key, Vec<(u32, Option<Value>)>>,
     undo: Vec<(Key, Option<Value>)>,
     pub(crate) now: u32,
+    /// The nodes that write each cell.
+    writers: FxHashMap<Key, SmallVec<[Node; 1]>>,
 }
 
 impl Cells {
@@ -28,7 +32,13 @@ impl Cells {
         changes[count.checked_sub(1)?].1.as_ref()
     }
 
-    pub(crate) fn set(&mut self, key: Key, value: Value) {
+    pub(crate) fn writers(&self, key: Key) -> &[Node] {
+        self.writers.get(&key).map_or(&[], |it| it)
+    }
+
+    pub(crate) fn set(&mut self, node: Node, key: Key, value: Value) {
+        let writers = self.writers.entry(key).or_default();
+        writers.extend((writers.last() != Some(&node)).then_some(node));
         let changes = self.history.entry(key).or_default();
         match changes.last_mut() {
             Some(last) if last.0 == self.now => last.1 = Some(value),

@@ -119,7 +119,7 @@ impl Runner<'_> {
                     let value = self
                         .cell(side, part.cell)
                         .with(part.offset, &lost.slice(part.offset, part.width));
-                    self.trace.cells.set((side, part.cell), value);
+                    self.trace.cells.set(self.node, (side, part.cell), value);
                 }
             }
             Step::Land(places) => {
@@ -254,7 +254,7 @@ impl Runner<'_> {
                     .terms
                     .value(Atom::Merge(site, Box::new([active.clone(), new, others])), part.width);
             }
-            self.trace.cells.set((site.side, part.cell), old.with(part.offset, &new));
+            self.trace.cells.set(self.node, (site.side, part.cell), old.with(part.offset, &new));
             start += part.width;
         }
     }

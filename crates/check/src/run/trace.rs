@@ -54,7 +54,7 @@ pub(crate) struct End {
 pub(crate) struct Trace {
     pub(crate) terms: Terms,
     pub(crate) guards: Guards,
-    pub(super) cells: Cells,
+    pub(crate) cells: Cells,
     pub(crate) ends: SecondaryMap<Node, Option<End>>,
     /// The applied operations of each pair of effects. The second is missing if there is no partner.
     pub(crate) effects: Vec<(AtomId, Option<AtomId>)>,

@@ -16,6 +16,8 @@ pub(super) struct Dice<'a> {
     odds: [u32; 2],
     /// Whether callees write all memory that they can reach.
     is_noisy: bool,
+    /// Whether a pointer takes two registers.
+    has_halves: bool,
 }
 
 impl<'a> Dice<'a> {
@@ -28,6 +30,7 @@ impl<'a> Dice<'a> {
             parameters: listing.parameters(),
             odds,
             is_noisy,
+            has_halves: listing.active_mask().is_some(),
         }
     }
 
@@ -64,7 +67,8 @@ impl<'a> Dice<'a> {
         let is_wide =
             !matches!(*key, Key::Memory(_, _, bytes) if 8 * u32::from(bytes) < self.pointer_bits);
         let may_point = is_wide && self.parameter(key).is_none_or(|it| it.ty == "ptr");
-        if is_address && may_point && self.rng.u32(..8) > 0 {
+        if is_address && may_point && !(self.has_halves && self.rng.bool()) && self.rng.u32(..8) > 0
+        {
             self.pointer()
         } else {
             self.rng.u64(..4)
@@ -122,6 +126,10 @@ impl Inventor for Dice<'_> {
                 return None;
             }
             (Key::Throws(_), _) => (self.rng.u32(..4) == 0).into(),
+            // Small upper halves make both valid addresses and small numbers.
+            (Key::Register(..), _) if self.has_halves && self.rng.bool() => {
+                [0, 0, 4, 16][self.rng.usize(..4)]
+            }
             (_, Some(parameter)) if parameter.ty == "ptr" => self.pointer(),
             (_, None) if bits == self.pointer_bits && self.rng.u32(..16) < self.odds[0] => {
                 self.pointer()

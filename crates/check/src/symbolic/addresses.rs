@@ -1,7 +1,7 @@
 //! The symbols of a proof: addresses, and values that come from outside. Both sides, and all rounds,
 //! have the same symbol for the same thing.
 
-use mirlathe_ir::{Block, BlockAttribute, Image, IrName, JumpTable, OperandKind};
+use mirlathe_ir::{Block, Image, IrName, JumpTable, OperandKind};
 use mirlathe_semantics::values::{Label, Op, Word, signed};
 use mirlathe_solver::Term;
 use rustc_hash::FxHashMap;
@@ -21,6 +21,8 @@ pub(super) enum Name {
     Entry(Word),
     EntryMemory,
     ReturnAddress,
+    /// The lane of a wave that is followed.
+    Lane,
     Anchor(Anchor),
     /// What both sides name alike.
     Label(Label),
@@ -30,6 +32,8 @@ pub(super) enum Name {
     Result(usize, Option<(usize, u32)>),
     /// A value at the head of a loop of the first side, or else its memory.
     Carried(Block, Option<Location>),
+    /// A value of the first side at the start of a region.
+    Merged(Block, Location),
     /// Which header that loop is at.
     Header(Block),
 }
@@ -149,18 +153,6 @@ impl Walk<'_> {
         term
     }
 
-    /// The name by which `blockaddress` knows `block`.
-    pub(super) fn ir_label(&self, block: Block) -> Option<IrName> {
-        let attributes = &self.listing().function()[block].attributes;
-        attributes.iter().find_map(|it| {
-            if let BlockAttribute::IrAddressTaken(name) = it {
-                Some(name.canonical())
-            } else {
-                None
-            }
-        })
-    }
-
     pub(super) fn label(&mut self, label: Label) -> Walked<Value> {
         let (function, side) = (self.listing().function(), self.side);
         let (name, alignment, constant) = match label {
@@ -191,7 +183,7 @@ impl Walk<'_> {
                 self.listing().lifter.jump_table_entry().map_or(1, |it| it.0.into()),
                 Some(Constant::Table(table)),
             ),
-            Label::Block(block) if let Some(name) = self.ir_label(block) => {
+            Label::Block(block) if let Some(name) = self.listing().ir_label(block) => {
                 return self.label(Label::IrBlock(IrName::new(function.name()), name));
             }
             Label::Block(_) => (Name::Own(side, label), 1, None),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use mirlathe_ir::{Block, FrameState, Operand};
 use mirlathe_semantics::values::{
-    Boundary, Extension, Field, Label, Listing, Op, Statement, Storage, Word,
+    Boundary, Extension, Field, Label, Listing, Op, Place, Statement, Storage, Word,
 };
 use mirlathe_solver::Term;
 use mirlathe_targets::Reserved;
@@ -37,6 +37,7 @@ pub(super) fn watched(pair: Pair) -> Vec<Field> {
     let (listing, convention) = (&pair.listings[0], pair.listings[0].convention());
     let (machine, own) =
         (listing.lifter.machine, [convention.stack_pointer, convention.frame_pointer]);
+    let own = if machine.waves().is_some() { &[][..] } else { &own };
     let words = pair.listings.iter().flat_map(|it| it.statements()).flat_map(written);
     let mut cells = Vec::from_iter(
         words.filter_map(|it| if let Storage::Cell(cell) = it.storage { Some(cell) } else { None }),
@@ -73,8 +74,10 @@ pub(super) fn implied(listing: &Listing, watched: &[Field]) -> [Vec<Word>; 2] {
     let link = convention
         .link
         .filter(|_| listing.lifter.frame == FrameState::LaidOut)
-        .and_then(|it| listing.named(it));
-    let at_exits = Vec::from_iter(preserved(listing).into_iter().chain(link).map(|it| it.word));
+        .and_then(|it| listing.lifter.geometry.named(it))
+        .unwrap_or_default();
+    let at_exits =
+        Vec::from_iter(preserved(listing).into_iter().chain(link.fields()).map(|it| it.word));
     let changed: FxHashSet<Word> = listing.statements().flat_map(written).collect();
     let source = listing.ir.and_then(|ir| ir.function(listing.function().name()));
     let frame = machine
@@ -91,6 +94,7 @@ pub(super) fn implied(listing: &Listing, watched: &[Field]) -> [Vec<Word>; 2] {
         .filter_map(|it| listing.named(it));
     let everywhere = named
         .chain(watched.iter().copied())
+        .chain(listing.active_mask().into_iter().flatten())
         .map(|it| it.word)
         .chain(at_exits.iter().copied().filter(|it| !changed.contains(it)));
     [everywhere.collect(), at_exits]
@@ -120,10 +124,10 @@ impl Walk<'_> {
     }
 
     /// Where the return address is at the entry, and must be at a tail call.
-    pub(super) fn link(&mut self) -> Result<Field, Span> {
+    pub(super) fn link(&mut self) -> Result<Place, Span> {
         let (convention, base) = (self.listing().convention(), self.anchor(Anchor::Top));
         let bytes = convention.pushed_bytes() as i32;
-        convention.link.and_then(|name| self.listing().named(name)).ok_or(Span {
+        convention.link.and_then(|name| self.listing().lifter.geometry.named(name)).ok_or(Span {
             base,
             offset: -bytes,
             bytes,
@@ -165,7 +169,14 @@ impl Walk<'_> {
         }
         let address = self.symbol(Name::ReturnAddress, bits).into();
         match self.link() {
-            Ok(field) => state.set_field(&mut self.values, field, address),
+            Ok(place) => {
+                let mut low = 0;
+                for field in place.fields() {
+                    let part = self.values.extract(address, low, field.bits);
+                    state.set_field(&mut self.values, field, part);
+                    low += field.bits;
+                }
+            }
             Err(span) if listing.lifter.frame != FrameState::Abstract => {
                 state.set_cells(&mut self.values, span, address)
             }
@@ -175,10 +186,7 @@ impl Walk<'_> {
 
     pub(super) fn passed(&mut self, state: &State, boundary: &Boundary) -> Vec<(Input, Value)> {
         let fields = Vec::from_iter(boundary.passed.iter().chain(&self.watched).copied());
-        fields
-            .into_iter()
-            .map(|it| (Input::Register(it), state.field(&mut self.values, it)))
-            .collect()
+        fields.into_iter().map(|it| (Input::Register(it), self.handed_over(state, it))).collect()
     }
 
     /// What must be the same in two calls, beyond their values.
@@ -312,7 +320,8 @@ impl Walk<'_> {
 
     /// The first side notes what its callee keeps and is given. The second side's callee is the same.
     fn note_call(&mut self, state: &mut State, statement: &Statement, met: &Met) -> Walked {
-        let mut bytes = state.call_frame.unwrap_or(0);
+        let (mut bytes, alignment) =
+            (state.call_frame.unwrap_or(0), self.listing().convention().stack_alignment);
         if self.is_first() {
             let kept = boundary(statement).and_then(|it| it.kept.clone());
             self.reference.calls.extend(met.partners.iter().map(|it| {
@@ -331,7 +340,7 @@ impl Walk<'_> {
             {
                 let is_framed = self.pair.frames.is_laid_out[Side::After]
                     || frame.is_some() == state.call_frame.is_some()
-                        && (*frame <= state.call_frame);
+                        && *frame <= state.call_frame.map(|it| it.next_multiple_of(alignment));
                 if !is_framed || *may_land != statement.may_land {
                     return self.doubt("this call has another frame or landing pad");
                 }
@@ -402,11 +411,7 @@ impl Walk<'_> {
         if let Some(results) = self.as_plain_call(&mut state, statement, target)? {
             return self.exit(state, statement, Meeting::new(Key::Return), Some(results), None);
         }
-        let address = match self.link() {
-            _ if !self.pair.frames.is_laid_out[self.side] => None,
-            Ok(field) => Some(state.field(&mut self.values, field)),
-            Err(span) => Some(state.in_cells(&mut self.values, span)),
-        };
+        let address = self.return_address(&state);
         self.exit(
             state,
             statement,
@@ -416,12 +421,27 @@ impl Walk<'_> {
         )
     }
 
+    /// Where a return would go that names no address, if the frame is laid out.
+    fn return_address(&mut self, state: &State) -> Option<Value> {
+        match self.link() {
+            _ if !self.pair.frames.is_laid_out[self.side] => None,
+            Ok(place) => {
+                let parts =
+                    Vec::from_iter(place.fields().map(|it| state.field(&mut self.values, it)));
+                Some(self.values.row(&parts))
+            }
+            Err(span) => Some(state.in_cells(&mut self.values, span)),
+        }
+    }
+
     pub(super) fn leave(
         &mut self,
         state: State,
         statement: &Statement,
         address: Option<Value>,
     ) -> Walked {
+        let address =
+            address.or_else(|| self.wave.is_one().then(|| self.return_address(&state))?);
         self.exit(state, statement, Meeting::new(Key::Return), None, address)
     }
 
@@ -481,8 +501,10 @@ impl Walk<'_> {
             }
         }
         let due = self.symbol(Name::ReturnAddress, bits).into();
-        if let Some(found) = address.filter(|&it| it != due && !self.is_first()) {
-            self.oblige(state.path, Claim::Same(Input::Operand(usize::MAX), [due, found]));
+        if self.pair.frames.is_laid_out == [true; 2] {
+            inputs.extend(address.map(|it| (Input::ReturnAddress, it)));
+        } else if let Some(found) = address.filter(|&it| it != due && !self.is_first()) {
+            self.oblige(state.path, Claim::Same(Input::ReturnAddress, [due, found]));
         } else if address
             .is_some_and(|it| self.values.solver.on_path(state.path, it.term) != due.term)
             && self.is_first()

@@ -9,9 +9,14 @@ use super::memory::Span;
 use super::walk::{Walk, Walked};
 use crate::alias::Root;
 use crate::claims::{MemoryClaims, Refinement, address_space, require};
+use crate::context::symbols::MOVED_POINTER;
 use crate::verdict::Side;
 
 impl Walk<'_> {
+    pub(super) fn has_moved_pointer(&self, inst: Inst) -> bool {
+        !self.is_first() && self.pair.moved.contains(&inst)
+    }
+
     pub(super) fn check_claims(&mut self, accessed: &Accessed) -> Walked {
         for (inst, span, target) in accessed {
             let own = Vec::from_iter(
@@ -21,19 +26,19 @@ impl Walk<'_> {
                 ..own.iter().map(|it| it.range().end).max().unwrap_or(0);
             let whole = Span { base: span.base, offset: range.start, bytes: range.len() as i32 };
             let operands = &self.listing().function()[*inst].memory;
+            let shared = self
+                .memories
+                .object(&self.values, span.base)
+                .filter(|it| self.stack.shared.contains_key(it));
             let outcome = match target {
+                _ if shared.is_none() && self.has_moved_pointer(*inst) => Err(MOVED_POINTER),
                 Target::Cells => self.of_cells(operands, *span, accessed.len() > 1),
                 _ if self.is_first() || operands.is_empty() => Ok(()),
                 Target::Constant => require(
                     operands.iter().all(|it| !matches!(it.pointer, Some(Pointer::Object(_)))),
                     "a memory operand points elsewhere",
                 ),
-                Target::Shared(_)
-                    if let Some(object) = self
-                        .memories
-                        .object(&self.values, span.base)
-                        .filter(|it| self.stack.shared.contains_key(it)) =>
-                {
+                Target::Shared(_) if let Some(object) = shared => {
                     operands.iter().try_for_each(|it| self.of_shared_object(it, object))
                 }
                 Target::Shared(_) => {

@@ -21,9 +21,7 @@ fn is_callee_saved(machine: &Machine, reg: PhysReg) -> bool {
 pub(super) fn names_what_is_saved(machine: &Machine, before: &InstData, after: &InstData) -> bool {
     let [old, new] = [before, after]
         .map(|it| Vec::from_iter(results(it).filter_map(|it| machine.subtarget.physical(it.reg))));
-    let is_saved = |&reg: &PhysReg| {
-        is_callee_saved(machine, reg) || machine.roles().link.contains(machine.table, reg)
-    };
+    let is_saved = |&reg: &PhysReg| is_callee_saved(machine, reg) || machine.link() == Some(reg);
     old.into_iter().filter(is_saved).all(|reg| new.iter().any(|&it| machine.table.overlap(it, reg)))
 }
 
@@ -39,14 +37,16 @@ fn returns_into_saved(machine: &Machine, known: &Known) -> bool {
     let mut written = results(&known.data).filter(|it| !it.is_implicit());
     matches!(known.footprint.control, Control::Returns { .. })
         && written.any(|it| {
-            machine.subtarget.physical(it.reg).is_some_and(|reg| {
-                is_callee_saved(machine, reg) && !machine.roles().link.contains(machine.table, reg)
-            })
+            machine
+                .subtarget
+                .physical(it.reg)
+                .is_some_and(|reg| is_callee_saved(machine, reg) && machine.link() != Some(reg))
         })
 }
 
 /// Until the frame is laid out a call leaves no value in the link register, so only its name can be held to.
-fn returns_elsewhere(machine: &Machine, link: Option<PhysReg>, known: &Known) -> bool {
+fn returns_elsewhere(machine: &Machine, known: &Known) -> bool {
+    let link = machine.link();
     let listed = known.data.regs().filter(|it| it.0 < known.opcode.operands().len());
     let inputs =
         Vec::from_iter(listed.map(|it| it.1).filter(|it| it.is_use() && !it.is_implicit()));
@@ -139,15 +139,13 @@ pub(super) fn check(pair: Pair, code: &[Code; 2]) -> Result<(), Doubt> {
     };
     let [before, after] = Side::BOTH.map(|side| pair.listings[side].function());
     let (all, with_object) = (opcodes(&|_, _| true), opcodes(&|_, it| computes_with_object(it)));
-    let link =
-        pair.listings[Side::After].convention().link.and_then(|it| machine.table.register(it));
     let unfed = opcodes(&|inst, it| lacks_producer(machine, before, inst, it));
     for (inst, known) in code[Side::After].iter() {
         let is_new =
             |among: &FxHashSet<Symbol>| !pair.selects() && !among.contains(&known.data.opcode);
         let reason = if returns_into_saved(machine, known) {
             "this return writes a callee-saved register"
-        } else if !pair.frames.is_laid_out[Side::After] && returns_elsewhere(machine, link, known) {
+        } else if !pair.frames.is_laid_out[Side::After] && returns_elsewhere(machine, known) {
             "this return does not go through the link register"
         } else if lacks_producer(machine, after, inst, known) && is_new(&unfed) {
             "this takes a new value that its packet does not make"

@@ -1,6 +1,6 @@
 //! Blocks, branches and edges.
 
-use mirlathe_ir::{Block, BlockAttribute};
+use mirlathe_ir::{Block, BlockAttribute, BlockData};
 use mirlathe_semantics::values::{Exit, Label, Op, Role, Statement};
 use mirlathe_solver::{Context, Effort, Kind, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,6 +23,14 @@ pub(super) struct Tests {
     /// The paths to the blocks that come from each block of the IR, and to all.
     by_name: FxHashMap<mirlathe_ir::Symbol, Vec<Term>>,
     paths: FxHashSet<Term>,
+}
+
+/// The block of the IR that a block comes from.
+pub(super) fn ir_name(data: &BlockData) -> Option<mirlathe_ir::Symbol> {
+    let unnamed = |it: &BlockAttribute| {
+        if let BlockAttribute::IrBlock(name) = it { Some(name.0) } else { None }
+    };
+    data.name.or_else(|| data.attributes.iter().find_map(unnamed))
 }
 
 impl Walk<'_> {
@@ -67,12 +75,8 @@ impl Walk<'_> {
     }
 
     /// Gives the second side the first's condition for reaching the same block of the IR.
-    fn share_path(&mut self, block: Block, state: &mut State) {
-        let data = &self.listing().function()[block];
-        let unnamed = data.attributes.iter().find_map(|it| {
-            if let BlockAttribute::IrBlock(name) = it { Some(name.0) } else { None }
-        });
-        let (name, tests) = (data.name.or(unnamed), &mut self.reference.tests);
+    pub(super) fn share_path(&mut self, block: Block, state: &mut State) {
+        let (name, tests) = (ir_name(&self.listing().function()[block]), &mut self.reference.tests);
         if self.side == crate::Side::Before {
             tests.paths.insert(state.path);
             name.into_iter()
@@ -103,7 +107,7 @@ impl Walk<'_> {
             self.exclude(Term::TRUE, state.path, "");
             return Ok(());
         }
-        self.share_path(block, &mut state);
+        state.branches += u32::from(listed.successors.len() > 1);
         self.attributes(block, &mut state)?;
         self.forget_at_top(block, &mut state);
         for (statement, needs) in listed.statements.iter().zip(&self.plan().needs[block]) {
@@ -142,10 +146,11 @@ impl Walk<'_> {
                 }
             }
         }
-        let open = state.call_frame.unwrap_or(0);
+        let alignment = self.listing().convention().stack_alignment;
+        let open = state.call_frame.unwrap_or(0).next_multiple_of(alignment);
         match self.is_first()
             || self.pair.frames.is_laid_out[self.side]
-            || stated.next_multiple_of(self.listing().convention().stack_alignment) == open
+            || stated.next_multiple_of(alignment) == open
         {
             true => Ok(()),
             false => {
@@ -162,6 +167,7 @@ impl Walk<'_> {
         needs: &Needs,
     ) -> Walked {
         self.annotations(state, statement)?;
+        self.check_idle_lanes(state, statement)?;
         match &statement.role {
             Role::Opaque(boundary) => return self.opaque(state, statement, boundary, needs),
             Role::Unwind => self.directive(state, statement)?,
@@ -196,7 +202,7 @@ impl Walk<'_> {
                 }
                 Exit::TailCall(to) => self.tail_call(taken, statement, computed[to])?,
                 Exit::Return(to) => self.leave(taken, statement, to.map(|it| computed[it]))?,
-                Exit::End => return self.doubt("this ends a wave"),
+                Exit::End => _ = self.meet(&mut taken, Meeting::new(Key::End).with_memory())?,
             }
         }
         Ok(())
@@ -216,10 +222,11 @@ impl Walk<'_> {
         };
         state.path = rest;
         let mut taken = State { path, locations, ..*state };
-        // What was computed under the same condition has made its choice.
+        // What was computed under the same condition has made its choice. At a cut that would look like a change.
         let inverse = graph.not(when);
-        for (side, is_set) in
-            [(&mut taken, true), (state, false)].into_iter().filter(|_| when != Term::TRUE)
+        for (side, is_set) in [(&mut taken, true), (state, false)]
+            .into_iter()
+            .filter(|_| when != Term::TRUE && self.regions.is_none())
         {
             side.locations.values_mut().for_each(|it| {
                 it.term = graph.arm(graph.arm(it.term, when, is_set), inverse, !is_set)
@@ -330,8 +337,9 @@ impl Walk<'_> {
             }
         }
         let successors = self.listing().blocks[block].successors.iter().map(|it| it.0);
-        let mut labelled =
-            Vec::from_iter(successors.filter_map(|to| Some((self.ir_label(to)?.0.as_str(), to))));
+        let mut labelled = Vec::from_iter(
+            successors.filter_map(|to| Some((self.listing().ir_label(to)?.0.as_str(), to))),
+        );
         labelled.sort_unstable();
         if labelled.is_empty() {
             return self.doubt("it is not known where this jump leads");

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::ops::Index;
 
-use mirlathe_ir::{Annotation, Inst, InstFlags, Operand, Symbol};
+use mirlathe_ir::{Annotation, Block, Inst, InstFlags, Operand, Symbol};
 use mirlathe_semantics::values::Field;
 use mirlathe_solver::{Context, Effort, Graph, Term};
 
@@ -37,6 +37,8 @@ pub(super) enum Key {
     Loop(usize),
     /// The back edge of the loop whose entry is this event.
     Repeat(usize),
+    /// The start of a region, at this block of the first side.
+    Cut(Block),
 }
 
 /// Where an input of an event comes from.
@@ -45,6 +47,7 @@ pub(super) enum Input {
     /// Its place among those that the key implies.
     Operand(usize),
     Register(Field),
+    ReturnAddress,
     /// The bytes of a call's arguments from so far above the stack pointer on.
     Argument(i32),
 }

@@ -11,7 +11,8 @@ use crate::subject::Subject;
 use crate::verdict::{Doubt, Side, Site};
 
 /// Whether it is known which registers and which parts of the stack the code outside reads and writes. It is
-/// not for an exception funclet, an outlined function, or a frame of a system other than Linux.
+/// not for an exception funclet, an outlined function, a frame of a system other than Linux, or the making
+/// of a wave's frame.
 pub(crate) fn has_known_interface(subjects: [Subject; 2], machine: &Machine) -> bool {
     let is_plain = |Subject { function, .. }: Subject| {
         let opens_funclet =
@@ -20,8 +21,10 @@ pub(crate) fn has_known_interface(subjects: [Subject; 2], machine: &Machine) -> 
             || function.info().is_outlined
             || function.layout().blocks().any(opens_funclet))
     };
-    let is_abstract = Subject::frame_states(subjects)[Side::After] == FrameState::Abstract;
-    subjects.into_iter().all(is_plain) && (is_abstract || machine.has_plain_convention())
+    let [old, new] = Subject::frame_states(subjects);
+    let knows_frame =
+        if machine.waves().is_some() { old == new } else { machine.has_plain_convention() };
+    subjects.into_iter().all(is_plain) && (new == FrameState::Abstract || knows_frame)
 }
 
 /// Transfers know neither the modes of the processor nor its floating-point exceptions.
@@ -63,5 +66,6 @@ pub(crate) fn check_limits(pair: Pair, code: &[Code; 2]) -> Result<(), Doubt> {
             }
         }
     }
+    super::waves::check_limits(pair, code)?;
     super::contracts::check(pair, code)
 }

@@ -28,13 +28,19 @@ impl Declared {
         });
         let mut all: FxHashSet<Storage> = cells.map(Storage::Cell).collect();
         // A callee-saved register that the prologue leaves alone is live without being listed.
-        if listing.lifter.frame != FrameState::Abstract {
+        // A wave's function shows no frame if it needs none.
+        if listing.lifter.frame != FrameState::Abstract || machine.waves().is_some() {
             let rows = function.stack_objects().filter_map(|it| function[it].saved_register);
             let saved: FxHashSet<Storage> = rows
                 .flat_map(|name| storages(listing, machine.table.register(name.as_str())))
                 .collect();
-            let link = listing.convention().link.and_then(|name| machine.table.register(name));
-            let kept = machine.subtarget.callee_saved().into_iter().flatten().copied().chain(link);
+            let kept = machine
+                .subtarget
+                .callee_saved()
+                .into_iter()
+                .flatten()
+                .copied()
+                .chain(machine.link());
             kept.flat_map(|it| storages(listing, Some(it)))
                 .filter(|it| !saved.contains(it))
                 .for_each(|it| _ = all.remove(&it));
@@ -53,7 +59,26 @@ impl Walk<'_> {
         let listed = Vec::from_iter(live_ins.flat_map(|it| {
             storages(listing, listing.lifter.machine.table.register(it.reg.as_str()))
         }));
-        state.locations.retain(|it, _| !matches!(it, Location::Word(word) if declared.contains(&word.storage) && !listed.contains(&word.storage)));
+        let words = state
+            .locations
+            .keys()
+            .filter_map(|it| if let Location::Word(word) = it { Some(*word) } else { None });
+        for word in Vec::from_iter(
+            words.filter(|it| declared.contains(&it.storage) && !listed.contains(&it.storage)),
+        ) {
+            let bits = self.values.bits(state.locations[&Location::Word(word)]);
+            self.forget(state, Field { word, word_bits: bits, low: 0, bits });
+        }
+    }
+
+    /// Whoever reuses a vector register leaves its inactive lanes alone.
+    fn forget(&mut self, state: &mut State, field: Field) {
+        if !self.listing().lifter.is_per_lane(field.word.storage) {
+            return state.forget_field(&mut self.values, field);
+        }
+        let (active, value) = (self.is_active(state), state.field(&mut self.values, field.whole()));
+        let rest = self.given_up(value, field.mask(), active);
+        state.set_field(&mut self.values, field.whole(), rest);
     }
 
     /// The members of a bundle carry flags that hold only for the bundle as a whole. A branch gives up its
@@ -82,7 +107,7 @@ impl Walk<'_> {
                 && state.locations.contains_key(&Location::Word(field.word))
                 && !is_defined(&field)
             {
-                state.forget_field(&mut self.values, field);
+                self.forget(state, field);
             }
         }
     }

@@ -19,10 +19,10 @@ use crate::verdict::Side;
 
 /// How many of the first side's locations are tried for one of the second's.
 const MOST_PARTNERS: usize = 4;
-const NARROW_BITS: u32 = 32;
+pub(super) const NARROW_BITS: u32 = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Relation {
+pub(super) enum Relation {
     /// It keeps its value.
     Unchanged,
     /// Its low bits are those of a location of the first side. Above them is their extension, or anything.
@@ -35,7 +35,7 @@ enum Relation {
 #[derive(Default)]
 pub(super) struct Turn {
     /// For each location that changes: its value on the way in, at the head, and on the way back.
-    values: indexmap::IndexMap<Location, [Value; 3], rustc_hash::FxBuildHasher>,
+    pub(super) values: indexmap::IndexMap<Location, [Value; 3], rustc_hash::FxBuildHasher>,
     header: Option<Term>,
 }
 
@@ -61,8 +61,8 @@ impl Invariants {
 }
 
 impl<'a> Walk<'a> {
-    /// The state at the headers, and the number of the one that it is at.
-    fn arrive(&mut self, cycle: &Loop) -> Walked<Option<(State, Value)>> {
+    /// The states at the headers, and the number of the one that each is at.
+    fn arrive(&mut self, cycle: &Loop) -> Option<(Vec<State>, Value)> {
         let (bits, mut all, mut numbers) =
             (cycle.headers.len().next_power_of_two().ilog2().max(1), Vec::new(), Vec::new());
         for (nth, &header) in cycle.headers.iter().enumerate() {
@@ -70,14 +70,15 @@ impl<'a> Walk<'a> {
             numbers.extend(self.incoming[header].iter().map(|it| (it.path, number)));
             all.append(&mut self.incoming[header]);
         }
-        Ok(self.join(all)?.zip(self.values.merge(numbers)))
+        Some((all, self.values.merge(numbers)?))
     }
 
     pub(super) fn cycle(&mut self, cycle: &'a Loop) -> Walked {
         let head = cycle.headers[0];
         let first = self.listing().function().layout().insts(head).next().or(self.inst);
         self.inst = first;
-        let Some((mut state, number)) = self.arrive(cycle)? else { return Ok(()) };
+        let Some((all, mut number)) = self.arrive(cycle) else { return Ok(()) };
+        let Some(mut state) = self.gather(head, all, Some(&mut number))? else { return Ok(()) };
         let writes = self.is_first()
             && (cycle.has_effects || self.invariants.changing.entry(head).or_default().1);
         let meeting = Meeting::new(Key::Loop(cycle.headers.len()))
@@ -111,7 +112,8 @@ impl<'a> Walk<'a> {
         }
         self.items(&cycle.body)?;
         self.inst = first;
-        let Some((mut back, number)) = self.arrive(cycle)? else { return Ok(()) };
+        let Some((all, number)) = self.arrive(cycle) else { return Ok(()) };
+        let Some(mut back) = self.join(all)? else { return Ok(()) };
         if self.is_first() {
             self.check_generalized(head, entry, &inside, &back);
         }
@@ -243,7 +245,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The relations that `own` may have, the strongest first. Its partners in `taken` come last.
-    fn guess(
+    pub(super) fn guess(
         &mut self,
         entry: usize,
         own: Location,
@@ -251,6 +253,7 @@ impl<'a> Walk<'a> {
         taken: &FxHashSet<Location>,
     ) -> Vec<Relation> {
         let (width, mut partners) = (self.values.bits(value), Vec::new());
+        self.values.graph().spend(self.reference.turns[&entry].values.len());
         for (partner, values) in self.reference.turns[&entry].values.clone() {
             let (is_namesake, bits) =
                 (self.is_namesake(partner, own), width.min(self.values.bits(values[0])));
@@ -291,7 +294,7 @@ impl<'a> Walk<'a> {
     }
 
     /// What `relation` makes of a location that came in with `outer`, when its partner has its `nth` value.
-    fn related(
+    pub(super) fn related(
         &mut self,
         entry: usize,
         relation: Relation,
@@ -323,7 +326,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Whether `found` is as `relation` says, on the way in or on the way back.
-    fn has_relation(
+    pub(super) fn has_relation(
         &mut self,
         path: Term,
         entry: usize,

@@ -13,6 +13,8 @@
 //!    low bits only. Relations that do not come round again are dropped, and the walk is repeated.
 //! 4. Then the obligations go to the solver: at each event the inputs and the memory are the same.
 //!
+//! `regions` keeps that cheap for a large function, and `waves` adds what the code of a GPU needs.
+//!
 //! Registers and spill slots are each side's own. Everything else is memory, which they must agree on.
 
 mod accesses;
@@ -31,19 +33,25 @@ mod obligations;
 mod opaque;
 mod plan;
 mod refinement;
+mod regions;
 mod selection;
 mod stack;
 mod state;
+mod steady;
 mod step;
 mod unwind;
 mod value;
 mod walk;
+mod waves;
 
+use mirlathe_ir::Inst;
 use mirlathe_semantics::values::{Listing, Word};
+use rustc_hash::FxHashSet;
 
 pub(crate) use self::limits::{check_limits, has_known_interface};
 use self::loops::Invariants;
 use self::plan::Plan;
+use self::regions::Regions;
 use self::walk::Walk;
 use crate::frames::Frames;
 use crate::identity::Identities;
@@ -51,6 +59,8 @@ use crate::verdict::{Doubt, Side};
 
 /// How often one side may be walked.
 const MOST_ROUNDS: usize = 16;
+/// A function of more blocks is first tried in regions.
+const MOST_BLOCKS: usize = 48;
 
 /// The two functions of a proof.
 #[derive(Clone, Copy)]
@@ -58,6 +68,8 @@ pub(crate) struct Pair<'a> {
     pub(crate) identities: &'a Identities<'a>,
     pub(crate) listings: &'a [Listing<'a>; 2],
     pub(crate) frames: &'a Frames,
+    /// The second side's instructions whose pointers the IR now derives from another variable.
+    pub(crate) moved: &'a FxHashSet<Inst>,
 }
 
 impl Pair<'_> {
@@ -90,15 +102,29 @@ pub(crate) fn prove(pair: Pair, budget: usize, log: &mut Option<String>) -> Resu
             .ok_or_else(Doubt::over_budget)
     };
     let plans = [plan(Side::Before)?, plan(Side::After)?];
-    let mut walk = Walk::new(pair, &plans, watched, budget, log.take())?;
-    let mut outcome = attempt(&mut walk, Invariants::default());
-    if outcome.is_err() && walk.invariants.may_be_narrow() && !walk.values.solver.graph.is_spent() {
-        outcome = attempt(&mut walk, Invariants::narrow()).or(outcome);
-    }
-    *log = walk.values.solver.log.take();
-    match outcome {
-        _ if walk.values.solver.graph.is_spent() => Err(Doubt::over_budget().into()),
-        outcome => outcome.map_err(|doubt| Failure { doubt, hints: walk.hints() }),
+    let mut follow = |in_regions: bool, budget: usize| {
+        let mut walk = Walk::new(pair, &plans, watched.clone(), budget, log.take())?;
+        walk.regions = in_regions.then(|| Regions::new(&mut walk));
+        let mut outcome = attempt(&mut walk, Invariants::default());
+        if outcome.is_err()
+            && walk.invariants.may_be_narrow()
+            && !walk.values.solver.graph.is_spent()
+        {
+            outcome = attempt(&mut walk, Invariants::narrow()).or(outcome);
+        }
+        *log = walk.values.solver.log.take();
+        match outcome {
+            _ if walk.values.solver.graph.is_spent() => Err(Doubt::over_budget().into()),
+            outcome => outcome.map_err(|doubt| Failure { doubt, hints: walk.hints() }),
+        }
+    };
+    let is_spent = |it: &Failure| it.doubt.reason == Doubt::over_budget().reason;
+    let is_large =
+        pair.listings[Side::Before].function().layout().blocks().nth(MOST_BLOCKS).is_some();
+    match follow(is_large, budget) {
+        Err(first) if is_large || is_spent(&first) => follow(!is_large, budget / 4)
+            .map_err(|second| if is_spent(&second) { first } else { second }),
+        outcome => outcome,
     }
 }
 

@@ -121,6 +121,7 @@ impl Walk<'_> {
             Input::Argument(offset) => {
                 format!("the argument {offset} bytes above the stack pointer")
             }
+            Input::ReturnAddress => "the return address".to_owned(),
             _ => "an operand".to_owned(),
         }
     }

@@ -9,6 +9,7 @@ use super::plan::Needs;
 use super::state::State;
 use super::walk::{Walk, Walked};
 use crate::claims::MemoryClaims;
+use crate::context::symbols::MOVED_POINTER;
 use crate::verdict::Side;
 
 impl Walk<'_> {
@@ -38,6 +39,10 @@ impl Walk<'_> {
                 ])
             }
             OperandKind::Stack(_) => Some([Operand::imm(0), Operand::using(Reg::None)]),
+            // The two sides of selection come from two runs of llc, which name their labels as they like.
+            OperandKind::McSymbol(..) if data.opcode == "EH_LABEL" && self.pair.selects() => {
+                Some([0, 0].map(Operand::imm))
+            }
             _ => Some([self.pair.identities.operand(self.side, operand)?, Operand::imm(0)]),
         });
         Some(each.collect::<Option<Vec<_>>>()?.concat())
@@ -64,6 +69,9 @@ impl Walk<'_> {
         boundary: &Boundary,
         needs: &Needs,
     ) -> Walked {
+        if self.listing().lifter.packet(statement.inst).any(|it| self.has_moved_pointer(it)) {
+            return self.doubt(MOVED_POINTER);
+        }
         let mut operands =
             Vec::from_iter(boundary.passed.iter().map(|&it| state.field(&mut self.values, it)));
         for &object in &boundary.objects {

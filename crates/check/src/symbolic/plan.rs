@@ -42,6 +42,8 @@ pub(super) struct Plan {
     /// The words that are live behind the PHIs of each block.
     pub(super) live: SecondaryMap<Block, FxHashSet<Word>>,
     pub(super) needs: SecondaryMap<Block, Vec<Needs>>,
+    /// The words that have one value on all paths, and are in no live set.
+    pub(super) steady: FxHashSet<Word>,
 }
 
 pub(super) fn boundary(statement: &Statement) -> Option<&Boundary> {
@@ -57,7 +59,7 @@ pub(super) fn written(statement: &Statement) -> impl Iterator<Item = Word> {
     statement.transfer.writes.iter().map(|it| it.0).chain(received.map(|it| it.word))
 }
 
-fn read(transfer: &Transfer, needed: &[bool]) -> impl Iterator<Item = Word> {
+pub(super) fn read(transfer: &Transfer, needed: &[bool]) -> impl Iterator<Item = Word> {
     let terms = transfer.terms.all().filter(|it| needed[it.index()]);
     terms.filter_map(|it| {
         if let Op::Word(word) = transfer.terms.node(it).op { Some(word) } else { None }
@@ -216,7 +218,9 @@ impl Plan {
                 .for_each(|it| nesting.predecessors[it.0].push(block));
         }
         let items = nesting.items(&[layout.entry()?], &|_| true, MOST_NESTING)?;
-        let mut plan = Plan { items, live: SecondaryMap::new(), needs: SecondaryMap::new() };
+        let steady = super::steady::steady_words(listing);
+        let mut plan =
+            Plan { items, live: SecondaryMap::new(), needs: SecondaryMap::new(), steady };
         plan.find_live(listing, &nesting.predecessors, preserved, budget)?;
         for block in layout.blocks() {
             plan.live[block].extend(pinned);
@@ -227,8 +231,12 @@ impl Plan {
                 live.extend(&plan.live[*to]);
                 live.extend(phis.iter().flat_map(|it| read(it, &it.is_needed)));
             }
-            plan.needs[block] =
-                scan(&listing.blocks[block].statements, &mut live, [pinned, preserved]);
+            plan.needs[block] = scan(
+                &listing.blocks[block].statements,
+                &mut live,
+                &plan.steady,
+                [pinned, preserved],
+            );
         }
         Some(plan)
     }
@@ -274,6 +282,7 @@ impl Plan {
             }
             defined[block] = own;
         }
+        pending.retain(|it| !self.steady.contains(&it.1));
         while let Some((block, word)) = pending.pop() {
             budget = budget.checked_sub(1)?;
             if self.live[block].insert(word) {
@@ -291,6 +300,7 @@ impl Plan {
 fn scan(
     statements: &[Statement],
     live: &mut FxHashSet<Word>,
+    steady: &FxHashSet<Word>,
     [pinned, preserved]: [&[Word]; 2],
 ) -> Vec<Needs> {
     let first_exit = statements
@@ -301,10 +311,10 @@ fn scan(
         let passed = boundary(statement).into_iter().flat_map(|it| &it.passed).map(|it| it.word);
         live.extend(passed.clone().chain(given_back(statement, preserved)));
         let stays = |word| pinned.contains(&word) || first_exit.is_some_and(|it| it < nth);
-        let writes = transfer
-            .writes
-            .iter()
-            .map(|it| if stays(it.0) { live.contains(&it.0) } else { live.remove(&it.0) });
+        let writes = transfer.writes.iter().map(|it| {
+            steady.contains(&it.0)
+                || if stays(it.0) { live.contains(&it.0) } else { live.remove(&it.0) }
+        });
         let writes = Vec::from_iter(writes);
         let own = transfer.writes.iter().zip(&writes).filter(|it| *it.1).map(|it| it.0.1);
         let promised: Option<Term> = transfer.promise.map(|it| it.1);

@@ -26,6 +26,9 @@ pub(super) struct State {
     pub(super) memory: Memory,
     /// How many of the first side's events stand in front of the last barrier that was passed, with that.
     pub(super) epoch: usize,
+    /// The number of the region, and how many branches it has had on the way here.
+    pub(super) region: u32,
+    pub(super) branches: u32,
     /// The size of the call frame that is open.
     pub(super) call_frame: Option<u64>,
     /// Whether the variables of the frame may hold something.
@@ -125,6 +128,7 @@ impl State {
             );
             values.graph().spend(other.locations.len() / 8);
             merged.is_in_use |= other.is_in_use;
+            merged.branches = merged.branches.max(other.branches);
             (other.call_frame == merged.call_frame).then_some(())?;
             (merged.epoch, merged.is_torn_down) =
                 (merged.epoch.max(other.epoch), merged.is_torn_down | other.is_torn_down);

@@ -1,7 +1,7 @@
 //! Carries out one transfer.
 
 use mirlathe_ir::InstFlags;
-use mirlathe_semantics::values::{self, Action, Label, Op, Statement, Transfer, Trap, mask};
+use mirlathe_semantics::values::{self, Action, Input, Label, Op, Statement, Transfer, Trap, mask};
 use mirlathe_solver::Term;
 use smallvec::SmallVec;
 
@@ -11,6 +11,7 @@ use super::plan::Needs;
 use super::state::{Location, State};
 use super::value::{Flaw, FlawKind, Value};
 use super::walk::{Walk, Walked};
+use super::waves::mask_of_own_bit;
 
 /// The values of a transfer's terms.
 pub(super) struct Computed(Vec<Value>);
@@ -58,6 +59,11 @@ impl Walk<'_> {
                 statement.and_then(|it| it.ordered.iter().find(|it| it.0 == inst)).map(|it| it.1);
             Access { inst, order, stack_pointer }
         };
+        let active = transfer.active.filter(|it| needs.terms[it.index()]);
+        let care = active.map(|_| {
+            let bit = self.is_active(state);
+            self.values.graph().and(state.path, bit)
+        });
         let (mut accessed, mut done) = (Accessed::new(), 0);
         for term in transfer.terms.all().filter(|it| needs.terms[it.index()]) {
             let node = transfer.terms.node(term);
@@ -65,12 +71,31 @@ impl Walk<'_> {
                 SmallVec::<[Value; 3]>::from_iter(node.args().iter().map(|&it| computed[it]));
             computed.0[term.index()] = match node.op {
                 Op::Const(number) => self.values.graph().constant(node.bits, number).into(),
-                Op::Word(word) => state.get(&mut self.values, Location::Word(word), node.bits),
+                Op::Word(word) => {
+                    let steady = self.steady.get(&word).copied();
+                    let value = steady.unwrap_or_else(|| {
+                        state.get(&mut self.values, Location::Word(word), node.bits)
+                    });
+                    let care = care.filter(|_| self.listing().lifter.is_per_lane(word.storage));
+                    care.map_or(value, |it| self.where_active(it, value))
+                }
                 Op::Address(label) => self.label(label)?,
                 Op::Undefined(_) => self.values.undefined(node.bits),
                 Op::Poison => self.values.lacking(FlawKind::Poison, node.bits),
-                Op::Input(_) | Op::Ballot | Op::InLane => {
-                    return self.doubt("this looks across the lanes of a wave");
+                Op::Input(Input::Lane) => self.lane(node.bits).into(),
+                Op::Input(_) => return self.doubt("this depends on how the wave was started"),
+                Op::Ballot | Op::InLane => self.across_lanes(state.path, node.op, node.bits, &args),
+                Op::Extract(0) if let Some(mask) = mask_of_own_bit(transfer, term) => {
+                    self.own_bit(computed[mask])
+                }
+                // The inactive lanes keep all that they had.
+                Op::Select
+                    if Some(node.args()[0]) == active
+                        && let Op::Word(word) = transfer.terms.node(node.args()[2]).op =>
+                {
+                    args[2] = state.get(&mut self.values, Location::Word(word), node.bits);
+                    self.rely_on(state.path, args[0], false);
+                    self.values.make(node.op, node.bits, &args)
                 }
                 Op::Load => {
                     let Some(action) =
@@ -96,6 +121,7 @@ impl Walk<'_> {
                     if let field = transfer.terms.node(node.args()[0])
                         && (field.op, field.bits) == (Op::Extract(0), 32)
                         && transfer.terms.bits(field.args()[0]) == node.bits
+                        && !self.wave.is_one()
                         && is_relocated(transfer, field.args()[0], 6) =>
                 {
                     computed[field.args()[0]]
@@ -119,7 +145,10 @@ impl Walk<'_> {
             self.act(state, access, transfer.actions[nth], &computed, &mut accessed)?;
         }
         self.check_claims(&accessed)?;
-        let promises = self.promises(transfer, &computed);
+        let mut promises = self.promises(transfer, &computed);
+        if let Some(active) = active.map(|it| computed[it].term) {
+            promises.iter_mut().for_each(|it| it.when = self.values.graph().and(it.when, active));
+        }
         for (&(word, term), _) in transfer.writes.iter().zip(&needs.writes).filter(|it| *it.1) {
             let mut value = self.share(computed[term]);
             if !promises.is_empty() && self.values.bits(value) > 1 && !self.is_in_frame(value) {
@@ -128,7 +157,10 @@ impl Walk<'_> {
                     [&self.values.flaws(value)[..], &promises].concat().into(),
                 );
             }
-            state.locations.insert(Location::Word(word), value);
+            match self.plan().steady.contains(&word) {
+                true => self.steady.insert(word, value),
+                false => state.locations.insert(Location::Word(word), value),
+            };
         }
         if moved.is_some() {
             self.move_stack_pointer(state, stack_pointer);

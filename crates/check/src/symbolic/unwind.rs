@@ -170,7 +170,7 @@ impl Walk<'_> {
             self.listing().callee_saved().into_iter().flatten().map(|it| (it, self.at_entry(it))),
         );
         let address = self.symbol(Name::ReturnAddress, bits).into();
-        due.extend(self.link().ok().map(|it| (it, address)));
+        due.extend(self.link().ok().and_then(|it| it.fields().next()).map(|it| (it, address)));
         self.values.graph().offset(base, row.offset as u128) == top
             && due.into_iter().all(|(field, due)| {
                 let place = row.saved.get(&field.word).map(|&it| Span {

@@ -29,7 +29,7 @@ pub(super) struct Flaw {
 /// A value that has poison in more ways has it in all those bits at once, as it would in the IR.
 const MOST_POISONS: usize = 4;
 
-type FlawList = SmallVec<[Flaw; 1]>;
+pub(super) type FlawList = SmallVec<[Flaw; 1]>;
 
 /// A list of flaws in [`Values`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -61,7 +61,7 @@ pub(super) struct Values {
 
 impl Flaw {
     /// Its effect on the bits `mask` of a result, which depend on it in some way.
-    fn spread(self, mask: u128) -> Flaw {
+    pub(super) fn spread(self, mask: u128) -> Flaw {
         let kind = if self.kind == FlawKind::Poison { self.kind } else { FlawKind::Tainted };
         Flaw { kind, mask, ..self }
     }

@@ -18,10 +18,12 @@ use super::memory::{Memories, Memory};
 use super::obligations::Obligation;
 use super::plan::{Item, Plan};
 use super::refinement::Reliances;
+use super::regions::{Cuts, Regions};
 use super::stack::Stack;
 use super::state::{Location, State};
 use super::unwind::Unwinding;
 use super::value::{Value, Values};
+use super::waves::Wave;
 use crate::verdict::{Doubt, Side, Site};
 
 pub(super) type Walked<T = ()> = Result<T, Doubt>;
@@ -37,6 +39,7 @@ pub(super) struct Reference {
     pub(super) reliances: Reliances,
     pub(super) accesses: Accesses,
     pub(super) tests: Tests,
+    pub(super) cuts: Cuts,
     /// These two go by the numbers of their events.
     pub(super) calls: FxHashMap<usize, Call>,
     pub(super) turns: FxHashMap<usize, Turn>,
@@ -59,12 +62,17 @@ pub(super) struct Walk<'a> {
     pub(super) unwinding: Unwinding,
     /// The reserved registers that either side writes, which all other code sees.
     pub(super) watched: Vec<Field>,
+    pub(super) wave: Wave,
+    /// `None` if the function is followed as a whole.
+    pub(super) regions: Option<Regions>,
     /// All terms of the first side are older.
     pub(super) horizon: Term,
     pub(super) side: Side,
     pub(super) inst: Option<Inst>,
     /// The states on the edges into the blocks that have not been walked.
     pub(super) incoming: SecondaryMap<Block, Vec<State>>,
+    /// The values of the words that the plan calls steady.
+    pub(super) steady: FxHashMap<Word, Value>,
     pub(super) obligations: Vec<Obligation>,
 }
 
@@ -79,6 +87,10 @@ impl<'a> Walk<'a> {
         let mut solver = Solver::new(budget);
         solver.log = log;
         let pointer = pair.listings[0].named(pair.listings[0].convention().stack_pointer);
+        let pointer = pointer.ok_or_else(|| Doubt::new("the stack pointer is not known"))?.word;
+        let wave = Wave::new(&pair.listings[Side::Before]);
+        // A wave's frame is memory like any other, and its stack pointer a register like any other.
+        let stack_word = if wave.is_one() { Word { index: u32::MAX, ..pointer } } else { pointer };
         let mut walk = Walk {
             pair,
             plans,
@@ -86,16 +98,19 @@ impl<'a> Walk<'a> {
             memories: Memories::new(pair.identities.subjects),
             addresses: Addresses::default(),
             stack: Stack::default(),
-            stack_word: pointer.ok_or_else(|| Doubt::new("the stack pointer is not known"))?.word,
+            stack_word,
             invariants: Invariants::default(),
             reference: Reference::default(),
             declared: Declared::new(&pair.listings[Side::After]),
             unwinding: Unwinding::new(&pair.listings[Side::After]),
             watched,
+            wave,
+            regions: None,
             horizon: Term::TRUE,
             side: Side::Before,
             inst: None,
             incoming: SecondaryMap::new(),
+            steady: FxHashMap::default(),
             obligations: Vec::new(),
         };
         walk.stack = Stack::new(&mut walk);
@@ -157,18 +172,24 @@ impl<'a> Walk<'a> {
     pub(super) fn run(&mut self, side: Side) -> Walked {
         (self.side, self.inst) = (side, None);
         self.incoming.clear();
+        self.steady.clear();
         self.obligations.clear();
         self.unwinding.restart();
         match side {
             Side::Before => (self.reference, self.memories.sources) = Default::default(),
-            Side::After => self.reference.events.restart(),
+            Side::After => {
+                self.reference.events.restart();
+                self.reference.cuts.passed.clear();
+            }
         }
         let Some(entry) = self.listing().function().layout().entry() else {
             return self.doubt("the function has no blocks");
         };
         let memory = self.entry_memory();
         let mut state = State {
-            path: Term::TRUE,
+            path: self.region_path(0),
+            region: 0,
+            branches: 0,
             locations: FxHashMap::default(),
             memory,
             epoch: 0,
@@ -192,13 +213,23 @@ impl<'a> Walk<'a> {
             &Item::Block(block) => {
                 self.inst = self.listing().function().layout().insts(block).next().or(self.inst);
                 let incoming = std::mem::take(&mut self.incoming[block]);
-                self.join(incoming)?.map_or(Ok(()), |state| self.block(block, state))
+                let Some(mut state) = self.gather(block, incoming, None)? else { return Ok(()) };
+                self.share_path(block, &mut state);
+                self.block(block, state)
             }
         })
     }
 
     /// `None` if no path leads here.
     pub(super) fn join(&mut self, incoming: Vec<State>) -> Walked<Option<State>> {
+        Ok(self.join_noting(incoming)?.map(|it| it.0))
+    }
+
+    /// The same, with the locations that depend on the way.
+    pub(super) fn join_noting(
+        &mut self,
+        incoming: Vec<State>,
+    ) -> Walked<Option<(State, Vec<Location>)>> {
         let count = incoming.len();
         let Some((mut state, merged)) =
             State::merge(&mut self.values, &mut self.memories, incoming)
@@ -209,14 +240,14 @@ impl<'a> Walk<'a> {
                 self.doubt("paths meet here with different call frames open")
             };
         };
-        for location in merged {
+        for &location in &merged {
             let shared = self.share(state.locations[&location]);
             state.locations.insert(location, shared);
         }
         if count > 1 {
             self.share_memory(&mut state);
         }
-        Ok(Some(state))
+        Ok(Some((state, merged)))
     }
 
     /// Values at the entry under which the solver last saw two terms differ.
@@ -229,8 +260,10 @@ impl<'a> Walk<'a> {
 
     /// Drops the words that `block` does not need.
     pub(super) fn prune(&mut self, state: &mut State, block: Block) {
-        let live = &self.plan().live[block];
+        let (live, pointer) = (&self.plan().live[block], self.stack_word);
         self.values.graph().spend(state.locations.len() / 8);
-        state.locations.retain(|it, _| !matches!(it, Location::Word(word) if !live.contains(word)));
+        state.locations.retain(
+            |it, _| !matches!(it, Location::Word(word) if !live.contains(word) && *word != pointer),
+        );
     }
 }

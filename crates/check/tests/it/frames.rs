@@ -103,3 +103,27 @@ fn a_slot_must_suit_its_accesses() {
         );
     }
 }
+
+#[test]
+fn an_odd_argument_on_the_stack_takes_only_its_own_bytes() {
+    let call = "MOV64mi32 $rsp, 1, $noreg, 0, $noreg, 7; CALL64pcrel32 &g, csr_64, implicit $rsp";
+    let operands =
+        "implicit-def $rsp, implicit-def $eflags, implicit-def $ssp, implicit $rsp, implicit $ssp";
+    let before = format!(
+        "ADJCALLSTACKDOWN64 8, 0, 0, {operands}; {call}; ADJCALLSTACKUP64 8, 0, {operands}; RET 0"
+    );
+    let after = format!(
+        "frame-setup PUSH64r undef $rax, implicit-def $rsp, implicit $rsp; {call}; \
+        $rax = frame-destroy POP64r implicit-def $rsp, implicit $rsp; RET 0"
+    );
+    let headers = [
+        "adjustsStack: true, hasCalls: true, isCalleeSavedInfoValid: false",
+        "adjustsStack: true, hasCalls: true, stackSize: 8, maxCallFrameSize: 8, isCalleeSavedInfoValid: true",
+    ];
+    let [old, new] = headers.map(|it| format!("frameInfo: {{ {it} }}"));
+    assert_eq!(word("x86_64", [(&old, &before), (&new, &after)]), "equivalent");
+    assert_eq!(
+        word("x86_64", [(&old, &before), (&new, &after.replace("$noreg, 0,", "$noreg, 8,"))]),
+        "differs"
+    );
+}

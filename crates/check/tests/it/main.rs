@@ -8,7 +8,10 @@ mod lanes;
 mod memory;
 mod miscompiles;
 mod pairs;
+mod regions;
+mod riscv;
 mod values;
+mod waves;
 
 use mirlathe_check::{Checker, Verdict};
 use mirlathe_ir::Module;
@@ -47,7 +50,7 @@ fn check(flags: &str, header: &str, before: &str, after: &str, edits: &[(&str, &
         assert!(after.contains(old), "{old}");
         let edited = module_from("bb.99:\n  bb.0:", header, &after.replacen(old, new, 1));
         let found = verdict(&Checker::default(), flags, &module(header, before), &edited);
-        if found.word() != *expected {
+        if !expected.split('|').any(|it| it == found.word()) {
             faults.push(format!("with `{new}` for `{old}`, not {expected}: {found:?}"));
         }
     }

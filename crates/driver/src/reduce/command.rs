@@ -70,12 +70,25 @@ impl Command {
 
     pub(super) fn with_triple(&self, triple: &str) -> Command {
         let mut command = self.clone();
-        command.words.insert(1, format!("-mtriple={triple}").into());
+        command.words.insert(self.start() + 1, format!("-mtriple={triple}").into());
         command
     }
 
+    /// Where the program stands: first, or behind `env` and its variables.
+    fn start(&self) -> usize {
+        let is_env = self.words.first().is_some_and(|it| Path::new(it).ends_with("env"));
+        let is_variable =
+            |word: &&OsString| word.as_encoded_bytes().contains(&b'=') && flag_name(word).is_none();
+        let start = 1 + self.words.iter().skip(1).take_while(is_variable).count();
+        if is_env && self.words.get(start).is_some_and(|it| flag_name(it).is_none()) {
+            start
+        } else {
+            0
+        }
+    }
+
     pub(super) fn program(&self) -> &OsStr {
-        self.words.first().map_or(OsStr::new(""), |program| program)
+        self.words.get(self.start()).map_or(OsStr::new(""), |program| program)
     }
 
     /// An llc command that writes its result to standard output.
@@ -121,8 +134,12 @@ impl Command {
             true => lit::argument(&word.to_string_lossy()).replace(PLACE, "%s"),
             false => lit::argument(&word.to_string_lossy()),
         };
-        let mut words = vec![program];
-        words.extend(self.words.iter().skip(1).map(spell));
+        let variables = self.words.iter().take(self.start()).skip(1).map(spell);
+        let mut words = Vec::from_iter(
+            (self.start() > 0).then(|| "env".to_owned()).into_iter().chain(variables),
+        );
+        words.push(program);
+        words.extend(self.words.iter().skip(self.start() + 1).map(spell));
         // llc takes its input anywhere, and tests have it last.
         if self.is_llc() && words.iter().any(|word| word == "%s") || !self.has_place {
             words.retain(|word| word != "%s");

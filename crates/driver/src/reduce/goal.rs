@@ -193,7 +193,11 @@ impl Goal {
             Goal::Matches(command, pattern) => {
                 vec![
                     format!("{} > %t 2>&1 || true", command.for_lit()),
-                    format!("grep -E -e {} %t", lit::word(pattern.as_str())),
+                    format!(
+                        "grep {} -e {} %t",
+                        lit::grep_flags(pattern.as_str()),
+                        lit::word(pattern.as_str())
+                    ),
                 ]
             }
             Goal::Miscompiles(command, _) => {

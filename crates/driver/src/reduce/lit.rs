@@ -2,6 +2,7 @@
 
 use mirlathe_targets::TargetSpec;
 
+use super::wording::pattern;
 use super::{Command, Failure};
 use crate::process::shell_quote;
 
@@ -19,13 +20,22 @@ pub(super) fn word(text: &str) -> String {
 
 /// The same, but a file with an absolute path is taken to lie beside the test.
 pub(super) fn argument(text: &str) -> String {
-    let flag = text.find("=/").filter(|_| text.starts_with('-')).map_or(0, |equals| equals + 1);
+    let flag = text.find("=/").filter(|_| !text.starts_with('/')).map_or(0, |equals| equals + 1);
     let (flag, path) = text.split_at(flag);
     match path.rsplit_once('/').filter(|_| path.starts_with('/') && !path.starts_with("/dev/")) {
         Some((_, name)) => {
             format!("{}%S/{}", if flag.is_empty() { String::new() } else { word(flag) }, word(name))
         }
         None => word(text),
+    }
+}
+
+/// The flags with which grep reads `pattern` as we do. POSIX lacks classes such as `\d`, flags and lazy repeats.
+pub(super) fn grep_flags(pattern: &str) -> &'static str {
+    match () {
+        _ if pattern.contains(r"\n") || pattern.contains("(?s") => "-Pz",
+        _ if pattern!(r"\\\w|[(*+?}]\?|\[[^\]]*\\").is_match(pattern) => "-P",
+        _ => "-E",
     }
 }
 

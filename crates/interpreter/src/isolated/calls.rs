@@ -33,6 +33,15 @@ impl Machine<'_> {
         let (listing, convention) = (self.listing, self.listing.convention());
         let pointer = self.place_objects();
         self.take_given(0);
+        self.enter_wave();
+        // LLVM takes the floating-point environment to be the default one, which is zero where it has a place.
+        let machine = listing.lifter.machine;
+        let places = machine
+            .roles()
+            .fp_environment
+            .named(machine.table)
+            .filter_map(|it| listing.lifter.geometry.physical(it));
+        places.for_each(|place| place.fields().for_each(|it| self.set_field(it, Datum::number(0))));
         self.stack_pointer
             .into_iter()
             .for_each(|it| self.set_field(it, Datum::number(pointer.into())));
@@ -81,8 +90,9 @@ impl Machine<'_> {
             self.escape(datum);
         }
         let pointer = self.stack_pointer.map_or(0, |it| self.field(it).bits.value as u64);
-        let limit = self.call_frame.unwrap_or(ARGUMENT_BYTES).min(ARGUMENT_BYTES);
+        let limit = self.state.call_frame.unwrap_or(ARGUMENT_BYTES).min(ARGUMENT_BYTES);
         let own = self
+            .state
             .arguments
             .drain(..)
             .filter(|_| is_call)
@@ -92,7 +102,7 @@ impl Machine<'_> {
         arguments.sort_unstable();
         arguments.dedup();
         let stack = Vec::from_iter((0..if is_call { ARGUMENT_BYTES } else { 0 }).map(|it| {
-            self.memory.get(&pointer.wrapping_add(it)).copied().unwrap_or(Byte::UNDEFINED)
+            self.state.memory.get(&pointer.wrapping_add(it)).copied().unwrap_or(Byte::UNDEFINED)
         }));
         arguments.chunks(self.listing.convention().pointer_bits as usize / 8).for_each(|it| {
             self.escape(Byte::join(
@@ -101,15 +111,15 @@ impl Machine<'_> {
         });
         // What a variable holds shows once a callee can reach it, and so is kept until then.
         let (escaped, frame) =
-            (if is_call { self.escaped.clone() } else { Vec::new() }, self.run.frame.clone());
+            (if is_call { self.state.escaped.clone() } else { Vec::new() }, self.run.frame.clone());
         let is_shown = |at: &u64| !frame.contains(at) || escaped.iter().any(|it| it.contains(at));
         let written = match boundary {
-            Some(_) => self.written.extract_if(.., |at, _| is_shown(at)).collect(),
+            Some(_) => self.state.written.extract_if(.., |at, _| is_shown(at)).collect(),
             None => Default::default(),
         };
         let (step, registers) = (
             self.run.steps.len().saturating_sub(boundary.is_some().into()) as u32,
-            self.registers.clone(),
+            self.state.registers.clone(),
         );
         self.run.events.push_mut(Event {
             kind,
@@ -216,11 +226,15 @@ impl Machine<'_> {
         {
             return Err(Halt::new(Cause::BadAccess, "the stack is not aligned at the call"));
         }
-        let result = self.library(&name, statement.inst)?;
+        if !self.active_mask.is_empty() {
+            return Err(Halt::new(Cause::Unknown, "a wave that runs by itself makes no calls"));
+        }
+        let (result, long_jump) = (self.library(&name, statement.inst)?, self.long_jump(&name));
         if result.is_none() {
             self.event(EventKind::Call(name), statement.inst, Some(boundary));
-            (self.calls, self.reachable) = (self.calls + 1, self.escaped.clone());
-            if self.scenario.0.contains_key(&Key::Exits(self.calls)) {
+            (self.state.calls, self.state.reachable) =
+                (self.state.calls + 1, self.state.escaped.clone());
+            if self.scenario.0.contains_key(&Key::Exits(self.state.calls)) {
                 return Err(Halt::done());
             }
         }
@@ -228,9 +242,10 @@ impl Machine<'_> {
             self.abandon(self.run.frame.start..pointer.min(self.run.frame.end));
         }
         if let Some(kept) = &boundary.kept {
-            self.registers.retain(|word, _| kept.contains(word));
-            self.kept.extend(
-                (!self.kept.iter().any(|it| std::rc::Rc::ptr_eq(it, kept))).then(|| kept.clone()),
+            self.state.registers.retain(|word, _| kept.contains(word));
+            self.state.kept.extend(
+                (!self.state.kept.iter().any(|it| std::rc::Rc::ptr_eq(it, kept)))
+                    .then(|| kept.clone()),
             );
         }
         let maker = Some(self.run.steps.len() as u32 - 1);
@@ -239,13 +254,13 @@ impl Machine<'_> {
             boundary.received.iter().take(1).for_each(|&it| self.set_field(it, result));
             return Ok(None);
         }
-        self.take_given(self.calls);
+        self.take_given(self.state.calls);
         let pad = listing.blocks[block]
             .successors
             .iter()
             .map(|it| it.0)
             .find(|&it| statement.may_land && listing.function()[it].is_landing_pad());
-        let pad = pad.filter(|_| self.given(Key::Throws(self.calls), 1).bits.value != 0);
+        let pad = pad.filter(|_| self.given(Key::Throws(self.state.calls), 1).bits.value != 0);
         let unwinder = listing.lifter.machine.roles().unwinder.named(listing.lifter.machine.table);
         let landed = Vec::from_iter(
             unwinder.filter_map(|it| listing.lifter.geometry.physical(it)?.fields().next()),
@@ -254,13 +269,13 @@ impl Machine<'_> {
             .callee(statement)
             .and_then(|it| listing.result(it).zip(listing.extension(&it.result)));
         for &field in if pad.is_some() { &landed } else { &boundary.received } {
-            let given = self.given(Key::Register(self.calls, field.word), field.word_bits);
+            let given = self.given(Key::Register(self.state.calls, field.word), field.word_bits);
             let given = extension
                 .filter(|it| pad.is_none() && it.0.word == field.word)
                 .map_or(given, |it| extended(given, it.1));
             self.set_field(field, Datum { maker, ..given.part(field.low, field.bits) });
         }
-        Ok(pad)
+        Ok(pad.or_else(|| self.carry_out(long_jump?, block, statement.inst, boundary)))
     }
 
     /// Returns, or else goes on in `target`.
@@ -273,7 +288,7 @@ impl Machine<'_> {
         let (listing, Role::Boundary(boundary)) = (self.listing, &statement.role) else {
             return Err(Halt::new(Cause::Unknown, "this return has no operands"));
         };
-        if listing.lifter.frame == FrameState::LaidOut {
+        if listing.lifter.frame == FrameState::LaidOut && self.active_mask.is_empty() {
             self.check_restored(boundary, target.is_some(), address)?;
         }
         let kind = match target {
@@ -308,7 +323,7 @@ impl Machine<'_> {
             .flatten()
             .filter(|it| boundary.passed.iter().all(|own| own.word != it.word))
         {
-            if let Some(found) = self.registers.get(&field.word).copied() {
+            if let Some(found) = self.state.registers.get(&field.word).copied() {
                 let due = self.given(Key::Register(0, field.word), field.word_bits).bits.value;
                 all.push((
                     format!("the callee-saved register {}", Event::name(listing, field)),

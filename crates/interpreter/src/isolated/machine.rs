@@ -5,12 +5,13 @@ use std::ops::Range;
 
 use mirlathe_ir::{Block, FrameState, Inst, InstFlags, StackObject};
 use mirlathe_semantics::values::{
-    Action, Bits, Exit, Field, FloatKind, Label, Listing, Node, Op, Role, Statement, Storage,
-    Transfer, Trap, Word, evaluate, mask,
+    Action, Bits, Boundary, Exit, Field, FloatKind, Label, Listing, Node, Op, Role, Statement,
+    Storage, Transfer, Trap, Word, evaluate, mask,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::long_jumps::JumpBuffer;
 use super::memory::{Byte, PRIVATE, Region, STACK_BYTES, stack_top};
 use super::outcome::{Datum, End, EventKind, Run, TraceStep};
 use super::scenario::{Inventor, Key, Scenario};
@@ -49,7 +50,16 @@ pub(super) struct Machine<'m> {
     pub(super) inventor: Option<&'m mut dyn Inventor>,
     /// Whether it stops at all that LLVM may take for undefined, and leaves open what LLVM does.
     pub(super) is_wary: bool,
+    pub(super) stack_pointer: Option<Field>,
+    /// For a wave, of which only the first lane runs.
+    pub(super) active_mask: Vec<Field>,
     pub(super) run: Run,
+    pub(super) state: State,
+}
+
+/// What changes as the function runs.
+#[derive(Default)]
+pub(super) struct State {
     pub(super) registers: FxHashMap<Word, Datum>,
     pub(super) virtuals: FxHashMap<Word, Datum>,
     /// For each mask that has been passed, the words that it keeps.
@@ -58,7 +68,8 @@ pub(super) struct Machine<'m> {
     pub(super) written: BTreeMap<u64, [Byte; 2]>,
     pub(super) labels: FxHashMap<Label, u64>,
     pub(super) regions: Vec<Region>,
-    pub(super) next_private: u64,
+    /// How many bytes the constants, tables and blocks have taken.
+    pub(super) private_bytes: u64,
     pub(super) objects: Vec<(StackObject, Range<u64>)>,
     pub(super) escaped: Vec<Range<u64>>,
     /// Those that had escaped at the last call.
@@ -70,7 +81,9 @@ pub(super) struct Machine<'m> {
     pub(super) floor: u64,
     /// The last step that has accessed memory.
     pub(super) touched: Option<usize>,
-    pub(super) stack_pointer: Option<Field>,
+    pub(super) jump_buffers: FxHashMap<u128, JumpBuffer>,
+    /// The `setjmp` behind which a `longjmp` goes on.
+    pub(super) resumed: Option<Inst>,
     inst: Option<Inst>,
 }
 
@@ -84,60 +97,21 @@ pub fn run<'m>(
     steps: usize,
 ) -> Run {
     let (convention, top) = (listing.convention(), stack_top(listing.convention().pointer_bits));
-    let (events, trace, blocks, touches, inputs, nudges) = Default::default();
-    let (
-        registers,
-        virtuals,
-        kept,
-        memory,
-        written,
-        labels,
-        regions,
-        objects,
-        escaped,
-        reachable,
-        arguments,
-    ) = Default::default();
+    let active_mask = listing.active_mask().unwrap_or_default();
     let mut machine = Machine {
         listing,
         scenario,
         inventor,
         is_wary,
-        run: Run {
-            events,
-            end: End::Done,
-            frame: top - STACK_BYTES..top,
-            private: PRIVATE,
-            steps: trace,
-            blocks,
-            touches,
-            inputs,
-            nudges,
-            has_guessed: false,
-        },
-        registers,
-        virtuals,
-        kept,
-        memory,
-        written,
-        labels,
-        regions,
-        objects,
-        escaped,
-        reachable,
-        arguments,
-        next_private: PRIVATE.start,
-        call_frame: None,
-        calls: 0,
-        floor: 0,
-        touched: None,
-        stack_pointer: listing.named(convention.stack_pointer),
-        inst: None,
+        stack_pointer: listing.named(convention.stack_pointer).filter(|_| active_mask.is_empty()),
+        active_mask,
+        run: Run { frame: top - STACK_BYTES..top, private: PRIVATE, ..Run::default() },
+        state: State::default(),
     };
     if let Err(Halt { cause: Some((cause, message)), culprit }) =
         machine.enter().and_then(|()| machine.blocks(steps))
     {
-        machine.run.end = End::Stopped { cause, message, inst: machine.inst, culprit };
+        machine.run.end = End::Stopped { cause, message, inst: machine.state.inst, culprit };
     }
     machine.run
 }
@@ -166,15 +140,15 @@ impl Machine<'_> {
     pub(super) fn word(&mut self, word: Word, bits: u32) -> Datum {
         match word.storage {
             Storage::Virtual(_) => {
-                self.virtuals.get(&word).copied().unwrap_or(Datum::undefined(bits))
+                self.state.virtuals.get(&word).copied().unwrap_or(Datum::undefined(bits))
             }
-            Storage::Cell(_) if let Some(&known) = self.registers.get(&word) => known,
-            Storage::Cell(_) if self.kept.iter().any(|it| !it.contains(&word)) => {
+            Storage::Cell(_) if let Some(&known) = self.state.registers.get(&word) => known,
+            Storage::Cell(_) if self.state.kept.iter().any(|it| !it.contains(&word)) => {
                 Datum::undefined(bits)
             }
             Storage::Cell(_) => {
                 let given = self.given(Key::Register(0, word), bits);
-                *self.registers.entry(word).or_insert(given)
+                *self.state.registers.entry(word).or_insert(given)
             }
         }
     }
@@ -193,8 +167,12 @@ impl Machine<'_> {
     }
 
     fn set_word(&mut self, word: Word, datum: Datum) {
-        if let Storage::Cell(_) = word.storage { &mut self.registers } else { &mut self.virtuals }
-            .insert(word, datum);
+        if let Storage::Cell(_) = word.storage {
+            &mut self.state.registers
+        } else {
+            &mut self.state.virtuals
+        }
+        .insert(word, datum);
     }
 
     /// The number that `datum` is, which `what` depends on. To a machine, poison is a number like another.
@@ -227,14 +205,22 @@ impl Machine<'_> {
             }
             self.run.blocks.push((block, self.run.steps.len() as u32));
             let listed = &listing.blocks[block];
-            let taken = listed
-                .statements
+            let resumed = self
+                .state
+                .resumed
+                .take()
+                .and_then(|call| listed.statements.iter().position(|it| it.inst == call));
+            let taken = listed.statements[resumed.map_or(0, |it| it + 1)..]
                 .iter()
                 .find_map(|it| self.statement(block, it).transpose())
                 .transpose()?;
             let next = taken.or(listed.next).ok_or_else(|| {
                 Halt::new(Cause::BadJump, "control runs off the end of the block")
             })?;
+            if self.state.resumed.is_some() {
+                block = next;
+                continue;
+            }
             let edge = listed.successors.iter().find(|it| it.0 == next);
             let edge = edge.ok_or_else(|| {
                 Halt::new(Cause::Unknown, "this leads to a block that is not among the successors")
@@ -248,7 +234,7 @@ impl Machine<'_> {
 
     /// Gives the block that it goes to, unless it goes on.
     fn statement(&mut self, block: Block, statement: &Statement) -> Ran<Option<Block>> {
-        self.inst = Some(statement.inst);
+        self.state.inst = Some(statement.inst);
         let mut transfer = &statement.transfer;
         match &statement.role {
             Role::Opaque(boundary) => {
@@ -258,13 +244,14 @@ impl Machine<'_> {
                         || Halt::new(Cause::Unknown, format!("{opcode} has no semantics")),
                     )?;
             }
-            &Role::OpensFrame(bytes) => self.call_frame = Some(bytes),
-            Role::ClosesFrame => self.call_frame = None,
+            &Role::OpensFrame(bytes) => self.state.call_frame = Some(bytes),
+            Role::ClosesFrame => self.state.call_frame = None,
             &Role::Lifetime(object, _) => {
-                let own = self.objects.iter().find(|it| it.0 == object).map(|it| it.1.clone());
+                let own =
+                    self.state.objects.iter().find(|it| it.0 == object).map(|it| it.1.clone());
                 // Another object may have the same place, and be alive.
                 let is_alone = |own: &Range<u64>| {
-                    self.objects.iter().all(|it| it.0 == object || it.1.start != own.start)
+                    self.state.objects.iter().all(|it| it.0 == object || it.1.start != own.start)
                 };
                 own.filter(is_alone).into_iter().for_each(|it| self.abandon(it));
             }
@@ -281,7 +268,10 @@ impl Machine<'_> {
                 Exit::Call(to) => self.call(block, statement, values[to.index()]),
                 Exit::TailCall(to) => self.leave(statement, Some(values[to.index()]), None),
                 Exit::Return(to) => self.leave(statement, None, to.map(|it| values[it.index()])),
-                Exit::End => Err(Halt::done()),
+                Exit::End => {
+                    self.event(EventKind::Return, statement.inst, Some(&Boundary::default()));
+                    Err(Halt::done())
+                }
             };
         }
         Ok(None)
@@ -312,7 +302,7 @@ impl Machine<'_> {
             (Vec::<Datum>::with_capacity(transfer.terms.all().len()), SmallVec::new());
         let (maker, needed) = (Some(self.run.steps.len() as u32), &transfer.is_needed);
         let old_pointer = self.stack_pointer.map_or(0, |it| self.field(it).bits.value as u64);
-        self.floor = old_pointer;
+        self.state.floor = old_pointer;
         let mut done = 0;
         for term in transfer.terms.all() {
             let node = transfer.terms.node(term);
@@ -326,6 +316,7 @@ impl Machine<'_> {
                 Op::Address(label) => self.address(label)?,
                 Op::Undefined(_) => Datum::undefined(node.bits),
                 Op::Poison => Datum { poison: mask(node.bits), ..Datum::default() },
+                Op::Input(_) | Op::Ballot | Op::InLane => self.in_first_lane(node.op, args)?,
                 Op::Load if self.decisive(args[1], "whether the load happens")? == 0 => {
                     Datum::default()
                 }
@@ -366,7 +357,7 @@ impl Machine<'_> {
         {
             return Err(Halt::new(Cause::Unknown, "the stack pointer rises above where it began"));
         }
-        self.floor = old_pointer.min(new_pointer);
+        self.state.floor = old_pointer.min(new_pointer);
         (done..transfer.actions.len())
             .try_for_each(|nth| self.act(statement, transfer, nth, &values))?;
         let stored = transfer.actions.iter().filter_map(|it| {
@@ -391,6 +382,7 @@ impl Machine<'_> {
                         .min(self.run.frame.end),
             );
         }
+        self.require_one_lane()?;
         let branches = transfer.exits.iter().any(|it| {
             transfer.terms.as_constant(it.0).is_none() || matches!(it.1, Exit::JumpTo(_))
         });

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use mirlathe_ir::BlockAttribute;
 use mirlathe_ir::{
     FrameState, GlobalContents, Image, Inst, IrName, Pointer, StackKind, StackObject,
 };
-use mirlathe_semantics::values::{Bits, Label, Listing, Statement};
+use mirlathe_semantics::values::{self, Bits, Label, Listing, Statement};
 use mirlathe_semantics::{Synchronization, stated_alignment};
 
 use super::machine::{Halt, Machine, Ran};
@@ -37,10 +36,6 @@ pub struct Byte {
     maker: Option<u32>,
     /// How many calls there had been when it was last looked at.
     seen: u32,
-}
-
-fn ir_label(attribute: &BlockAttribute) -> Option<IrName> {
-    if let BlockAttribute::IrAddressTaken(name) = *attribute { Some(name) } else { None }
 }
 
 impl Byte {
@@ -117,7 +112,7 @@ impl Machine<'_> {
             } else {
                 laid_out(listing, object)
             };
-            self.objects.extend(address.map(|it| (object, it..it.saturating_add(row.size))));
+            self.state.objects.extend(address.map(|it| (object, it..it.saturating_add(row.size))));
         }
         match is_abstract {
             true => self.bottom(),
@@ -133,6 +128,7 @@ impl Machine<'_> {
     /// The variable at `address`.
     pub(super) fn variable(&self, address: u64) -> Option<Range<u64>> {
         let mut all = self
+            .state
             .objects
             .iter()
             .filter(|it| self.run.frame.contains(&address) && it.1.contains(&address));
@@ -144,14 +140,15 @@ impl Machine<'_> {
     pub(super) fn escape(&mut self, datum: Datum) {
         let variable = self
             .variable(datum.bits.value as u64)
-            .filter(|it| datum.bits.undefined as u32 == 0 && !self.escaped.contains(it));
-        self.escaped.extend(variable);
+            .filter(|it| datum.bits.undefined as u32 == 0 && !self.state.escaped.contains(it));
+        self.state.escaped.extend(variable);
     }
 
     fn private(&mut self, image: Option<Image>) -> u64 {
-        let (start, size) = (self.next_private, image.as_ref().map_or(0, |it| it.size));
-        self.next_private += (size + 1).next_multiple_of(64);
-        self.regions.push(Region { range: start..start + size, is_constant: true, image });
+        let (start, size) =
+            (PRIVATE.start + self.state.private_bytes, image.as_ref().map_or(0, |it| it.size));
+        self.state.private_bytes += (size + 1).next_multiple_of(64);
+        self.state.regions.push(Region { range: start..start + size, is_constant: true, image });
         start
     }
 
@@ -167,7 +164,13 @@ impl Machine<'_> {
             .map(|it| *it.1)
             .max();
         let next = used.map_or(GLOBALS.start, |it| it.saturating_add(1 << 20)).max(
-            self.regions.iter().map(|it| it.range.end).max().unwrap_or(0).next_multiple_of(1 << 20),
+            self.state
+                .regions
+                .iter()
+                .map(|it| it.range.end)
+                .max()
+                .unwrap_or(0)
+                .next_multiple_of(1 << 20),
         );
         let start =
             *self.scenario.0.entry(Key::Symbol(name.to_owned())).or_insert(next.min(GLOBALS.end));
@@ -179,12 +182,16 @@ impl Machine<'_> {
             .and_then(|ir| ir.global_contents(name, LARGEST_CONSTANT));
         let image =
             if let Some(GlobalContents::Defined(image)) = contents { Some(image) } else { None };
-        self.regions.push(Region { range: start..start.saturating_add(size), is_constant, image });
+        self.state.regions.push(Region {
+            range: start..start.saturating_add(size),
+            is_constant,
+            image,
+        });
         start
     }
 
     pub(super) fn address(&mut self, label: Label) -> Ran<Datum> {
-        if let Some(&known) = self.labels.get(&label) {
+        if let Some(&known) = self.state.labels.get(&label) {
             return Ok(Datum::number(known.into()));
         }
         let (function, bytes) =
@@ -196,7 +203,8 @@ impl Machine<'_> {
         let address = match label {
             Label::After(_) => return Ok(Datum::undefined(8 * bytes as u32)),
             Label::Stack(object) => {
-                self.objects
+                self.state
+                    .objects
                     .iter()
                     .find(|it| it.0 == object)
                     .ok_or_else(|| unknown("the place of this object"))?
@@ -219,9 +227,7 @@ impl Machine<'_> {
             Label::IrBlock(owner, block) => {
                 self.global(&format!("{} {}", owner.decoded(), block.decoded()))
             }
-            Label::Block(block)
-                if let Some(name) = function[block].attributes.iter().find_map(ir_label) =>
-            {
+            Label::Block(block) if let Some(name) = self.listing.ir_label(block) => {
                 self.address(Label::IrBlock(IrName::new(function.name()), name))?.bits.value as u64
             }
             Label::Block(_) => self.private(None),
@@ -249,7 +255,8 @@ impl Machine<'_> {
                     .iter()
                     .map(|&it| self.address(Label::Block(it)))
                     .collect::<Ran<Vec<_>>>()?;
-                let origin = if is_relative { self.next_private.into() } else { 0 };
+                let origin =
+                    if is_relative { (PRIVATE.start + self.state.private_bytes).into() } else { 0 };
                 self.private(image(
                     targets
                         .iter()
@@ -265,13 +272,13 @@ impl Machine<'_> {
                 ))
             }
         };
-        self.labels.insert(label, address);
+        self.state.labels.insert(label, address);
         Ok(Datum::number(address.into()))
     }
 
     /// The name of the function at `address`.
     pub(super) fn callee(&self, address: u64) -> String {
-        let name = self.labels.iter().find_map(|(label, &own)| {
+        let name = self.state.labels.iter().find_map(|(label, &own)| {
             if let Label::Global(name) = label
                 && own == address
             {
@@ -284,7 +291,7 @@ impl Machine<'_> {
     }
 
     fn region(&self, address: u64) -> Option<&Region> {
-        self.regions.iter().find(|it| it.range.contains(&address))
+        self.state.regions.iter().find(|it| it.range.contains(&address))
     }
 
     /// Takes in the memory that is given for the time after call `call`.
@@ -299,7 +306,7 @@ impl Machine<'_> {
         let Key::Memory(call, address, bytes) = key else { return };
         let datum = Datum { origin: Some(self.input(key)), ..Datum::number(value.into()) };
         for nth in 0..bytes.into() {
-            self.memory.insert(
+            self.state.memory.insert(
                 address.wrapping_add(nth.into()),
                 Byte { seen: call, ..Byte::of(datum, nth) },
             );
@@ -317,7 +324,7 @@ impl Machine<'_> {
                 value: image.bytes.get(at as usize).copied().unwrap_or(0),
                 ..Byte::default()
             },
-            None if let Some(&known) = self.memory.get(&address) => known,
+            None if let Some(&known) = self.state.memory.get(&address) => known,
             None if self.run.frame.contains(&address) || PRIVATE.contains(&address) => {
                 Byte::UNDEFINED
             }
@@ -339,12 +346,20 @@ impl Machine<'_> {
         let range = address..address + u64::from(bytes);
         let is_open = !is_fixed
             && (!is_in_frame
-                || self.reachable.iter().any(|it| it.start <= range.start && range.end <= it.end));
-        let is_stale = self.calls > 0
+                || self
+                    .state
+                    .reachable
+                    .iter()
+                    .any(|it| it.start <= range.start && range.end <= it.end));
+        let is_stale = self.state.calls > 0
             && is_open
-            && range.clone().all(|it| self.memory.get(&it).is_none_or(|it| it.seen < self.calls));
-        let is_new = !is_in_frame && range.clone().all(|it| !self.memory.contains_key(&it));
-        for call in [is_stale.then_some(self.calls), is_new.then_some(0)].into_iter().flatten() {
+            && range
+                .clone()
+                .all(|it| self.state.memory.get(&it).is_none_or(|it| it.seen < self.state.calls));
+        let is_new = !is_in_frame && range.clone().all(|it| !self.state.memory.contains_key(&it));
+        for call in
+            [is_stale.then_some(self.state.calls), is_new.then_some(0)].into_iter().flatten()
+        {
             let key = Key::Memory(call, address, bytes as u8);
             if let Some(value) = self.invent(&key, 8 * bytes) {
                 return self.put_given(key, value);
@@ -373,19 +388,24 @@ impl Machine<'_> {
             });
         let (end, floor) = (
             start.saturating_add(bytes.into()),
-            self.floor.saturating_sub(self.listing.convention().red_zone),
+            self.state.floor.saturating_sub(self.listing.convention().red_zone),
         );
         let is_inside =
             |range: Range<u64>| end <= range.end || !is_store && start.is_multiple_of(bytes.into());
         let is_dynamic = || {
-            self.objects.iter().all(|it| end <= it.1.start)
+            self.state.objects.iter().all(|it| end <= it.1.start)
                 && self
                     .listing
                     .function()
                     .stack_objects()
                     .any(|it| self.listing.function()[it].kind == StackKind::VariableSized)
         };
-        if start < FIRST_ADDRESS || end > self.run.frame.end + STACK_BYTES {
+        if !self.active_mask.is_empty() && start >> 32 == values::PRIVATE >> 32 {
+            return Err(Halt::new(
+                Cause::Unknown,
+                "a wave that runs by itself has no scratch memory",
+            ));
+        } else if start < FIRST_ADDRESS || end > self.run.frame.end + STACK_BYTES {
             return wrong("goes where no object can be");
         } else if self.run.frame.contains(&start)
             && start < floor
@@ -407,14 +427,20 @@ impl Machine<'_> {
         {
             return wrong("leaves its object, or changes a constant");
         } else if let ([only], true) =
-            (&operands[..], self.is_wary && self.touched != Some(self.run.steps.len()))
+            (&operands[..], self.is_wary && self.state.touched != Some(self.run.steps.len()))
             && only.bytes() == Some(bytes.into())
             && !start.is_multiple_of(stated_alignment(only))
         {
             return wrong("lacks the alignment that its memory operand states");
         }
-        self.touched = Some(self.run.steps.len());
-        self.run.touches.push(Touch { inst, address: start, bytes, is_store, calls: self.calls });
+        self.state.touched = Some(self.run.steps.len());
+        self.run.touches.push(Touch {
+            inst,
+            address: start,
+            bytes,
+            is_store,
+            calls: self.state.calls,
+        });
         Ok(start)
     }
 
@@ -437,7 +463,7 @@ impl Machine<'_> {
             (start..start + u64::from(bytes)).map(|it| self.byte(it)),
         );
         for (at, &byte) in (start..).zip(&all) {
-            self.memory.insert(at, Byte { seen: self.calls, ..byte });
+            self.state.memory.insert(at, Byte { seen: self.state.calls, ..byte });
         }
         if Machine::is_volatile(statement, inst) && !self.run.frame.contains(&start) {
             self.event(EventKind::Load(start, bytes), inst, None);
@@ -457,13 +483,13 @@ impl Machine<'_> {
         self.put(start, value, bytes);
         if !self.run.frame.contains(&start) || self.variable(start).is_some() {
             self.escape(value);
-        } else if self.call_frame.is_some()
+        } else if self.state.call_frame.is_some()
             || self.listing.function()[inst]
                 .memory
                 .iter()
                 .any(|it| it.pointer == Some(Pointer::Stack))
         {
-            self.arguments.extend(start..start + u64::from(bytes));
+            self.state.arguments.extend(start..start + u64::from(bytes));
         }
         if Machine::is_volatile(statement, inst) && !self.run.frame.contains(&start) {
             self.event(EventKind::Store(start, bytes), inst, None).stored = Some(value);
@@ -473,19 +499,21 @@ impl Machine<'_> {
 
     pub(super) fn put(&mut self, start: u64, value: Datum, bytes: u32) {
         for nth in 0..bytes {
-            let (at, new) =
-                (start.wrapping_add(nth.into()), Byte { seen: self.calls, ..Byte::of(value, nth) });
+            let (at, new) = (
+                start.wrapping_add(nth.into()),
+                Byte { seen: self.state.calls, ..Byte::of(value, nth) },
+            );
             let old = self.byte(at);
-            self.written.entry(at).or_insert([old; 2])[1] = new;
-            self.memory.insert(at, new);
+            self.state.written.entry(at).or_insert([old; 2])[1] = new;
+            self.state.memory.insert(at, new);
         }
     }
 
     /// Makes the stack within `range` undefined.
     pub(super) fn abandon(&mut self, range: Range<u64>) {
-        self.memory.retain(|at, _| !range.contains(at));
-        self.written.retain(|at, _| !range.contains(at));
-        self.escaped.retain(|it| !range.contains(&it.start));
-        self.reachable.retain(|it| !range.contains(&it.start));
+        self.state.memory.retain(|at, _| !range.contains(at));
+        self.state.written.retain(|at, _| !range.contains(at));
+        self.state.escaped.retain(|it| !range.contains(&it.start));
+        self.state.reachable.retain(|it| !range.contains(&it.start));
     }
 }

@@ -5,6 +5,8 @@
 //! promise gives poison. A scenario that is not complete can be made up as the run asks for it.
 
 mod calls;
+mod lanes;
+mod long_jumps;
 mod machine;
 mod memory;
 mod outcome;
@@ -13,4 +15,4 @@ mod scenario;
 pub use self::machine::run;
 pub use self::memory::{Byte, stack_top};
 pub use self::outcome::{Datum, End, Event, EventKind, Run, Touch, TraceStep};
-pub use self::scenario::{Inventor, Key, Scenario};
+pub use self::scenario::{Inventor, Key, Scenario, number};

@@ -187,9 +187,10 @@ impl Event {
 }
 
 /// How a run has ended.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum End {
     /// With its last event.
+    #[default]
     Done,
     /// Early.
     Stopped {
@@ -233,7 +234,7 @@ pub struct TraceStep {
 }
 
 /// A run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Run {
     /// What the world has seen.
     pub events: Vec<Event>,

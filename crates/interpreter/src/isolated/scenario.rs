@@ -34,7 +34,8 @@ pub trait Inventor {
     fn invent(&mut self, key: &Key, bits: u32) -> Option<u64>;
 }
 
-fn number(text: &str) -> Option<u64> {
+/// A number as a scenario has it: in hexadecimal, or in decimal with or without a sign.
+pub fn number(text: &str) -> Option<u64> {
     match text.strip_prefix("0x") {
         Some(digits) => u64::from_str_radix(digits, 16).ok(),
         None => text.parse().ok().or_else(|| text.parse::<i64>().ok().map(|it| it as u64)),

@@ -137,6 +137,18 @@ fn llc_reads_what_is_made_of_pasted_lines() {
 }
 
 #[test]
+fn a_hole_a_misspelt_first_line_and_a_function_without_a_name_are_told() {
+    let run =
+        |text: &str| mirlathe(Path::new(".")).args(["extract", "-"]).stdin(text).run().unwrap();
+    let holed = run("$eax = MOV32ri 1\n...\nRET 0, $eax\n").stdout_text();
+    assert!(holed.contains("where lines were left out"), "{holed}");
+    let misspelt = run("$eax == mov32ri 1\nRET 0, $eax\n").stderr_text();
+    assert!(misspelt.contains("<stdin>:1:"), "{misspelt}");
+    let unnamed = run("# Machine code for function : IsSSA\n\nbb.0:\n  RET64\n").stdout_text();
+    assert!(unnamed.contains("define void @unnamed()"), "{unnamed}");
+}
+
+#[test]
 fn an_error_in_a_dump_is_shown_on_its_line_of_the_log() {
     let log = "prose\n# Machine code for function f: IsSSA\n\nbb.0:\n  RET 0 0\n";
     let outcome = mirlathe(Path::new(".")).args(["verify", "-"]).stdin(log).run().unwrap();

@@ -32,7 +32,7 @@ body: |
     liveins: $edi
     /* 𝄞 é */ %7 = COPY $edi
     $ecx = MOV32ri 1
-    TEST32rr %7, %7, implicit-def $eflags
+    TEST32rr %7 /* low */, %7, implicit-def $eflags
     JCC_1 %bb.5, 4, implicit $eflags
   bb.3:
     MOV32mr %stack.0, 1, $noreg, 0, $noreg, %7
@@ -172,7 +172,11 @@ fn renaming_renumbering_and_tidying_leave_a_valid_file() {
     buffer.apply(&edit);
     buffer.act(place, "Tidy");
     let Buffer { text, diagnostics, .. } = &buffer;
-    assert!(text.contains("%sum:gr32 = COPY") && text.contains("TEST32rr %sum, %sum"), "{text}");
+    assert!(
+        text.contains("%sum:gr32 = COPY") && text.contains("TEST32rr %sum /* low */, %sum"),
+        "{text}"
+    );
+    assert!(text.contains("/* 𝄞 é */"), "{text}");
     assert!(!text.contains("registers") && !text.contains("hasWinCFI"), "{text}");
     assert_eq!(
         (text.matches('\n').count(), diagnostics),
@@ -191,6 +195,8 @@ fn a_register_that_the_header_names_keeps_a_number() {
         let mut buffer = Buffer::new(&format!("name: f\n{row}\nbody: |\n{body}"));
         let refusal = buffer.ask("= COPY %", "rename", json!({ "newName": "sum" }));
         assert!(refusal.as_str().is_some_and(|it| it.ends_with("only a number")), "{refusal}");
+        let named = Buffer::new(&buffer.text.replace("%7", "%sum")).diagnostics.to_string();
+        assert!(named.contains("only by a number"), "{named}");
     }
 }
 

@@ -402,3 +402,20 @@ fn a_crash_in_a_module_pass_is_reduced_at_that_pass() {
         outcome.stderr_text()
     );
 }
+
+#[test]
+fn a_match_behind_env_ends_in_a_test_that_lit_passes() {
+    let (folder, Some(llc)) = (Folder::new(), testing::llvm("llc")) else { return };
+    let bin = fs::canonicalize(&llc).unwrap().with_file_name("");
+    let words = format!(
+        r"in.mir --match MOV32ri\s\d -- env LC_ALL=C {} -mtriple=x86_64 -run-pass=none",
+        llc.display()
+    );
+    assert!(folder.reduce(&words).success());
+    let (said, result) =
+        (crate::show::lit(folder.0.path(), &bin, "reduced.mir"), folder.read("reduced.mir"));
+    assert!(
+        said.contains("PASS: ") && result.contains("LC_ALL=C") && !result.contains("%S"),
+        "{said}\n{result}"
+    );
+}

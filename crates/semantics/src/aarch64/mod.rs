@@ -4,7 +4,7 @@ mod families;
 pub mod sve;
 pub(crate) mod values;
 
-use mirlathe_ir::{InstData, Operand};
+use mirlathe_ir::{InstData, InstFlags, Operand};
 use mirlathe_targets::{Opcode, PhysReg, Properties, Subtarget, Table};
 
 use self::families::{FAMILIES, Family};
@@ -177,6 +177,14 @@ impl Isa for AArch64 {
             instruction.footprint.effects |= Effects::UNNAMED_REGISTERS;
         }
         let Instruction { footprint, rewrites, .. } = instruction;
+        // The combiner gives these the flags of both instructions that they replace. LLVM reads such flags
+        // only on what it can turn into a compare.
+        if matches!(
+            name,
+            "MADDWrrr" | "MADDXrrr" | "MSUBWrrr" | "MSUBXrrr" | "MOVi32imm" | "MOVi64imm"
+        ) {
+            footprint.promises -= InstFlags::NO_SIGNED_WRAP | InstFlags::NO_UNSIGNED_WRAP;
+        }
         refine_access(written, footprint);
         constrain(written, footprint);
         let predicates = sve::read_sizes(written.opcode)

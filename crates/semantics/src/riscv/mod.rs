@@ -101,7 +101,12 @@ impl Isa for RiscV {
             "AUIPC" if written.data.imm(1).is_some() => {
                 footprint.effects |= Effects::READS_OWN_ADDRESS
             }
-            "CM_MVSA01" | "QC_CM_MVSA01" => footprint.constraints.push(Constraint::Distinct(0, 1)),
+            name @ ("CM_MVSA01" | "CM_MVA01S" | "QC_CM_MVSA01" | "QC_CM_MVA01S") => {
+                footprint.feature = Some(if name.starts_with("QC_") { "xqccmp" } else { "zcmp" });
+                footprint
+                    .constraints
+                    .extend(name.ends_with("SA01").then_some(Constraint::Distinct(0, 1)));
+            }
             "LD" | "SD" | "LWU" | "ADDIW" => footprint.feature = Some("64bit"),
             "FLD" | "FSD" | "FSGNJ_D" => footprint.feature = Some("d"),
             "FLW" | "FSW" | "FSGNJ_S" => footprint.feature = Some("f"),

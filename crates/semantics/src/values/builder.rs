@@ -22,6 +22,7 @@ pub(super) struct Pending {
     pub(super) actors: RefCell<Vec<Inst>>,
     pub(super) late_loads: RefCell<Vec<Term>>,
     pub(super) promise: Cell<Option<(InstFlags, Term)>>,
+    pub(super) active: Cell<Option<Term>>,
     is_scalable: Cell<bool>,
 }
 
@@ -38,6 +39,7 @@ impl Pending {
             actors: self.actors.into_inner(),
             late_loads: self.late_loads.into_inner(),
             promise: self.promise.get(),
+            active: self.active.get(),
             is_scalable: self.is_scalable.get(),
         };
         Transfer { is_needed: transfer.needed(transfer.roots()), ..transfer }

@@ -1,6 +1,6 @@
 //! What a target's folder supplies for values.
 
-use mirlathe_targets::{Arch, Subtarget};
+use mirlathe_targets::{Arch, PhysReg, Subtarget};
 
 use super::{Builder, Geometry, Nans, Shape};
 use crate::{Machine, aarch64, amdgpu, hexagon, riscv, x86};
@@ -111,7 +111,10 @@ impl Machine<'_> {
         let rules = match self.subtarget.arch()? {
             Arch::X86 => &x86::values::RULES,
             Arch::AArch64 => &aarch64::values::RULES,
-            Arch::RiscV => &riscv::values::RULES,
+            Arch::RiscV if riscv::values::xlen(self.subtarget) == Some(32) => {
+                &riscv::values::RULES_32
+            }
+            Arch::RiscV => &riscv::values::RULES_64,
             Arch::Amdgpu => &amdgpu::values::RULES,
             Arch::Hexagon if self.subtarget.triple().contains("musl") => {
                 &hexagon::values::MUSL_RULES
@@ -131,6 +134,11 @@ impl Machine<'_> {
     /// Its calling convention; `None` if none of its instructions has values.
     pub fn convention(&self) -> Option<&'static Convention> {
         Some(&self.value_rules()?.convention)
+    }
+
+    /// The register in which a call leaves the return address.
+    pub fn link(&self) -> Option<PhysReg> {
+        self.table.register(self.convention()?.link?)
     }
 
     /// Its registers, with scalable vectors of `vector_bits`; `None` likewise.

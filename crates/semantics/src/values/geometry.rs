@@ -178,11 +178,15 @@ impl Geometry {
         self.places.borrow_mut().entry(reg).or_insert_with(locate).clone()
     }
 
-    fn in_cell(&self, reg: PhysReg) -> Option<Piece> {
+    /// The same for a register that is no tuple.
+    pub(super) fn in_cell(&self, reg: PhysReg) -> Option<Piece> {
         let table = self.table;
-        let mut holders = std::iter::once(reg).chain(table.super_registers(reg));
-        let (cell, shape) = holders.find_map(|cell| Some((cell, *self.cells.get(&cell)?)))?;
-        let (offset, bits) = match table.sub_index_of(cell, reg) {
+        let holders = table.units(reg).take(1).flat_map(|unit| table.registers_with_unit(unit));
+        let mut cells = std::iter::once(reg)
+            .chain(holders)
+            .filter_map(|cell| Some((cell, *self.cells.get(&cell)?)));
+        let (cell, shape) = cells.find(|it| table.covers(it.0, reg))?;
+        let (offset, bits) = match (cell != reg).then(|| table.sub_index_of(cell, reg)).flatten() {
             Some(index) => (table.sub_index_offset(index)?, table.sub_index_bits(index)?),
             None => (0, shape.bits),
         };

@@ -54,6 +54,42 @@ impl Lifter<'_> {
     }
 }
 
+impl Place {
+    /// Where the lanes leave their inputs for the PHI whose result this is.
+    pub(crate) fn of_inputs(mut self) -> Place {
+        for piece in &mut self.0 {
+            (piece.offset, piece.shape.bits) =
+                (piece.offset + lifter::WIDEST, piece.shape.bits + lifter::WIDEST);
+        }
+        self
+    }
+}
+
+impl Transfer {
+    /// Whether it gives a scalar register, or the choice of where to go on, what differs between lanes.
+    pub(super) fn mixes_lanes(&self, lifter: &Lifter) -> bool {
+        let mut varies = Vec::<bool>::new();
+        for node in self.terms.all().map(|it| self.terms.node(it)) {
+            varies.push(match node.op {
+                Op::Word(word) => lifter.is_per_lane(word.storage),
+                Op::Input(input) => matches!(input, Input::Lane | Input::WorkItem),
+                Op::Ballot => false,
+                Op::InLane => varies[node.args()[1].index()],
+                _ => node.args().iter().any(|it| varies[it.index()]),
+            });
+        }
+        let scalars =
+            self.writes.iter().filter(|it| !lifter.is_per_lane(it.0.storage)).map(|it| it.1);
+        let targets = self.exits.iter().filter_map(|it| match it.1 {
+            Exit::JumpTo(to) | Exit::Call(to) | Exit::TailCall(to) | Exit::Return(Some(to)) => {
+                Some(to)
+            }
+            _ => None,
+        });
+        scalars.chain(targets).chain(self.exits.iter().map(|it| it.0)).any(|it| varies[it.index()])
+    }
+}
+
 impl<'t> Builder<'t> {
     pub(crate) fn input(&self, input: Input, bits: u32) -> Value<'t> {
         self.value(self.terms.make(Op::Input(input), bits, &[]))
@@ -65,6 +101,7 @@ impl<'t> Builder<'t> {
 
     /// Takes back what the entry has written to vector registers, unless the bit `when` is set.
     pub(crate) fn write_lanes_only_if(&self, when: Value<'t>) {
+        self.pending.active.set(Some(when.term));
         for (&word, term) in self.pending.writes.borrow_mut().iter_mut() {
             if self.lifter.is_per_lane(word.storage) {
                 let new = self.value(*term);

@@ -16,7 +16,7 @@ use super::{Builder, Geometry, Place, Rules, Storage, Terms, Transfer, Word, gen
 use crate::Machine;
 
 /// The widest virtual register, in bits.
-const WIDEST: u32 = 1 << 16;
+pub(super) const WIDEST: u32 = 1 << 16;
 
 /// Why an instruction has no transfer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +43,7 @@ pub struct Lifter<'a> {
     labelled: OnceCell<FxHashMap<IrName, Inst>>,
     defs: OnceCell<FxHashMap<VReg, SmallVec<[Inst; 1]>>>,
     pub(super) is_generic: OnceCell<bool>,
+    sets_fp_environment: OnceCell<bool>,
 }
 
 impl<'a> Lifter<'a> {
@@ -75,6 +76,7 @@ impl<'a> Lifter<'a> {
             labelled: OnceCell::new(),
             defs: OnceCell::new(),
             is_generic: OnceCell::new(),
+            sets_fp_environment: OnceCell::new(),
         })
     }
 
@@ -150,6 +152,18 @@ impl<'a> Lifter<'a> {
         Ok(pending.into_transfer(terms))
     }
 
+    /// Whether an instruction other than a call writes a register such as that of the rounding mode.
+    pub(crate) fn sets_fp_environment(&self) -> bool {
+        let (machine, function) = (&self.machine, self.function);
+        let is_environment = |reg| machine.roles().fp_environment.contains(machine.table, reg);
+        *self.sets_fp_environment.get_or_init(|| {
+            let mut operands = function.layout().all_insts().flat_map(|it| function[it].regs());
+            operands.any(|(_, it)| {
+                it.is_def() && machine.subtarget.physical(it.reg).is_some_and(is_environment)
+            })
+        })
+    }
+
     /// The room for the arguments of calls that the prologue is to make.
     pub fn reserved_call_frame(&self) -> u64 {
         let convention = &self.rules.convention;
@@ -177,10 +191,18 @@ impl<'a> Lifter<'a> {
                 let mut listed =
                     Vec::from_iter(names.iter().filter_map(|it| table.register(it.as_str())));
                 let all: FxHashSet<PhysReg> = listed.iter().copied().collect();
-                let is_word =
-                    |reg| self.geometry.physical(reg).is_some_and(|it| it.fields().count() == 1);
+                let is_word = |reg| {
+                    self.geometry
+                        .in_cell(reg)
+                        .is_some_and(|it| Place([it].into()).fields().count() == 1)
+                };
                 listed.retain(|&reg| {
-                    !table.super_registers(reg).any(|it| !all.contains(&it) && is_word(it))
+                    let Some(Storage::Cell(cell)) = self.geometry.in_cell(reg).map(|it| it.storage)
+                    else {
+                        return true;
+                    };
+                    let mut parts = table.sub_registers(cell).map(|it| it.1).chain([cell]);
+                    !parts.any(|it| !all.contains(&it) && table.covers(it, reg) && is_word(it))
                 });
                 Some(listed)
             }
@@ -233,7 +255,10 @@ impl<'a> Lifter<'a> {
                 Operand::using(Reg::Virt(vreg)).as_reg().and_then(|it| self.place(it))
             }
         };
-        place.and_then(|it| it.fields().nth(word.index as usize)).map_or(64, |it| it.word_bits)
+        // A PHI's inputs lie behind its result.
+        place
+            .and_then(|it| it.fields().nth((word.index % (WIDEST / 64)) as usize))
+            .map_or(64, |it| it.word_bits)
     }
 
     fn has_bank(&self, vreg: VReg) -> bool {

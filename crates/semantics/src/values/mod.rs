@@ -4,8 +4,8 @@
 //! A term has at most 128 bits. A vector is handled element by element, so the length of a scalable
 //! one is fixed before lifting. For a wave, the terms are those of one lane: see `lanes`.
 //! A packet is one transfer. Floating point rounds to
-//! the nearest unless the instruction says otherwise: no instruction that sets the rounding mode or
-//! reads exception flags has an entry. There is one thread, so an atomic access is a plain one.
+//! the nearest unless the instruction says otherwise: no instruction that reads exception flags has an
+//! entry, and only RISC-V's set the rounding mode. There is one thread, so an atomic access is a plain one.
 
 mod arguments;
 mod builder;

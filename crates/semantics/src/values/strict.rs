@@ -88,7 +88,7 @@ impl<'t> Builder<'t> {
 
     /// The result of operand `index` with the poison of its flags, where a term can say that. Those of a
     /// selected instruction were made for the IR, so they have their meaning only on a plain operation.
-    pub(super) fn promised(&self, index: usize, elements: &[Value<'t>]) -> Option<Value<'t>> {
+    pub(crate) fn promised(&self, index: usize, elements: &[Value<'t>]) -> Option<Value<'t>> {
         let mut flags = self.instruction.footprint.promises;
         let mut result = *elements
             .first()

@@ -25,6 +25,8 @@ pub struct Transfer {
     pub promise: Option<(InstFlags, Term)>,
     /// For each term, whether any of the above is made from it.
     pub is_needed: Vec<bool>,
+    /// The bit that tells whether the lane is active, if it does nothing in the others.
+    pub active: Option<Term>,
     /// Whether it depends on the length of a scalable vector.
     pub is_scalable: bool,
 }

@@ -36,7 +36,7 @@ pub(super) fn run(
 ) -> Result<Status> {
     let (module, function) = (console.module, &console.module.functions[entry]);
     let subtarget = target.subtarget(module, function);
-    let machine = Machine::new(&subtarget).filter(|it| it.waves().is_none());
+    let machine = Machine::new(&subtarget);
     let known = machine.and_then(|it| Some((it, it.geometry(Listing::VECTOR_BITS)?)));
     let (machine, geometry) =
         known.with_context(|| format!("--isolated is not for {}", target.triple()))?;

@@ -1,6 +1,6 @@
 //! Branches, calls, and the pseudos of divergent control flow.
 
-use mirlathe_ir::Inst;
+use mirlathe_ir::{Block, Inst};
 
 use super::Wave;
 use crate::values::{Exit, Lifter, Transfer, Unknown};
@@ -16,6 +16,7 @@ pub(super) fn lift(w: &Wave) -> Option<()> {
             w.require(Some(w.physical_name(0)) == w.convention().link);
             w.call(w.source(1, 64));
         }
+        "SI_CALL_ISEL" => w.call(w.source(0, 64)),
         "SI_TCRETURN" => {
             w.require(w.imm(2) == 0);
             w.leave(Exit::TailCall, w.source(0, 64));
@@ -87,6 +88,27 @@ pub(super) fn divergent(w: &Wave) -> Option<()> {
 }
 
 impl Lifter<'_> {
+    /// The active lanes leave their input for `phi`, that of a vector register, at the end of block `from`.
+    /// Without one, they take it at the top of its own block.
+    pub(crate) fn lift_lane_phi(
+        &self,
+        phi: Inst,
+        from: Option<Block>,
+    ) -> Result<Transfer, Unknown> {
+        self.build([phi].into_iter(), |b| {
+            let (result, inputs) = (b.place(0), b.place(0).of_inputs());
+            match from {
+                Some(from) => {
+                    let input = b.data.phi_inputs().find(|it| it.1 == from)?.0;
+                    b.write(&inputs, &b.read(&b.place(input), false))
+                }
+                None => b.write(&result, &b.read(&inputs, false)),
+            }
+            b.write_lanes_only_if(Wave::new(b).is_active());
+            Some(())
+        })
+    }
+
     /// What `inst` does at the top of its block: after the PHIs of scalar registers, and before
     /// those of vector registers. That is where waiting lanes come back. Until an `SI_ELSE` itself is
     /// reached, its result holds the lanes that were active before.

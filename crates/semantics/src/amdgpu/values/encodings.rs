@@ -75,7 +75,7 @@ fn compare(operation: &Operation, name: &str) -> Option<()> {
     (kind == "CMPX").then(|| w.set_mask("exec", mask));
     match w.instruction.opcode.def_count() {
         0 if w.name().contains("_nosdst") => {}
-        0 => w.set_mask("vcc", mask),
+        0 => w.set_mask("vcc", w.promised(0, &[mask]).unwrap_or(mask)),
         _ => w.put(0, mask),
     }
     Some(())
@@ -121,6 +121,11 @@ pub(super) fn lift(w: &Wave) -> Option<()> {
         return dual(w, name);
     } else if let Some(name) = name.strip_prefix("PK_") {
         return packed(w, name).map(|both| w.put(0, both));
+    } else if matches!(w.name(), "V_ADD_U64_PSEUDO" | "V_SUB_U64_PSEUDO") {
+        let [x, y] = [1, 2].map(|index| w.source(index, 64));
+        w.put(0, if name == "ADD_U64" { x + y } else { x - y });
+        w.set_mask("vcc", w.undefined(w.lanes));
+        return Some(());
     } else if matches!(name, "SWAP_B32" | "SWAP_B16") {
         (0..2).for_each(|index| w.put(index, w.get(2 + index)));
         return Some(());

@@ -152,7 +152,11 @@ fn buffer(w: &Wave, name: &str) -> Option<()> {
         _ => return None,
     };
     let descriptor = w.source(at, 128);
-    w.trap_if(!descriptor.bit(kernel::ADDS_LANE), Trap::Uncovered);
+    let stated =
+        w.lifter.function.info().target_text("scratchRSrcReg").unwrap_or("$private_rsrc_reg");
+    if !w.lifter.is_strict || stated.strip_prefix('$') != Some(w.physical_name(at)) {
+        w.trap_if(!descriptor.bit(kernel::ADDS_LANE), Trap::Uncovered);
+    }
     let shared = (descriptor.low(32) + w.source(at + 1, 32)) >> w.lanes.ilog2();
     private(w, name, shared + own + w.imm(at + 2))
 }

@@ -105,6 +105,13 @@ impl<'b, 't> Wave<'b, 't> {
         })
     }
 
+    /// Whether an operand of 64 bits is sure to get all of `number`, though a literal has only 32.
+    fn is_exact_literal(&self, number: i64) -> bool {
+        (-16..1 << 31).contains(&number)
+            || self.name().ends_with("_PSEUDO")
+            || self.stem().ends_with("_F64") && number as u32 == 0
+    }
+
     /// The low `bits` of any operand. `S_GETPC_B64` is taken to give zero, which a sum with a
     /// symbol's distance from it does not show.
     fn source(&self, index: usize, bits: u32) -> Value<'t> {
@@ -117,6 +124,9 @@ impl<'b, 't> Wave<'b, 't> {
             least
                 + 4 * between.filter(|&it| it == "S_WAITCNT_DEPCTR" || it == "S_NOP").count() as u32
         };
+        if self.data.imm(index).is_some_and(|it| bits == 64 && !self.is_exact_literal(it)) {
+            self.only_for_running();
+        }
         let value = match self.target_flags(index) {
             "" if let Some(number) = self.constant_register(index) => self.number(bits, number),
             // It stands for the stack pointer until selection has ended.
@@ -137,7 +147,7 @@ impl<'b, 't> Wave<'b, 't> {
     /// Writes all of operand `index`, and nothing round it.
     fn put(&self, index: usize, value: Value<'t>) {
         if !self.physical_name(index).starts_with("sgpr_null") {
-            self.write(&self.place(index), &[value]);
+            self.write(&self.place(index), &[self.promised(index, &[value]).unwrap_or(value)]);
         }
     }
 
@@ -169,7 +179,7 @@ impl<'b, 't> Wave<'b, 't> {
 
     /// The mask of the active lanes in which `bit` is set.
     fn where_set(&self, bit: Value<'t>) -> Value<'t> {
-        bit.ballot(self.lanes) & self.mask("exec")
+        (bit & self.is_active()).ballot(self.lanes) & self.mask("exec")
     }
 
     /// Says that the entry has seen to all results.

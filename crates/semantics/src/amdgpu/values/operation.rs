@@ -53,6 +53,10 @@ impl<'w, 't> Operation<'w, 't> {
         let w = self.w;
         let Some(&(index, modifiers)) = self.sources.get(nth) else { return (w.rejected(bits), 0) };
         if let Some(half) = self.half {
+            // What an inline constant puts in the upper half depends on the generation.
+            if w.data.imm(index).is_some_and(|it| it != 0) {
+                w.only_for_running();
+            }
             let is_high = modifiers & HIGH << half != 0;
             return (
                 w.source(index, 2 * bits).extract(bits * u32::from(is_high), bits),

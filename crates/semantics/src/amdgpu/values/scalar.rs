@@ -111,6 +111,11 @@ pub(super) fn lift(w: &Wave) -> Option<()> {
             w.require(flags.any(|it| it == "amdgpu-rel32-lo" || it == "amdgpu-gotprel32-lo"));
             w.put(0, w.number(64, 0));
         }
+        name @ ("S_ADD_U64" | "S_SUB_U64") if w.name().ends_with("_PSEUDO") => {
+            let [x, y] = [1, 2].map(|index| w.source(index, 64));
+            w.put(0, if name == "S_ADD_U64" { x + y } else { x - y });
+            w.set_scc(w.undefined(1));
+        }
         "S_MOV_B64_IMM" => w.put(0, w.source(1, 64)),
         name => {
             let (name, ty) = Type::split(name.strip_prefix("S_")?).filter(|it| !it.1.is_float)?;

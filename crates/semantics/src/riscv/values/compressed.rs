@@ -4,6 +4,18 @@ use super::{integer, memory, source};
 use crate::values::Builder;
 
 pub(super) fn lift(b: &Builder) -> Option<()> {
+    let pair = match b.name().trim_start_matches("QC_") {
+        "CM_MVSA01" => Some(([0, 1].map(|it| b.place(it)), ["x10", "x11"].map(|it| b.named(it)))),
+        "CM_MVA01S" => {
+            Some((["x10", "x11"].map(|it| b.named_place(it)), [0, 1].map(|it| b.get(it))))
+        }
+        _ => None,
+    };
+    if let Some((places, values)) = pair {
+        places.iter().zip(values).for_each(|(place, value)| b.write(place, &[value]));
+        (0..b.data.operands.len()).for_each(|index| b.keep(index));
+        return Some(());
+    }
     match b.name().strip_prefix("C_")? {
         "NOP" => {}
         "MV" | "LI" => b.set(0, source(b, 1)),

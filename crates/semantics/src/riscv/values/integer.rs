@@ -1,6 +1,6 @@
 //! Integer arithmetic, and the pseudos that make constants and addresses.
 
-use super::{relocated, source, upper};
+use super::{relocated, source, upper, word, word_bits};
 use crate::values::Sign::{Signed, Unsigned};
 use crate::values::{Builder, Label, Op, Value};
 
@@ -25,7 +25,9 @@ fn of_any_width<'t>(name: &str, x: Value<'t>, y: Value<'t>) -> Option<Value<'t>>
 }
 
 pub(super) fn binary<'t>(name: &str, x: Value<'t>, y: Value<'t>) -> Option<Value<'t>> {
-    let (bit, word) = (|| x.like(1) << (y & 63), || x.low(32).zext(64));
+    let (bits, amount) = (x.bits(), y & (x.bits() - 1));
+    let (bit, word) = (|| x.like(1) << amount, || x.low(32).zext(bits));
+    (bits == 64 || !name.ends_with('W')).then_some(())?;
     Some(match name {
         "AND" | "ANDI" => x & y,
         "OR" | "ORI" => x | y,
@@ -33,17 +35,17 @@ pub(super) fn binary<'t>(name: &str, x: Value<'t>, y: Value<'t>) -> Option<Value
         "ANDN" => x & !y,
         "ORN" => x | !y,
         "XNOR" => !(x ^ y),
-        "SLT" | "SLTI" => x.slt(y).zext(64),
-        "SLTU" | "SLTIU" => x.ult(y).zext(64),
+        "SLT" | "SLTI" => x.slt(y).zext(bits),
+        "SLTU" | "SLTIU" => x.ult(y).zext(bits),
         "MULH" => x.mul_high(Signed, y),
         "MULHU" => x.mul_high(Unsigned, y),
-        "MULHSU" => (x.sext(128) * y.zext(128)).extract(64, 64),
+        "MULHSU" => (x.sext(2 * bits) * y.zext(2 * bits)).extract(bits, bits),
         "MIN" => x.min(Signed, y),
         "MAX" => x.max(Signed, y),
         "MINU" => x.min(Unsigned, y),
         "MAXU" => x.max(Unsigned, y),
         "ADD_UW" => word() + y,
-        "SLLI_UW" => word() << (y & 63),
+        "SLLI_UW" => word() << amount,
         "SH1ADD" => (x << 1) + y,
         "SH2ADD" => (x << 2) + y,
         "SH3ADD" => (x << 3) + y,
@@ -53,7 +55,7 @@ pub(super) fn binary<'t>(name: &str, x: Value<'t>, y: Value<'t>) -> Option<Value
         "BSET" | "BSETI" => x | bit(),
         "BCLR" | "BCLRI" => x & !bit(),
         "BINV" | "BINVI" => x ^ bit(),
-        "BEXT" | "BEXTI" => x >> (y & 63) & 1,
+        "BEXT" | "BEXTI" => x >> amount & 1,
         "CZERO_EQZ" => y.ne(0).select(x, 0),
         "CZERO_NEZ" => y.eq(0).select(x, 0),
         _ if let Some(name) = name.strip_suffix('W') => {
@@ -64,15 +66,17 @@ pub(super) fn binary<'t>(name: &str, x: Value<'t>, y: Value<'t>) -> Option<Value
 }
 
 fn unary<'t>(name: &str, x: Value<'t>) -> Option<Value<'t>> {
-    let counted = |op| x.low(if name.ends_with('W') { 32 } else { 64 }).unary(op).zext(64);
-    Some(match name {
+    let bits = x.bits();
+    let counted = |op| x.low(if name.ends_with('W') { 32 } else { bits }).unary(op).zext(bits);
+    (bits == 64 || !name.ends_with('W')).then_some(())?;
+    Some(match name.strip_suffix(if bits == 64 { "_RV64" } else { "_RV32" }).unwrap_or(name) {
         "CLZ" | "CLZW" => counted(Op::LeadingZeros),
         "CTZ" | "CTZW" => counted(Op::TrailingZeros),
         "CPOP" | "CPOPW" => counted(Op::CountOnes),
-        "SEXT_B" => x.low(8).sext(64),
-        "SEXT_H" => x.low(16).sext(64),
-        "ZEXT_H_RV64" => x.low(16).zext(64),
-        "REV8_RV64" => x.unary(Op::Reverse(8)),
+        "SEXT_B" => x.low(8).sext(bits),
+        "SEXT_H" => x.low(16).sext(bits),
+        "ZEXT_H" => x.low(16).zext(bits),
+        "REV8" => x.unary(Op::Reverse(8)),
         "ORC_B" => {
             x.split(8).into_iter().map(|it| it.ne(0).sext(8)).reduce(|low, high| high.above(low))?
         }
@@ -88,17 +92,17 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             b.require(b.data.imm(1).is_none());
             upper(b, 1)
         }
-        "PseudoMovImm" => b.int(1, 64),
+        "PseudoMovImm" => word(b, 1),
         "PseudoMovAddr" => upper(b, 1) + relocated(b, 2)[1],
         "PseudoLLA" => symbol(false),
-        "PseudoLGA" => b.load(symbol(true), 64),
+        "PseudoLGA" => b.load(symbol(true), word_bits(b)),
         "PseudoLA_TLS_IE" => symbol(false) - b.address(Label::ThreadPointer),
         // The legalizer makes these.
         name @ ("G_SLLW" | "G_SRLW" | "G_SRAW" | "G_ROLW" | "G_RORW" | "G_DIVW" | "G_DIVUW"
-        | "G_REMUW") => binary(&name[2..], b.int(1, 64), b.int(2, 64))?,
-        name @ ("G_CLZW" | "G_CTZW") => unary(&name[2..], b.int(1, 64))?,
+        | "G_REMUW") => binary(&name[2..], word(b, 1), word(b, 2))?,
+        name @ ("G_CLZW" | "G_CTZW") => unary(&name[2..], word(b, 1))?,
         "PseudoAddTPRel" => b.get(1) + b.get(2),
-        name if b.instruction.opcode.operands().len() == 2 => unary(name, b.int(1, 64))?,
+        name if b.instruction.opcode.operands().len() == 2 => unary(name, word(b, 1))?,
         name => binary(name, source(b, 1), source(b, 2))?,
     };
     b.set(0, result);

@@ -1,6 +1,6 @@
 //! Loads, stores and atomics.
 
-use super::{integer, source};
+use super::{integer, source, word, word_bits};
 use crate::values::Sign::{self, Signed, Unsigned};
 use crate::values::{Builder, Value};
 
@@ -9,6 +9,7 @@ pub(super) fn access(b: &Builder, name: &str) -> Option<()> {
     let address = || source(b, 1) + source(b, 2);
     let load = |bits, sign: Sign| b.set(0, b.load(address(), bits).resize(sign, b.bits(0)));
     let store = |bits| b.store(address(), b.int(0, bits));
+    b.require(word_bits(b) == 64 || !matches!(name, "LD" | "SD" | "LWU"));
     match name {
         "LB" => load(8, Signed),
         "LBU" => load(8, Unsigned),
@@ -32,16 +33,20 @@ fn atomic(b: &Builder) -> Option<()> {
     let name = words.next()?;
     let bits = [("W", 32), ("D", 64)].into_iter().find(|it| Some(it.0) == words.clone().next())?.1;
     words.skip(1).all(|word| matches!(word, "AQ" | "RL" | "AQRL")).then_some(())?;
-    let at = |index| b.aligned(b.int(index, 64), bits / 8);
+    let at = |index| b.aligned(word(b, index), bits / 8);
     let (value, address) = (1, 2);
+    b.require(bits <= word_bits(b));
     match name {
-        "LR" => b.set(0, b.load(at(1), bits).sext(64)),
+        "LR" => b.set(0, b.load(at(1), bits).sext(word_bits(b))),
         "SC" => {
             b.store(at(address), b.int(value, bits));
-            b.set(0, b.number(64, 0));
+            b.set(0, b.number(word_bits(b), 0));
         }
         _ => {
-            let (old, other) = (b.load(at(address), bits).sext(64), b.int(value, bits).sext(64));
+            let (old, other) = (
+                b.load(at(address), bits).sext(word_bits(b)),
+                b.int(value, bits).sext(word_bits(b)),
+            );
             let new = match name.strip_prefix("AMO")? {
                 "SWAP" => other,
                 name => integer::binary(name, old, other)?,
@@ -65,20 +70,20 @@ fn atomic_loop<'t>(b: &Builder<'t>, name: &str, first: usize) -> Option<()> {
     let ordering = b.data.operands.iter().rev().find_map(|it| it.as_imm());
     b.require(matches!(ordering, Some(2 | 4..=7)));
     let arg = |nth: usize| b.int(first + nth, bits);
-    let address = b.aligned(b.int(first, 64), bits / 8);
+    let address = b.aligned(word(b, first), bits / 8);
     let old = b.load(address, bits);
     let mask = if is_masked {
-        b.int(first + if name == "CmpXchg" { 3 } else { 2 }, 64)
+        word(b, first + if name == "CmpXchg" { 3 } else { 2 })
     } else {
-        b.number(64, -1)
+        b.number(word_bits(b), -1)
     };
-    let field = old.sext(64) & mask;
+    let field = old.sext(word_bits(b)) & mask;
     // A signed field is extended by shifting the register left and back.
     let signed = || {
-        let amount = b.int(first + 3, 64) & 63;
+        let amount = word(b, first + 3) & (word_bits(b) - 1);
         (field << amount).ashr(amount)
     };
-    let other = b.int(first + 1, 64);
+    let other = word(b, first + 1);
     let (changes, new): (Value<'t>, Value<'t>) = match name {
         "CmpXchg" => (field.eq(other), arg(2)),
         "AtomicLoadNand" => (b.truth(true), !(old & arg(1))),
@@ -93,7 +98,7 @@ fn atomic_loop<'t>(b: &Builder<'t>, name: &str, first: usize) -> Option<()> {
         _ => return None,
     };
     b.store_if(changes, address, old ^ (old ^ new) & mask.low(bits));
-    b.set(0, old.sext(64));
+    b.set(0, old.sext(word_bits(b)));
     Some(())
 }
 

@@ -46,7 +46,18 @@ impl<'a> Listing<'a> {
     /// The parameters that are known to arrive in one register, with that.
     pub fn parameters(&self) -> Vec<(Field, &'a Parameter)> {
         let own = self.ir.and_then(|ir| ir.function(self.function().name()));
-        own.map_or(Vec::new(), |it| self.in_registers(it.signature()))
+        let mut all = own.map_or(Vec::new(), |it| self.in_registers(it.signature()));
+        // Under a soft-float ABI a float takes an integer register, and moves all that follow.
+        let entry = self.function().layout().entry().map(|it| &self.function()[it].live_ins[..]);
+        let arriving = Vec::from_iter(
+            entry.into_iter().flatten().filter_map(|it| self.named(it.reg.as_str())),
+        );
+        let is_doubtful = |(field, parameter): &(Field, &Parameter)| {
+            matches!(Class::of(&parameter.ty, self.convention()), Some(Class::Float(_)))
+                && arriving.iter().all(|it| it.word != field.word)
+        };
+        all.truncate(all.iter().position(is_doubtful).unwrap_or(all.len()));
+        all
     }
 
     /// The same for any function.

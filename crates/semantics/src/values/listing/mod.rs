@@ -3,9 +3,10 @@
 
 mod interface;
 mod statement;
+mod waves;
 
 use cranelift_entity::SecondaryMap;
-use mirlathe_ir::{Block, FrameState, Function, Inst, IrModule};
+use mirlathe_ir::{Block, BlockAttribute, FrameState, Function, Inst, IrModule, IrName};
 
 pub use self::interface::Extension;
 pub use self::statement::{Boundary, Role, Statement};
@@ -75,12 +76,22 @@ impl<'a> Listing<'a> {
                 listed.statements[call].may_land = true;
             }
         }
-        Ok(Listing { lifter, ir, blocks })
+        let mut listing = Listing { lifter, ir, blocks };
+        listing.add_lane_work()?;
+        Ok(listing)
     }
 
     /// The function.
     pub fn function(&self) -> &'a Function {
         self.lifter.function
+    }
+
+    /// The name by which `blockaddress` knows `block`.
+    pub fn ir_label(&self, block: Block) -> Option<IrName> {
+        self.function()[block].attributes.iter().find_map(|it| match it {
+            BlockAttribute::IrAddressTaken(name) => Some(name.canonical()),
+            _ => None,
+        })
     }
 
     /// The calling convention.

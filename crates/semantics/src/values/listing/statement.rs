@@ -8,7 +8,7 @@ use mirlathe_targets::{PhysReg, Properties, Reserved};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::super::{Action, Builder, Exit, Field, Lifter, Transfer, Trap, Word};
+use super::super::{Action, Builder, Exit, Field, Lifter, Place, Storage, Transfer, Trap, Word};
 use crate::{Above, Control, Effects, Instruction, Meaning, Synchronization};
 
 /// The words that survive each mask.
@@ -80,6 +80,11 @@ const BINDING: Effects = Effects::PINNED
     .union(Effects::RESERVES_ADDRESS);
 
 impl Statement {
+    pub(super) fn plain(inst: Inst, transfer: Transfer) -> Statement {
+        let (ordered, forgotten) = Default::default();
+        Statement { inst, transfer, role: Role::Plain, ordered, forgotten, may_land: false }
+    }
+
     /// `None` if it cannot even be told which registers it touches.
     pub(super) fn new(lifter: &Lifter, inst: Inst, masks: &mut Masks) -> Option<Statement> {
         let (function, members) =
@@ -99,14 +104,14 @@ impl Statement {
         };
         let ordered = members.iter().filter_map(order).filter(|it| it.1 != Synchronization::Plain);
         let mut statement = Statement {
-            inst,
-            transfer: Transfer::default(),
-            role: Role::Plain,
             ordered: ordered.collect(),
             forgotten: members.iter().flat_map(|it| forgotten(lifter, it)).collect(),
-            may_land: false,
+            ..Statement::plain(inst, Transfer::default())
         };
-        let lifted = lifted.ok().filter(|it| !it.is_scalable);
+        // A move is the same for any length of a vector.
+        let moves =
+            members.iter().all(|it| matches!(it.1.meaning, Meaning::Copy | Meaning::Move(_)));
+        let lifted = lifted.ok().filter(|it| !it.is_scalable || moves);
         let role = lifted.as_ref().and_then(|it| statement.known_role(lifter, &members, it, masks));
         (statement.role, statement.transfer) = match (role, lifted) {
             (Some(role), Some(transfer)) => (role, transfer),
@@ -154,10 +159,7 @@ impl Statement {
                 "G_FREEZE" | "JUMP_TABLE_DEBUG_INFO" | "G_INVOKE_REGION_START" => continue,
                 _ if instruction.meaning == Meaning::BundleHeader => continue,
                 _ if instruction.opcode.is(Properties::CALL_FRAME_SETUP) => {
-                    let alignment = lifter.rules.convention.stack_alignment;
-                    Role::OpensFrame(
-                        u64::try_from(data.imm(0)?).ok()?.checked_next_multiple_of(alignment)?,
-                    )
+                    Role::OpensFrame(u32::try_from(data.imm(0)?).ok()?.into())
                 }
                 _ if instruction.opcode.is(Properties::CALL_FRAME_DESTROY) => Role::ClosesFrame,
                 _ if is_boundary && leaves => {
@@ -198,7 +200,7 @@ fn fields(lifter: &Lifter, operand: &RegOperand) -> Vec<Field> {
 fn forgotten(lifter: &Lifter, (inst, instruction): &(Inst, Instruction)) -> Vec<Field> {
     let data = &lifter.function[*inst];
     let is_unnamed = |&(index, own): &(usize, &RegOperand)| {
-        own.reg.as_virt().is_some()
+        own.reg.as_virt().is_some_and(|it| !lifter.is_per_lane(Storage::Virtual(it)))
             && instruction.footprint.write(index).is_some_and(|it| it.is_conditional)
             && !data.regs().any(|(_, it)| it.reg == own.reg && it.reads())
     };
@@ -224,8 +226,8 @@ fn kept(
         let all =
             lifter.preserved_by(data)?.into_iter().chain(lifter.geometry.cells().filter(is_steady));
         let all = Vec::from_iter(
-            all.filter_map(|reg| lifter.geometry.physical(reg))
-                .flat_map(|it| Vec::from_iter(it.fields())),
+            all.filter_map(|reg| lifter.geometry.in_cell(reg))
+                .flat_map(|it| Vec::from_iter(Place([it].into()).fields())),
         );
         let words: FxHashSet<Word> =
             all.iter().filter(|it| it.bits == it.word_bits).map(|it| it.word).collect();
@@ -310,7 +312,9 @@ fn opaque(
             let write = b.instruction.footprint.write(index);
             let is_unknown = write.is_some_and(|it| it.above == Above::Unknown);
             let above = if is_unknown { place.above() } else { Default::default() };
+            // The inactive lanes of a result keep what they had.
             if operand.is_use() && operand.reads()
+                || operand.is_def() && place.0.iter().any(|it| lifter.is_per_lane(it.storage))
                 || write.is_some_and(|it| it.is_conditional || !it.kept.is_empty())
             {
                 whole.passed.extend(place.fields());

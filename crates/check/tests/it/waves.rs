@@ -1,0 +1,62 @@
+//! Rewrites of a wave's arithmetic.
+
+use crate::check;
+
+const GPU: &str = "-mtriple=amdgcn -mcpu=gfx90a";
+const FLAGS: &str = "implicit-def $exec, implicit-def $scc, implicit $exec";
+const STORE: &str =
+    "GLOBAL_STORE_DWORD $vgpr2_vgpr3, %9, 0, 0, implicit $exec :: (store (s32), addrspace 1)";
+
+#[test]
+fn an_operand_is_folded_under_a_divergent_branch() {
+    let function = |sum: &str| {
+        format!(
+            "successors: %bb.1, %bb.2; %0:vgpr_32 = COPY $vgpr0; %5:sreg_32 = S_MOV_B32 5;
+            %1:sreg_64 = V_CMP_LT_U32_e64 3, %0, implicit $exec; %2:sreg_64 = SI_IF %1, %bb.2, {FLAGS};
+            bb.1:; %3:vgpr_32 = {sum}, implicit $exec;
+            bb.2:; %9:vgpr_32 = PHI %0, %bb.0, %3, %bb.1; SI_END_CF %2, {FLAGS}; {STORE}; S_ENDPGM 0"
+        )
+    };
+    let edits = [
+        ("e32 5", "e32 6", "differs"),
+        ("PHI %0", "PHI %5", "differs"),
+        ("V_ADD_U32_e32", "nsw V_ADD_U32_e32", "undecided|differs"),
+    ];
+    check(GPU, "", &function("V_ADD_U32_e64 %0, %5, 0"), &function("V_ADD_U32_e32 5, %0"), &edits);
+}
+
+#[test]
+fn a_carry_goes_through_its_mask() {
+    let function = |body: &str| {
+        format!("%0:vgpr_32 = COPY $vgpr0; %1:vgpr_32 = COPY $vgpr1; {body}; {STORE}; S_ENDPGM 0")
+    };
+    let before = "%2:vgpr_32, %3:sreg_64_xexec = V_ADD_CO_U32_e64 %0, %1, 0, implicit $exec;
+        %9:vgpr_32, %4:sreg_64_xexec = V_ADDC_U32_e64 0, %0, %3, 0, implicit $exec";
+    let after = "%2:vgpr_32 = V_ADD_CO_U32_e32 %0, %1, implicit-def $vcc, implicit $exec;
+        %9:vgpr_32 = V_ADDC_U32_e32 0, %0, implicit-def $vcc, implicit $vcc, implicit $exec";
+    check(GPU, "", &function(before), &function(after), &[("V_ADD_CO", "V_SUB_CO", "differs")]);
+}
+
+#[test]
+fn the_lanes_that_a_caller_keeps_are_left_alone() {
+    let before =
+        "$vgpr0 = V_ADD_U32_e64 $vgpr0, $vgpr0, 0, implicit $exec; SI_RETURN implicit $vgpr0";
+    let after = "$vgpr0 = V_LSHLREV_B32_e32 1, $vgpr0, implicit $exec; SI_RETURN implicit $vgpr0";
+    let widened =
+        "$sgpr4_sgpr5 = COPY $exec; $exec = S_MOV_B64 -1; $vgpr1 = V_MOV_B32_e32 0, implicit $exec;
+        $exec = COPY $sgpr4_sgpr5; SI_RETURN";
+    check(GPU, "", before, after, &[("SI_RETURN", widened, "undecided")]);
+}
+
+#[test]
+fn a_wait_is_not_taken_for_nothing() {
+    let before = "$vgpr0 = GLOBAL_LOAD_DWORD $vgpr2_vgpr3, 0, 0, implicit $exec; $vgpr0 = V_NOT_B32_e32 $vgpr0, implicit $exec;
+        SI_RETURN implicit $vgpr0";
+    check(
+        GPU,
+        "",
+        before,
+        before,
+        &[("$vgpr0 = V_NOT", "S_WAITCNT 0; $vgpr0 = V_NOT", "undecided")],
+    );
+}
