@@ -196,7 +196,37 @@ impl Explanation<'_> {
             }
             _ => (DifferenceKind::Value, format!("{opcode} reads another value")),
         };
-        self.of(kind, summary, Side::BOTH.map(|side| self.origin(side, pieces[side])))
+        self.of(
+            kind,
+            summary,
+            self.told_apart(Side::BOTH.map(|side| self.origin(side, pieces[side]))),
+        )
+    }
+
+    /// Two values that would read alike get the places where they are made.
+    fn told_apart(&self, [mut expected, mut found]: [Origin; 2]) -> [Origin; 2] {
+        if expected.text != found.text {
+            return [expected, found];
+        }
+        let places = [&expected, &found].map(|origin| self.place(origin.site?));
+        match places {
+            [Some(first), Some(second)] if first != second => {
+                (expected.text, found.text) = (expected.text + &first, found.text + &second)
+            }
+            _ => found.text += ", but not the same one",
+        }
+        [expected, found]
+    }
+
+    fn place(&self, Site { side, inst }: Site) -> Option<String> {
+        let function = self.programs.subjects[side].function;
+        let block = function[function.layout().block_of(inst)?].number;
+        let nth = function.layout().insts_before(inst).count() + 1;
+        let result = function[inst].operands.first().and_then(|it| it.as_reg());
+        let result = result.filter(|it| it.is_def()).map_or(String::new(), |it| {
+            format!(" in {}", function.show_operand(&Operand::using(it.reg)))
+        });
+        Some(format!("{result} ({side}, instruction {nth} of bb.{block})"))
     }
 
     fn wrong_operand(&self, flaw: &[(usize, Operand); 2], is_branch: bool) -> Difference {
