@@ -3,6 +3,7 @@
 pub mod difftest;
 pub mod generate;
 pub mod opcodes;
+pub mod pressure;
 pub mod regalloc;
 pub mod run_coverage;
 pub mod run_kernels;

@@ -28,6 +28,7 @@ enum Task {
     RunPrograms(xtask::run_programs::Args),
     RunKernels(xtask::run_kernels::Args),
     Regalloc(xtask::regalloc::Args),
+    Pressure(xtask::pressure::Args),
     RunCoverage(xtask::run_coverage::Args),
     RdfCompare(rdf_compare::Args),
     /// Check what llc's passes do to real code, and count the verdicts.
@@ -64,6 +65,7 @@ fn main() -> anyhow::Result<()> {
         Task::RunPrograms(args) => xtask::run_programs::run(&args),
         Task::RunKernels(args) => xtask::run_kernels::run(&args),
         Task::Regalloc(args) => xtask::regalloc::run(&args),
+        Task::Pressure(args) => xtask::pressure::run(&args),
         Task::RunCoverage(args) => xtask::run_coverage::run(&args),
         Task::RdfCompare(args) => rdf_compare::run(&args),
         Task::CheckSurvey(args) => check_survey::run(&args),

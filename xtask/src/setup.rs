@@ -22,6 +22,7 @@ const FOR_TESTS: &[&str] = &[
     "z3",
     "nlohmann-json3-dev",
     "chromium",
+    "firefox-esr",
     "neovim",
     "libc6-dev-arm64-cross",
     "libgcc-12-dev-arm64-cross",

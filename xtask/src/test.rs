@@ -30,6 +30,7 @@ pub(crate) fn run() -> Result<()> {
     step(cargo().args(["xtask", "difftest"]))?;
     step(cargo().args(["xtask", "run-kernels"]))?;
     step(cargo().args(["xtask", "regalloc", "kernels"]))?;
+    step(cargo().args(["xtask", "pressure"]))?;
     step(cargo().args(["xtask", "check-survey", "--slice"]))?;
     step(cargo().args(["xtask", "hunt"]))?;
     step(cargo().args(["xtask", "mutate-blind", "-n", "150"]))?;

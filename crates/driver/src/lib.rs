@@ -3,6 +3,7 @@
 //! All that touches LLVM, a process or an output file.
 
 pub mod audit;
+pub mod browser;
 mod cache;
 pub mod cc;
 pub mod claims;

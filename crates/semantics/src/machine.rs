@@ -92,8 +92,11 @@ impl<'a> Machine<'a> {
         function: &Function,
         ir: Option<&IrFunction>,
     ) -> SmallVec<[PhysReg; 2]> {
-        let needs = FrameNeeds::of(function, ir);
-        let names = self.known.map(|(isa, _)| isa.frame_registers(self.subtarget, &needs));
+        self.registers_for(&FrameNeeds::of(function, ir))
+    }
+
+    pub(crate) fn registers_for(&self, needs: &FrameNeeds) -> SmallVec<[PhysReg; 2]> {
+        let names = self.known.map(|(isa, _)| isa.frame_registers(self.subtarget, needs));
         names.into_iter().flatten().filter_map(|name| self.table.register(name?)).collect()
     }
 

@@ -11,8 +11,10 @@ use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
 use serde::Serialize;
 
-const WIDTH: f64 = 92.0;
-const HEIGHT: f64 = 40.0;
+const WIDTH: f64 = 60.0;
+const HEIGHT: f64 = 20.0;
+/// The library's gaps are fixed and wide, so it lays out larger blocks, and the drawing is shrunk.
+const ENLARGED: f64 = 4.0;
 /// The most blocks, and the most layers that all edges together may cross, in a layered drawing.
 const MOST_BLOCKS: usize = 200;
 const MOST_CROSSED: usize = 2000;
@@ -69,7 +71,7 @@ fn layered(ranks: &[usize], edges: &[(usize, usize)]) -> Option<Drawing> {
         return None;
     }
     let nodes = Vec::from_iter(ranks.iter().map(|_| {
-        let (shape, size) = (ShapeKind::new_box(""), Point::new(WIDTH, HEIGHT));
+        let (shape, size) = (ShapeKind::new_box(""), Point::new(WIDTH, HEIGHT).scale(ENLARGED));
         graph.add_node(Element::create(shape, StyleAttr::simple(), Orientation::LeftToRight, size))
     }));
     for (from, to, is_turned) in edges {
@@ -78,19 +80,19 @@ fn layered(ranks: &[usize], edges: &[(usize, usize)]) -> Option<Drawing> {
     }
     let mut drawing = Drawing { layered: true, ..Drawing::default() };
     graph.do_it(false, widest > WIDEST_UNTANGLED, false, &mut drawing);
-    let centres = nodes.iter().map(|&node| graph.pos(node).center());
+    let centres = nodes.iter().map(|&node| graph.pos(node).center().scale(1.0 / ENLARGED));
     Some(Drawing { centres: centres.map(|it| [it.x.round(), it.y.round()]).collect(), ..drawing })
 }
 
 fn column(blocks: usize, edges: &[(usize, usize)]) -> Drawing {
-    let y = |place: usize| place as f64 * HEIGHT * 1.5;
+    let y = |place: usize| place as f64 * HEIGHT * 1.75;
     let edge = |&(from, to): &(usize, usize)| {
         let (start, end, side) = (y(from), y(to), if to > from { 1.0 } else { -1.0 });
         let reach = WIDTH / 2.0 + 20.0 + 8.0 * from.abs_diff(to).min(16) as f64;
         let (x, far) = (side * WIDTH / 2.0, side * reach);
         let path = match to == from + 1 {
             true => format!("M0 {}V{}", start + HEIGHT / 2.0, end - HEIGHT / 2.0),
-            false => format!("M{x} {0}C{far} {0} {far} {1} {x} {1}", start + 8.0, end - 8.0),
+            false => format!("M{x} {0}C{far} {0} {far} {1} {x} {1}", start + 4.0, end - 4.0),
         };
         Edge { path, reversed: false }
     };
@@ -109,7 +111,7 @@ impl RenderBackend for Drawing {
         _: Option<String>,
         _: &str,
     ) {
-        let at = |point: &Point| format!("{:.0} {:.0}", point.x, point.y);
+        let at = |point: &Point| format!("{:.1} {:.1}", point.x / ENLARGED, point.y / ENLARGED);
         let [(start, leaving), (arriving, end), rest @ ..] = path else { return };
         let mut path = format!("M{}C{} {} {}", at(start), at(leaving), at(arriving), at(end));
         path.extend(rest.iter().map(|(arriving, end)| format!("S{} {}", at(arriving), at(end))));

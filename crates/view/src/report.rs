@@ -1,14 +1,19 @@
 //! What `show` tells of a function, as data. Its serialized form is the JSON that users see.
 
 use cranelift_entity::EntityRef;
+use mirlathe_analysis::LiveVirtuals;
 use mirlathe_analysis::rdf::{DataFlowGraph, Def, DefSite, GraphOptions, UseSite};
-use mirlathe_analysis::registers::{LaneSet, Lanes, Liveness, WriteKind, statements};
-use mirlathe_ir::{Block, Function, Inst, MemFlags, Pointer, Property, StackKind, VReg};
-use mirlathe_semantics::Machine;
-use mirlathe_targets::Subtarget;
+use mirlathe_analysis::registers::{
+    Effects, LaneSet, Lanes, Liveness, ReservedLanes, WriteKind, statements,
+};
+use mirlathe_ir::{Block, Function, Property, VReg};
 use serde::Serialize;
 
-use crate::facts::Facts;
+use crate::facts::{Facts, Site};
+use crate::live::{self, LiveAt, LiveSet};
+use crate::occupancy::Waves;
+use crate::symbols::demangle;
+use crate::traffic::{Breakdown, Counts};
 
 /// Which analyses a [`Report`] holds beyond its summary.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,19 +26,29 @@ pub struct Sections {
     pub rdf: bool,
     /// The pressure after each statement.
     pub pressure: bool,
+    /// The spills, reloads and copies of each block and loop.
+    pub spills: bool,
+    /// The values that are live at some place.
+    pub live: Option<LiveAt>,
 }
 
 /// A summary of one function, and the analyses that were asked for.
 #[derive(Serialize)]
 pub struct Report {
     pub(crate) name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    demangled: Option<String>,
     pub(crate) target: String,
     pub(crate) stage: &'static str,
     pub(crate) blocks: usize,
     pub(crate) instructions: usize,
-    pub(crate) spills: usize,
-    pub(crate) reloads: usize,
+    #[serde(flatten)]
+    pub(crate) traffic: Counts<usize>,
+    pub(crate) in_loops: Counts<usize>,
+    pub(crate) weighted: Counts<f64>,
     pub(crate) peak_pressure: Vec<Peak>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) occupancy: Option<Waves>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) cfg: Option<Vec<Node>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,6 +57,10 @@ pub struct Report {
     pub(crate) rdf: Option<Vec<FlowNode>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) pressure: Option<Vec<Load>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) spill_code: Option<Breakdown>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) live: Option<Vec<LiveSet>>,
     #[serde(skip)]
     pub(crate) rdf_text: String,
 }
@@ -51,6 +70,7 @@ pub(crate) struct Peak {
     pub(crate) set: &'static str,
     pub(crate) peak: u32,
     pub(crate) limit: u32,
+    at: Site,
 }
 
 #[derive(Serialize)]
@@ -99,30 +119,36 @@ pub(crate) struct Load {
 }
 
 impl Report {
-    /// The report on `function`.
-    pub fn new(function: &Function, subtarget: &Subtarget, sections: Sections) -> Report {
-        Report::of(&Facts::new(function, subtarget), sections)
-    }
-
-    pub(crate) fn of(facts: &Facts, sections: Sections) -> Report {
-        let Facts { function, subtarget, .. } = *facts;
+    /// The report on the function of `facts`.
+    pub fn new(facts: &Facts, sections: Sections) -> Report {
+        let (function, subtarget) = (facts.function, &facts.subtarget);
         let graph =
             sections.rdf.then(|| DataFlowGraph::new(function, subtarget, GraphOptions::default()));
-        let peaks =
-            facts.pressure.iter().map(|it| Peak { set: it.name, peak: it.peak, limit: it.limit });
+        let peaks = facts.files().map(|(_, it)| Peak {
+            set: it.name,
+            peak: it.peak,
+            limit: it.limit,
+            at: facts.site(facts.peak(it)),
+        });
+        let (all, in_loops) = facts.traffic.totals(facts);
         Report {
             name: function.name().to_owned(),
+            demangled: demangle(function.name()),
             target: subtarget.triple().to_owned(),
             stage: stage(function),
             blocks: function.layout().blocks().count(),
             instructions: function.layout().all_insts().count(),
-            spills: spill_accesses(facts, MemFlags::STORE),
-            reloads: spill_accesses(facts, MemFlags::LOAD),
+            traffic: all.counts,
+            in_loops: in_loops.counts,
+            weighted: all.weighted,
             peak_pressure: peaks.collect(),
+            occupancy: facts.kernel.map(Waves::new),
             cfg: sections.cfg.then(|| nodes(facts)),
             liveness: sections.liveness.then(|| liveness(facts)),
             rdf: graph.as_ref().map(|graph| flow(facts, graph)),
             pressure: sections.pressure.then(|| loads(facts)),
+            spill_code: sections.spills.then(|| facts.traffic.breakdown(facts)),
+            live: sections.live.map(|at| live::sets(facts, at)),
             rdf_text: graph.map_or(String::new(), |graph| graph.dump(function)),
         }
     }
@@ -139,29 +165,6 @@ fn stage(function: &Function) -> &'static str {
     }
 }
 
-/// The instructions that access a spill slot in this direction, folded accesses included.
-fn spill_accesses(&Facts { function, subtarget, .. }: &Facts, direction: MemFlags) -> usize {
-    let is_slot = |object: mirlathe_ir::StackObject| function[object].kind == StackKind::SpillSlot;
-    let machine = Machine::new(subtarget);
-    let names_slot = |&inst: &Inst| {
-        function[inst]
-            .entities()
-            .any(|it| matches!(it, mirlathe_ir::Entity::Stack(slot) if is_slot(slot)))
-    };
-    let accesses = |&inst: &Inst| {
-        let decoded = machine.and_then(|machine| machine.decode(function, &function[inst]));
-        let plain = decoded.and_then(|instruction| instruction.stack_access);
-        let mut memory = function[inst].memory.iter().filter(|it| it.flags.contains(direction));
-        plain.is_some_and(|it| it.is_store == (direction == MemFlags::STORE) && is_slot(it.object))
-            || memory.any(|it| matches!(it.pointer, Some(Pointer::Object(slot)) if is_slot(slot)))
-    };
-    function.layout().all_insts().filter(names_slot).filter(accesses).count()
-}
-
-fn statement_text(function: &Function, head: Inst) -> String {
-    Vec::from_iter(function.bundle(head).map(|inst| function.show_inst(&function[inst]))).join("; ")
-}
-
 fn nodes(facts: &Facts) -> Vec<Node> {
     let (function, name) = (facts.function, |block| facts.name(block));
     let node = |block| Node {
@@ -172,14 +175,16 @@ fn nodes(facts: &Facts) -> Vec<Node> {
         loop_header: facts.loops.header(block).map(name),
         loop_depth: facts.loops.depth(block),
         outer_loop: facts.loops.header(block).and_then(|it| facts.loops.parent(it)).map(name),
-        code: statements(function, block).map(|head| statement_text(function, head)).collect(),
+        code: statements(function, block).map(|head| facts.text(head)).collect(),
     };
     function.layout().blocks().map(node).collect()
 }
 
 fn liveness(facts: &Facts) -> Vec<Live> {
-    let Facts { function, virtuals, effects, cfg, .. } = facts;
-    let physical = Liveness::new(function, effects, cfg);
+    let Facts { function, subtarget, cfg, .. } = facts;
+    let effects = Effects::new(function, subtarget, ReservedLanes::LeftOut, &[]);
+    let (physical, virtuals) =
+        (Liveness::new(function, &effects, cfg), LiveVirtuals::new(function, cfg));
     let names = |lanes: &LaneSet, vregs: &[VReg]| {
         let mut vregs = Vec::from_iter(vregs.iter().map(|&vreg| function[vreg].name));
         vregs.sort_unstable();
@@ -231,7 +236,7 @@ fn flow(facts: &Facts, graph: &DataFlowGraph) -> Vec<FlowNode> {
         for head in statements(facts.function, block) {
             let reads =
                 graph.uses(head).filter(|&it| !matches!(graph.use_site(it), UseSite::Input(_)));
-            let text = statement_text(facts.function, head);
+            let text = facts.text(head);
             nodes.push(node(Some(block), text, graph.defs(head).collect(), reads.collect()));
         }
     }
@@ -243,8 +248,8 @@ fn loads(facts: &Facts) -> Vec<Load> {
     let loads = function.layout().blocks().flat_map(|block| {
         statements(function, block).map(move |head| Load {
             block: facts.name(block),
-            text: statement_text(function, head),
-            after: facts.pressure.iter().map(|set| set.after[head]).collect(),
+            text: facts.text(head),
+            after: facts.files().map(|(_, it)| it.at(facts.pressure.points.behind(head))).collect(),
         })
     });
     loads.collect()

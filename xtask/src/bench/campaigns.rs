@@ -70,6 +70,7 @@ pub(super) const CAMPAIGNS: &[(&str, &[&str])] = &[
             "regalloc speed",
         ],
     ),
+    ("pressure", &["pressure --divergent 20 --mixed 20 --libclc --demands 100 --real"]),
     ("kernels", &["difftest --programs divergent,libclc -n 500"]),
 ];
 

@@ -9,6 +9,7 @@ mod rdf;
 mod reading;
 mod reduce;
 mod run;
+mod show;
 mod sizes;
 mod spill2reg;
 
@@ -30,6 +31,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("check", check::run),
     ("run", run::run),
     ("sizes", sizes::run),
+    ("show", show::run),
     ("reduce", reduce::run),
     ("crashes", crashes::run),
     ("lsp", lsp::run),

@@ -1,6 +1,7 @@
 //! Generators of seeded C programs. Each program has no undefined behaviour, and prints checksums.
 
 mod aliasing;
+mod demands;
 mod divergent;
 mod kernels;
 mod pressure;
@@ -8,6 +9,7 @@ mod sve;
 mod sve_statements;
 
 pub use aliasing::aliasing;
+pub use demands::demands;
 pub use divergent::divergent;
 pub use kernels::kernels;
 pub use pressure::pressure;

@@ -15,13 +15,11 @@ use mirlathe_targets::{Target, TargetSpec};
 use rayon::prelude::*;
 
 use super::against;
-use crate::generate;
-use crate::supply::{self, DebugInfo, Machine, Profile, Unit, cache};
+use crate::supply::kernels::{Case, KernelSet};
+use crate::supply::{self, Machine, Profile, Unit, cache};
 use crate::waves::host::{self, Expected};
 use crate::waves::size::{Size, sizes};
 
-/// So many generated kernels share a file.
-const BATCH: u64 = 10;
 const BASELINES: [(&str, &[&str]); 2] =
     [("greedy without the scheduler", &["-enable-misched=false"]), ("llc's default", &[])];
 
@@ -34,26 +32,11 @@ pub(super) struct Args {
     /// Which machines.
     #[arg(long, value_delimiter = ',', default_values = ["gfx90a", "gfx1101"])]
     machines: Vec<Machine>,
-    /// How many kernels to take from the generator of divergent control flow.
-    #[arg(long, default_value_t = 4)]
-    divergent: u64,
-    /// How many from the generator of arithmetic, memory and calls.
-    #[arg(long, default_value_t = 0)]
-    mixed: u64,
-    /// Take the kernels that call libclc's maths too. They are not run.
-    #[arg(long)]
-    libclc: bool,
-    /// The first seed.
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
+    #[command(flatten)]
+    kernels: KernelSet,
     /// Print each kernel's sizes.
     #[arg(long)]
     each: bool,
-}
-
-struct Case {
-    unit: Unit,
-    runs: bool,
 }
 
 #[derive(Default)]
@@ -74,54 +57,8 @@ struct Kernel {
     pressure: Option<u64>,
 }
 
-fn cases(args: &Args) -> Result<Vec<Case>> {
-    let mut all = Vec::new();
-    let generators: [(_, _, fn(_) -> String); 2] = [
-        ("divergent", args.divergent, generate::divergent),
-        ("kernels", args.mixed, generate::kernels),
-    ];
-    for (name, count, text) in generators {
-        for start in (args.seed..args.seed + count).step_by(BATCH as usize) {
-            let unit = Unit::from_text(
-                &format!("{name}-{start}.c"),
-                &text(start..(start + BATCH).min(args.seed + count)),
-                &[],
-            )?;
-            all.push(Case { unit, runs: true });
-        }
-    }
-    if args.libclc {
-        let units = supply::Program::Kernels.units()?.into_iter().chain(libclc_units()?);
-        all.extend(units.map(|unit| Case { unit, runs: false }));
-    }
-    Ok(all)
-}
-
-/// A kernel for each of many of libclc's functions, in three types.
-pub(super) fn libclc_units() -> Result<Vec<Unit>> {
-    const UNARY: &str = "acos acosh acospi asin asinh atan atanh cbrt cos cosh cospi erf erfc exp exp10 expm1 lgamma log log10 log1p rsqrt sin sinh sinpi tan tanh tanpi tgamma";
-    const BINARY: &str = "atan2 atan2pi fdim fmod hypot nextafter pow powr remainder";
-    let unit = |ty: &str| {
-        let calls = UNARY
-            .split(' ')
-            .map(|it| (it, "in[i]"))
-            .chain(BINARY.split(' ').map(|it| (it, "in[i], out[i]")));
-        let kernel = |(name, operands)| {
-            let head = format!("kernel void {name}_{ty}(global {ty} *out, global const {ty} *in)");
-            format!(
-                "{head} {{ uint i = __builtin_amdgcn_workitem_id_x(); out[i] = {name}({operands}); }}\n"
-            )
-        };
-        let text = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n".to_owned()
-            + &String::from_iter(calls.map(kernel));
-        Unit::from_text(&format!("libclc-{ty}.cl"), &text, &[])
-    };
-    ["float", "double", "float4"].into_iter().map(unit).collect()
-}
-
 pub(super) fn source(unit: &Unit, machine: Machine) -> Result<PathBuf> {
-    let flags = ["-fno-strict-aliasing".to_owned()].into();
-    let ir = supply::ir(&Unit { flags, ..unit.clone() }, machine, DebugInfo::Without)?;
+    let ir = supply::kernels::ir(unit, machine)?;
     let written = supply::mir(
         &ir,
         machine,
@@ -309,7 +246,8 @@ impl Tally {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let (mirlathe, cases, mut failures) = (&supply::mirlathe(Profile::Dev)?, cases(args)?, 0);
+    let (mirlathe, cases, mut failures) =
+        (&supply::mirlathe(Profile::Dev)?, args.kernels.cases()?, 0);
     for &machine in &args.machines {
         for (passes, nth) in args.passes.iter().zip(0..) {
             let trial = |case: &Case| {

@@ -24,7 +24,7 @@ pub(super) fn run() -> Result<()> {
     compare(&mirlathe, "SQLite", Machine::X86_64, &input(&sqlite, Machine::X86_64)?)?;
     let large = [
         Unit::from_text("kernels-0.c", &generate::kernels(0..10), &[])?,
-        kernels::libclc_units()?.remove(2),
+        supply::kernels::libclc_units()?.remove(2),
     ];
     for (unit, machine) in large.iter().flat_map(|unit| Machine::GPUS.map(|it| (unit, it))) {
         compare(&mirlathe, &unit.name, machine, &kernels::source(unit, machine)?)?;

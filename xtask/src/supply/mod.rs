@@ -14,6 +14,7 @@
 
 pub mod cache;
 mod csmith;
+pub mod kernels;
 mod machine;
 mod program;
 

@@ -6,6 +6,8 @@ use std::ops::AddAssign;
 pub(crate) struct Size {
     pub(crate) instructions: u64,
     pub(crate) vgprs: u64,
+    pub(crate) agprs: u64,
+    pub(crate) sgprs: u64,
     /// In bytes for each lane.
     pub(crate) scratch: u64,
     /// 0 for a function that is no kernel.
@@ -16,6 +18,8 @@ impl AddAssign for Size {
     fn add_assign(&mut self, other: Size) {
         self.instructions += other.instructions;
         self.vgprs += other.vgprs;
+        self.agprs += other.agprs;
+        self.sgprs += other.sgprs;
         self.scratch += other.scratch;
         self.occupancy += other.occupancy;
     }
@@ -35,6 +39,8 @@ pub(crate) fn sizes(assembly: &str) -> Vec<(&str, Size)> {
         let code = line.strip_prefix('\t').filter(|_| in_code);
         size.instructions += u64::from(code.is_some_and(|it| it.starts_with(char::is_alphabetic)));
         size.vgprs += number("; NumVgprs: ").unwrap_or(0);
+        size.agprs += number("; NumAgprs: ").unwrap_or(0);
+        size.sgprs += number("; TotalNumSgprs: ").unwrap_or(0);
         size.scratch += number("; ScratchSize: ").unwrap_or(0);
         size.occupancy += number("; Occupancy: ").unwrap_or(0);
     }

@@ -1,33 +1,34 @@
 //! `LiveVirtuals` and `Pressure` against a forward search for a read, on random x86-64 code.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use mirlathe_analysis::registers::{Effects, Liveness, ReservedLanes, statements};
-use mirlathe_analysis::{Cfg, LiveVirtuals, Pressure};
+use mirlathe_analysis::pressure::Pressure;
+use mirlathe_analysis::registers::statements;
+use mirlathe_analysis::{Cfg, Dominators, LiveVirtuals, Loops};
 use mirlathe_ir::{Function, Operand, VReg};
 use mirlathe_targets::Subtarget;
 
 use crate::graphs::{Graph, parse, random_graph};
 
-/// Each register's spelling, and the set in which it weighs so much. A general register has two units
-/// that count. `%6` has no class, and `$rsp` is reserved.
+/// Each register's spelling, and the file of which it takes so many registers.
+/// `%6` has no class, and `$rsp` is reserved.
 const REGISTERS: [(&str, &str, u32); 11] = [
-    ("%0:gr64", GENERAL, 2),
-    ("%1:gr64", GENERAL, 2),
-    ("%2:gr64", GENERAL, 2),
-    ("%3:gr32", GENERAL, 2),
+    ("%0:gr64", GENERAL, 1),
+    ("%1:gr64", GENERAL, 1),
+    ("%2:gr64", GENERAL, 1),
+    ("%3:gr32", GENERAL, 1),
     ("%4:vr128", VECTOR, 1),
     ("%5:vr256", VECTOR, 1),
     ("%6:_(s32)", GENERAL, 0),
-    ("$rax", GENERAL, 2),
-    ("$r8", GENERAL, 2),
+    ("$rax", GENERAL, 1),
+    ("$r8", GENERAL, 1),
     ("$xmm3", VECTOR, 1),
     ("$rsp", GENERAL, 0),
 ];
 const VIRTUALS: usize = 7;
-const GENERAL: &str = "GR16";
-const VECTOR: &str = "FR16X";
+const GENERAL: &str = "GPR";
+const VECTOR: &str = "XMM";
 
 #[derive(Debug, Default)]
 struct Statement {
@@ -145,37 +146,41 @@ fn a_virtual_register_is_live_where_a_path_leads_to_a_read() {
 }
 
 #[test]
-fn pressure_is_the_weight_of_what_is_live() {
+fn pressure_counts_what_is_live_and_the_list_names_it() {
     for seed in 0..1000 {
         let (model, function, subtarget) = Model::random(seed);
         let cfg = Cfg::new(&function, &subtarget);
-        let effects = Effects::new(&function, &subtarget, ReservedLanes::LeftOut, &[]);
-        let physical = Liveness::new(&function, &effects, &cfg);
-        let virtuals = LiveVirtuals::new(&function, &cfg);
-        let sets = Pressure::of(&function, &subtarget, (effects.lanes(), &physical), &virtuals);
-        let mut peaks = BTreeMap::new();
-        for (at, block) in function.layout().blocks().enumerate() {
-            for (head, done) in statements(&function, block).zip(1..) {
-                let mut expected = BTreeMap::new();
-                for (reg, &(_, set, weight)) in REGISTERS.iter().enumerate() {
-                    if weight > 0 && model.is_live(reg, at, done) {
-                        *expected.entry(set).or_insert(0) += weight;
-                    }
-                }
-                let found =
-                    sets.iter().map(|set| (set.name, set.after[head])).filter(|it| it.1 > 0);
-                let text = function.print();
-                assert_eq!(
-                    BTreeMap::from_iter(found),
-                    expected,
-                    "seed {seed}, bb.{at}, {done}:\n{text}"
-                );
-                for (set, weight) in expected {
-                    peaks.insert(set, weight.max(peaks.get(set).copied().unwrap_or(0)));
+        let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+        let pressure = Pressure::new(&function, None, &subtarget, &cfg);
+        for (index, file) in pressure.files.iter().enumerate() {
+            let mut peak = 0;
+            for (at, block) in function.layout().blocks().enumerate() {
+                let behind = statements(&function, block).map(|it| pressure.points.behind(it));
+                for (done, point) in
+                    [pressure.points.top(block)].into_iter().chain(behind).enumerate()
+                {
+                    let live = REGISTERS.iter().enumerate().filter(|&(reg, &(_, name, size))| {
+                        size > 0 && name == file.name && model.is_live(reg, at, done)
+                    });
+                    let expected =
+                        BTreeSet::from_iter(live.filter_map(|it| it.1.0.split(':').next()));
+                    let values = pressure.live_values(&function, &cfg, &loops, point, index);
+                    let listed = Vec::from_iter(
+                        values.iter().map(|it| function.show_operand(&Operand::using(it.reg))),
+                    );
+                    let found =
+                        BTreeSet::from_iter(listed.iter().filter_map(|it| it.split(':').next()));
+                    let place = || format!("seed {seed}, bb.{at}, {done}:\n{}", function.print());
+                    assert_eq!(
+                        (file.at(point) as usize, &found),
+                        (expected.len(), &expected),
+                        "{}",
+                        place()
+                    );
+                    peak = peak.max(file.at(point));
                 }
             }
+            assert_eq!(file.peak, peak, "seed {seed}");
         }
-        let found = Vec::from_iter(sets.iter().map(|set| (set.name, set.peak)));
-        assert_eq!(found, Vec::from_iter(peaks), "seed {seed}:\n{}", function.print());
     }
 }

@@ -9,7 +9,7 @@ use mirlathe_check::{
 use mirlathe_driver::claims::{Claims, Clash};
 use mirlathe_driver::rerun;
 use mirlathe_ir::{Function, Inst};
-use mirlathe_view::History;
+use mirlathe_view::{History, Judgement};
 use serde_json::{Value, json};
 
 use super::input::DumpFlags;
@@ -80,8 +80,15 @@ pub(super) fn run(args: &Args) -> Result<Status> {
                 rerun::command(paths[side], outcome.name(), &flags(side), &given[side])
             }))
         };
+    let explained = |outcome| explained(outcome, commands(outcome));
     if let Some(path) = &args.html {
-        write_history(path, modules[1].source().name(), &History::of_checks(&outcomes))?;
+        let mut history = History::of_comparisons();
+        for outcome in &outcomes {
+            let explanation = explained(outcome).map(|it| it.plain()).unwrap_or_default();
+            let judgement = Judgement::new(outcome.functions, &outcome.verdict, explanation);
+            history.judge(["BEFORE", "AFTER"], &judgement);
+        }
+        write_history(path, modules[1].source().name(), None, &history)?;
     }
     if args.json {
         let entry = |outcome: &Outcome| {
@@ -96,14 +103,16 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         let all = json!({ "version": 1, "before": before, "after": after, "functions": functions });
         files::print(&format!("{all:#}\n"))?;
     } else {
-        for outcome in &outcomes {
-            let Some(message) = message(outcome.functions, &outcome.verdict) else { continue };
-            let help = commands(outcome).map(|it| format!("to see it, run\n{}", it.join("\n")));
-            help.into_iter().fold(message, Message::help).emit();
-        }
+        outcomes.iter().filter_map(explained).for_each(Message::emit);
         files::print(&summary(&outcomes))?;
     }
     Ok(outcomes.iter().map(|outcome| status(&outcome.verdict)).max().unwrap_or(Status::Success))
+}
+
+/// The message on `outcome`, with the `commands` that show its difference.
+fn explained<'a>(outcome: &Outcome<'a>, commands: Option<[String; 2]>) -> Option<Message<'a>> {
+    let help = commands.map(|it| format!("to see it, run\n{}", it.join("\n")));
+    Some(help.into_iter().fold(message(outcome.functions, &outcome.verdict)?, Message::help))
 }
 
 fn counterexample(verdict: &Verdict) -> Option<&Counterexample> {

@@ -79,7 +79,7 @@ pub(super) fn run(args: &Args, registry: &Registry) -> Result<Status> {
     let mut history = args.html.as_ref().map(|_| History::default());
     let run = runner.run(&all, &mut module, &target, 0, history.as_mut())?;
     if let Some((path, history)) = args.html.as_ref().zip(history) {
-        show::write_history(path, module.source().name(), &history)?;
+        show::write_history(path, module.source().name(), None, &history)?;
     }
     if run.status != Status::Success {
         return Ok(run.status);

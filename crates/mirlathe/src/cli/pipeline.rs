@@ -5,14 +5,14 @@ use std::ops::ControlFlow;
 
 use anyhow::{Result, bail};
 use mirlathe_analysis::verify::verify_function;
-use mirlathe_check::{Checker, Side, Subject};
+use mirlathe_check::{Checker, Subject};
 use mirlathe_driver::handover::HandOver;
 use mirlathe_ir::{Function, Module, Source};
 use mirlathe_passes::{
     Change, Form, Observer, Outcome, PassInfo, Pipeline, Remark, RemarkKind, RunError, Selection,
 };
 use mirlathe_targets::{Arch, Target};
-use mirlathe_view::{History, Note};
+use mirlathe_view::{History, Judgement, Note};
 use rayon::prelude::*;
 
 use super::pass_flags::{CheckMode, PassFlags};
@@ -181,12 +181,14 @@ impl Reporter<'_> {
             Some((functions, checker.functions(before, after)))
         });
         for (functions, verdict) in verdicts.collect::<Vec<_>>() {
-            if let Some(message) = check::message(functions.map(Some), &verdict) {
-                message.note(format!("after {}", pass.name)).emit();
-            }
+            let (functions, place) = (functions.map(Some), format!("after {}", pass.name));
+            let message = check::message(functions, &verdict).map(|it| it.note(place));
             if let Some(history) = &mut self.history {
-                history.annotate(functions[1].name(), Note::of_verdict(&verdict, Side::After));
+                let explanation = message.as_ref().map(Message::plain).unwrap_or_default();
+                history
+                    .judge(["input", pass.name], &Judgement::new(functions, &verdict, explanation));
             }
+            message.into_iter().for_each(Message::emit);
             if mode == CheckMode::Strict || check::status(&verdict) != Status::Undecided {
                 self.status = self.status.max(check::status(&verdict));
             }

@@ -65,6 +65,11 @@ impl<'a> Message<'a> {
         Renderer::styled().render(&[group])
     }
 
+    /// The message without colour.
+    pub(super) fn plain(&self) -> String {
+        anstream::adapter::strip_str(&self.render()).to_string()
+    }
+
     pub(super) fn emit(self) {
         line(&self.render());
     }

@@ -1,7 +1,6 @@
 //! Tests of the command.
 
 mod audit;
-mod browser;
 mod cc;
 mod dumps;
 mod files;
@@ -12,6 +11,7 @@ mod lsp;
 mod manual;
 mod output;
 mod page;
+mod pressure;
 mod project;
 mod reduce;
 mod regalloc;

@@ -1,9 +1,9 @@
 //! AMDGPU: three banks of words, and budgets that follow from how many waves must fit.
 
 use mirlathe_ir::{Function, FunctionInfo, InstData, IrFunction, Operand, Reg};
-use mirlathe_targets::amdgpu::wave_size;
 use mirlathe_targets::{Opcode, Subtarget};
 
+use super::simd::Simd;
 use super::{Allocation, Bank, Budget, Spill, Storage, bank, exchange};
 use crate::instruction::Instruction;
 use crate::machine::Machine;
@@ -26,87 +26,6 @@ static BANKS: [Bank; 3] = [
     },
     Bank { is_per_lane: true, ..bank!("AGPR", "agpr_32", &["agpr_32"]) },
 ];
-
-/// Number `nth` of the attribute `name`, which is a list of numbers.
-fn attribute(ir: Option<&IrFunction>, name: &str, nth: usize) -> Option<usize> {
-    ir?.attribute(name)?.split(',').nth(nth)?.trim().parse().ok()
-}
-
-/// What one SIMD of a processor has for the waves of a function.
-struct Simd<'a> {
-    on: &'a Subtarget,
-    /// The most waves that the function's work-groups and LDS let in.
-    most_waves: usize,
-    /// The fewest that must fit.
-    least_waves: usize,
-}
-
-impl<'a> Simd<'a> {
-    fn new(on: &'a Subtarget, function: &Function, ir: Option<&IrFunction>) -> Simd<'a> {
-        let has = |name| on.has_feature(name);
-        let slots = match () {
-            _ if has("gfx90a-insts") => 8,
-            _ if has("gfx10-3-insts") => 16,
-            _ if has("gfx10-insts") => 20,
-            _ => 10,
-        };
-        let reached = function.info().target_text("occupancy").and_then(|it| it.parse().ok());
-        let simds = if has("gfx10-insts") && has("cumode") { 2 } else { 4 };
-        let group =
-            attribute(ir, "amdgpu-flat-work-group-size", 1).filter(|it| (1..=1024).contains(it));
-        let for_group = group.unwrap_or(1024).div_ceil(wave_size(on) as usize).div_ceil(simds);
-        let asked = attribute(ir, "amdgpu-waves-per-eu", 0).filter(|&it| it <= slots);
-        let most_waves = reached.filter(|it| (1..=slots).contains(it)).unwrap_or(slots);
-        Simd { on, most_waves, least_waves: for_group.max(asked.unwrap_or(1)) }
-    }
-
-    /// The vector registers that each of so many `waves` can have.
-    fn vectors(&self, waves: usize) -> usize {
-        let (has, narrow) = (|name| self.on.has_feature(name), 64 / wave_size(self.on) as usize);
-        let (total, granule) = match () {
-            _ if has("gfx90a-insts") => (512, 8),
-            _ if has("allocate1_5xvgprs") => (768 * narrow, 12 * narrow),
-            _ if has("gfx10-3-insts") => (512 * narrow, 8 * narrow),
-            _ if has("gfx10-insts") => (512 * narrow, 4 * narrow),
-            _ => (256, 4),
-        };
-        (total / waves / granule * granule).min(if has("gfx90a-insts") { 512 } else { 256 })
-    }
-
-    fn vector_limit(&self, ir: Option<&IrFunction>, is_accumulator: bool) -> usize {
-        let is_unified = self.on.has_feature("gfx90a-insts");
-        let asked = attribute(ir, "amdgpu-num-vgpr", 0).filter(|&it| it > 0);
-        let all = asked
-            .map_or(usize::MAX, |it| it.saturating_mul(1 + usize::from(is_unified)))
-            .min(self.vectors(self.least_waves));
-        if !is_unified {
-            return if is_accumulator && !self.on.has_feature("mai-insts") { 0 } else { all };
-        }
-        let accumulators = attribute(ir, "amdgpu-agpr-alloc", 0)
-            .map_or(all / 2, |it| it.min(256).next_multiple_of(4).min(all));
-        if is_accumulator { accumulators } else { (all - accumulators).min(256) }
-    }
-
-    fn scalar_budget(&self, ir: Option<&IrFunction>) -> Budget {
-        let asked = attribute(ir, "amdgpu-num-sgpr", 0);
-        if self.on.has_feature("gfx10-insts") {
-            let limit = asked.filter(|&it| it > 2).map_or(106, |it| (it - 2).min(106));
-            return Budget { limit, occupancy: vec![(106, self.most_waves as u32)] };
-        }
-        /// VCC, the XNACK mask and the scratch pointer come out of the same file.
-        const SPECIAL: usize = 6;
-        let trap = if self.on.triple().contains("amdhsa") || self.on.has_feature("trap-handler") {
-            16
-        } else {
-            0
-        };
-        let all = ((800 / self.least_waves - trap) / 16 * 16)
-            .min(asked.filter(|&it| it > SPECIAL).unwrap_or(usize::MAX));
-        let steps = [(80, 10), (88, 9), (100, 8), (112, 7)]
-            .map(|(all, waves)| (all - SPECIAL, self.most_waves.min(waves) as u32));
-        Budget { limit: (all - SPECIAL).min(102), occupancy: steps.into() }
-    }
-}
 
 impl Allocation for Amdgpu {
     fn banks(&self) -> &'static [Bank] {
@@ -184,12 +103,17 @@ impl Allocation for Amdgpu {
         function: &Function,
         ir: Option<&IrFunction>,
     ) -> Budget {
-        let simd = Simd::new(on, function, ir);
+        let simd = Simd::new(on, ir);
+        // The header has what work-groups and LDS let in, or less if the scheduler has given up waves.
+        let reached = function.info().target_text("occupancy").and_then(|it| it.parse().ok());
+        let most = reached.filter(|it| (1..=simd.slots).contains(it)).unwrap_or(simd.slots);
         if !bank.is_per_lane {
-            return simd.scalar_budget(ir);
+            let steps = simd.scalar_steps().iter();
+            let steps = steps.map(|&(all, waves)| (all - simd.special(), most.min(waves) as u32));
+            return Budget { limit: simd.scalar_limit(), occupancy: steps.collect() };
         }
-        let steps = (1..=simd.most_waves).rev().map(|waves| (simd.vectors(waves), waves as u32));
-        Budget { limit: simd.vector_limit(ir, bank.class == "agpr_32"), occupancy: steps.collect() }
+        let steps = (1..=most).rev().map(|waves| (simd.vectors(waves), waves as u32));
+        Budget { limit: simd.vector_limit(bank.class == "agpr_32"), occupancy: steps.collect() }
     }
 
     fn spill(&self, on: &Subtarget, info: &FunctionInfo, spill: Spill) -> InstData {

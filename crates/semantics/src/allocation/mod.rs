@@ -2,15 +2,22 @@
 
 mod aarch64;
 mod amdgpu;
+mod files;
+mod occupancy;
 mod riscv;
+mod simd;
 mod x86;
 
 use mirlathe_ir::{
     Function, FunctionInfo, InstData, IrFunction, Operand, OperandKind, Reg, RegFlags, StackObject,
     Symbol,
 };
-use mirlathe_targets::{Arch, Opcode, Properties, Subtarget};
+use mirlathe_targets::{Arch, Opcode, PhysReg, Properties, Subtarget};
+use smallvec::SmallVec;
 
+pub use self::files::{FileRegister, RegisterFile};
+pub use self::occupancy::{Bottleneck, Occupancy, Resource, Resources};
+use crate::frame::FrameNeeds;
 use crate::instruction::Instruction;
 use crate::machine::Machine;
 
@@ -204,7 +211,28 @@ impl Machine<'_> {
         name: &str,
         frame_pointer: &str,
     ) -> bool {
-        name == frame_pointer && self.frame_registers(function, ir).is_empty()
+        name == frame_pointer && self.kept_for_frame(function, ir).is_empty()
+    }
+
+    /// What llc keeps from its allocator for the frame. On x86 and AArch64 an attribute can reserve
+    /// the frame pointer of a function that sets up none.
+    fn kept_for_frame(
+        &self,
+        function: &Function,
+        ir: Option<&IrFunction>,
+    ) -> SmallVec<[PhysReg; 2]> {
+        let mut needs = FrameNeeds::of(function, ir);
+        let can_reserve = matches!(self.subtarget.arch(), Some(Arch::X86 | Arch::AArch64));
+        match ir.and_then(|ir| ir.attribute("frame-pointer")).as_deref() {
+            Some("non-leaf") if can_reserve => needs.frame_pointer = true,
+            Some("reserved") if !can_reserve => {
+                let frame = &needs.info.frame;
+                needs.frame_pointer =
+                    needs.realigns || needs.has_variable_size || frame.is_frame_address_taken
+            }
+            _ => {}
+        }
+        self.registers_for(&needs)
     }
 }
 

@@ -6,7 +6,8 @@
 //! does not change every line behind it.
 
 mod header;
-mod names;
+pub(crate) mod names;
+pub mod stat;
 
 use std::iter::once;
 
@@ -44,7 +45,8 @@ pub fn modules(modules: [&Module; 2], targets: [&Target; 2], options: Options) -
             by_name[side].get(name).copied().map(parts).unwrap_or_default()
         });
         if !options.numbering {
-            names::adopt(&mut sides);
+            let [old, new] = &mut sides;
+            names::adopt(old, new, names::Names::All);
         }
         let lines = sides.map(|[code, mut rows, header]| {
             rows.sort_unstable();

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Parts;
 use crate::edits::{self, Edit};
 
 /// A name in a line: what it names, and the place of its number.
@@ -12,7 +11,7 @@ type Name = (&'static str, Range<usize>);
 
 const NUMBERED: [&str; 5] = ["bb.", "stack.", "fixed-stack.", "const.", "jump-table."];
 
-fn names(line: &str) -> Vec<Name> {
+fn names(line: &str, which: Names) -> Vec<Name> {
     let word = |start: usize| {
         let is_part = |c: char| c.is_ascii_alphanumeric() || c == '_';
         start..line.len() - line[start..].trim_start_matches(is_part).len()
@@ -27,27 +26,36 @@ fn names(line: &str) -> Vec<Name> {
             found.push((kind, word(at + 1 + kind.len())));
         }
     }
+    found.retain(|(kind, _)| which == Names::All || *kind == "bb.");
     found
 }
 
-fn rename(line: &str, mut new: impl FnMut(&'static str, &str) -> String) -> String {
+fn rename(line: &str, which: Names, mut new: impl FnMut(&'static str, &str) -> String) -> String {
     let (mut out, mut done) = (String::new(), 0);
-    for (kind, range) in names(line) {
+    for (kind, range) in names(line, which) {
         out.extend([&line[done..range.start], &new(kind, &line[range.clone()])]);
         done = range.end;
     }
     out + &line[done..]
 }
 
+/// Which names are matched up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Names {
+    All,
+    Blocks,
+}
+
 /// Renames the second side, one to one. A name without a partner gets a `'` if another took it.
-pub(super) fn adopt([old, new]: &mut [Parts; 2]) {
+pub(crate) fn adopt(old: &[Vec<String>], new: &mut [Vec<String>], which: Names) {
     let (mut partners, mut taken) = (FxHashMap::default(), FxHashSet::default());
     for (old, new) in old.iter().zip(&*new) {
-        let [before, after] = [old, new]
-            .map(|part| Vec::from_iter(part.iter().map(|it| rename(it, |_, _| String::new()))));
+        let [before, after] = [old, new].map(|part| {
+            Vec::from_iter(part.iter().map(|it| rename(it, which, |_, _| String::new())))
+        });
         let pairs = |Edit { same: [a, b], .. }| old[a].iter().zip(&new[b]);
         for (a, b) in edits::between(&before, &after).into_iter().flat_map(pairs) {
-            for ((kind, ours), (_, theirs)) in names(a).into_iter().zip(names(b)) {
+            for ((kind, ours), (_, theirs)) in names(a, which).into_iter().zip(names(b, which)) {
                 let key = (kind, b[theirs].to_owned());
                 if !partners.contains_key(&key) && taken.insert((kind, a[ours.clone()].to_owned()))
                 {
@@ -57,7 +65,7 @@ pub(super) fn adopt([old, new]: &mut [Parts; 2]) {
         }
     }
     for line in new.iter_mut().flatten() {
-        *line = rename(line, |kind, name| {
+        *line = rename(line, which, |kind, name| {
             let key = (kind, name.to_owned());
             let own = || if taken.contains(&key) { format!("{name}'") } else { name.to_owned() };
             partners.get(&key).cloned().unwrap_or_else(own)

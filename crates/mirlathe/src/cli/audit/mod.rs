@@ -6,11 +6,11 @@ mod text;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
-use mirlathe_check::{Side, Verdict};
+use mirlathe_check::Verdict;
 use mirlathe_driver::audit::bisect::{self, Search};
 use mirlathe_driver::audit::{self, Difference, Finding, Observer, Report, Step};
 use mirlathe_driver::claims::Claims;
-use mirlathe_view::{History, Note};
+use mirlathe_view::{History, Judgement};
 use serde_json::{Value, json};
 
 pub(super) use self::args::Args;
@@ -38,7 +38,9 @@ pub(super) fn run(args: &Args, claims: Claims) -> Result<Status> {
     let mut auditor = Auditor { args, shown, functions, history };
     let found = audit::run(&args.compile()?, &args.settings(claims)?, &mut auditor)?;
     if let Some(path) = &args.html {
-        show::write_history(path, &files::name(&args.input), &auditor.history)?;
+        found.differences.iter().rev().for_each(|it| auditor.history.lead_with(&it.function));
+        let (title, report) = (files::name(&args.input), text::report(&found)?);
+        show::write_history(path, &title, Some(&report), &auditor.history)?;
     }
     files::print(&if args.json {
         format!("{:#}\n", auditor.json(&found))
@@ -122,17 +124,12 @@ const BEYOND_REACH: &str = "the pass rewrites code, and no input was found that 
 impl Auditor<'_> {
     fn record(&mut self, step: &Step, title: &str) {
         for outcome in &step.verdicts {
-            let [Some(before), Some(after)] = outcome.functions else { continue };
-            if !self.history.has(before.name()) {
-                self.history.record(&format!("before {title}"), before, Vec::new());
-            }
-            let notes = match &outcome.verdict {
-                Verdict::Differs(difference) if !step.blames(difference) => {
-                    vec![Note::new(None, format!("undecided: {BEYOND_REACH}"))]
-                }
-                _ => Note::of_verdict(&outcome.verdict, Side::After),
-            };
-            self.history.record(title, after, notes);
+            let is_excused = matches!(&outcome.verdict, Verdict::Differs(it) if !step.blames(it));
+            let message = check::message(outcome.functions, &outcome.verdict);
+            let explanation = message.map(|it| it.plain()).unwrap_or_default();
+            let judgement = Judgement::new(outcome.functions, &outcome.verdict, explanation);
+            let judgement = judgement.excused(is_excused.then_some(BEYOND_REACH));
+            self.history.judge([&format!("before {title}"), title], &judgement);
         }
     }
 
