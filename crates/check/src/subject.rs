@@ -1,6 +1,8 @@
 //! What is checked.
 
-use mirlathe_ir::{FrameState, Function, InstData, IrConstant, IrFunction, IrModule, Pointer};
+use mirlathe_ir::{
+    Entity, FrameState, Function, InstData, IrConstant, IrFunction, IrModule, Pointer, Property,
+};
 use mirlathe_semantics::Machine;
 use mirlathe_targets::Subtarget;
 
@@ -66,7 +68,25 @@ impl<'a> Subject<'a> {
         use FrameState::{Abstract, Unstated};
         let own = |side: Self| {
             let has_waves = Machine::new(side.subtarget).is_some_and(|it| it.waves().is_some());
-            side.function.frame_state(has_waves)
+            // A wave's function that needs no frame has no prologue. Frame lowering has then measured its calls,
+            // and a later pass gives its return an address.
+            let frame = &side.function.info().frame;
+            let is_measured = frame.max_call_frame_size.is_some()
+                && frame.is_callee_saved_info_valid == Some(true);
+            let is_lowered = || {
+                is_measured && side.function.has(Property::NoVRegs)
+                    || side.code().any(|it| it.opcode == "S_SETPC_B64_return")
+            };
+            let names_object = || {
+                side.code()
+                    .flat_map(|it| &it.operands)
+                    .any(|it| matches!(it.entity(), Some(Entity::Stack(_) | Entity::VReg(_))))
+            };
+            if has_waves && is_lowered() && !names_object() {
+                FrameState::LaidOut
+            } else {
+                side.function.frame_state(has_waves)
+            }
         };
         match pair.map(own) {
             [Abstract, Unstated] | [Unstated, Abstract] => [Abstract; 2],

@@ -223,13 +223,19 @@ impl<'a> Code<'a> {
         let only_loads = |inst| {
             !self.is(inst, Properties::MAY_STORE | Properties::CALL | Properties::SIDE_EFFECTS)
         };
+        // `volatile` orders an access only against others that are ordered.
+        let only_volatile = |inst| {
+            !self.is(inst, Properties::CALL | Properties::SIDE_EFFECTS)
+                && !self.function[inst].is_inline_asm()
+                && self.function[inst].memory.iter().all(|it| it.ordering.is_none())
+        };
         let is_tied = |a, b| {
             self.feeds(a, b)
                 && !(self.function[a].is_phi() && self.function[b].is_phi() || self.has_no_value(a))
                 || self.is(a, Properties::TERMINATOR)
                 || self.is_ordered(a)
                     && touches(b)
-                    && !(only_loads(a) && only_loads(b) && !self.is_ordered(b))
+                    && (self.is_ordered(b) || !(only_volatile(a) || only_loads(a) && only_loads(b)))
         };
         !is_tied(a, b) && !is_tied(b, a)
     }

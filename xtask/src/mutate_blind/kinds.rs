@@ -90,16 +90,18 @@ const HARMLESS: &[Harmless] = &[
         name: "careful-code",
         applies: |it| {
             it.zone == Zone::Body
-                && (matches!(it.put().trim(), "volatile" | "early-clobber")
-                    || it.pair().is_some_and(|[old, new]| {
-                        it.before.has_mask(old)
-                            && it.changed_operand().is_some_and(|at| {
-                                it.after.function[new]
-                                    .operands
-                                    .get(at)
-                                    .is_some_and(Operand::is_register_mask)
-                            })
-                    }))
+                && (matches!(
+                    it.put().trim(),
+                    "volatile" | "early-clobber" | "machine-block-address-taken"
+                ) || it.pair().is_some_and(|[old, new]| {
+                    it.before.has_mask(old)
+                        && it.changed_operand().is_some_and(|at| {
+                            it.after.function[new]
+                                .operands
+                                .get(at)
+                                .is_some_and(Operand::is_register_mask)
+                        })
+                }))
         },
     },
     Harmless {
@@ -133,7 +135,12 @@ const HARMLESS: &[Harmless] = &[
                 && it.inst.is_some_and(|inst| it.before.only_restores_before_end(inst))
         },
     },
-    Harmless { name: "register-class", applies: |it| it.word_before() == "class" },
+    Harmless {
+        name: "register-class",
+        applies: |it| {
+            it.word_before() == "class" || *it.edit == Edit::Delete && it.key() == "registers"
+        },
+    },
     Harmless {
         name: "unreachable",
         applies: |it| {

@@ -2,6 +2,7 @@
 //! granted. What the first side does too is no fault, as when a test leaves out a feature.
 
 mod boxing;
+mod bundles;
 
 use std::borrow::Cow;
 
@@ -34,6 +35,10 @@ enum Breach {
     HiddenInBundle,
     /// An operand is called `internal`, and no earlier member of a bundle defines it.
     NotInternal,
+    /// It takes a new value that its packet does not make.
+    LacksProducer(Symbol),
+    /// Two members of a packet write one register.
+    WrittenTwice,
     /// It overwrites a callee-saved register that the unwinder is not told how to restore.
     WritesUnsaved(PhysReg),
     /// It writes inactive lanes of a register that nothing keeps for that.
@@ -75,39 +80,6 @@ impl Inspector<'_, '_> {
         let subtarget = self.subject.subtarget;
         let physical = subtarget.physical(a).zip(subtarget.physical(b));
         physical.map_or(a == b, |(a, b)| self.machine.table.overlap(a, b))
-    }
-
-    fn has_true_internal_flags(&self, inst: Inst) -> bool {
-        let function = self.subject.function;
-        let is_defined = |reg: Reg| {
-            let step = |&it: &Inst| {
-                function.layout().insts_before(it).next().filter(|_| function[it].bundled)
-            };
-            let mut earlier = std::iter::successors(Some(inst), step).skip(1);
-            earlier.any(|it| {
-                function[it].regs().any(|(_, def)| def.is_def() && self.overlap(def.reg, reg))
-            })
-        };
-        function[inst]
-            .regs()
-            .all(|(_, it)| !it.flags.contains(RegFlags::INTERNAL) || is_defined(it.reg))
-    }
-
-    fn is_hidden_in_bundle(&self, inst: Inst) -> bool {
-        let function = self.subject.function;
-        let mut earlier = function.layout().insts_before(inst);
-        let head = earlier.find(|&other| !function[other].bundled);
-        let header =
-            head.and_then(|it| self.code.get(it)).filter(|it| it.meaning == Meaning::BundleHeader);
-        header.is_some_and(|header| {
-            let visible =
-                function[inst].regs().filter(|(_, it)| !it.flags.contains(RegFlags::INTERNAL));
-            let mut needed = visible.filter(|(_, it)| it.is_def() || it.reads());
-            needed.any(|(_, own)| {
-                let covers = |other| own.reg == Reg::None || self.overlap(other, own.reg);
-                !header.data.regs().any(|(_, it)| it.is_def() == own.is_def() && covers(it.reg))
-            })
-        })
     }
 
     fn of_operands(
@@ -209,12 +181,7 @@ impl Inspector<'_, '_> {
                 found(Breach::Constraint(violation, opcode));
             }
             self.of_operands(data, instruction, &mut found);
-            if !self.has_true_internal_flags(inst) {
-                found(Breach::NotInternal);
-            }
-            if data.bundled && self.is_hidden_in_bundle(inst) {
-                found(Breach::HiddenInBundle);
-            }
+            self.of_bundle(inst, known, &mut found);
         }
         let unboxed = boxing::unboxed_reads(function, &self.machine, self.code).into_iter();
         all.extend(unboxed.map(|inst| (Breach::Unboxed(function[inst].opcode), inst)));
@@ -324,6 +291,10 @@ pub(crate) fn check<'a>(
             "the header of the bundle leaves out a register of this".to_owned()
         }
         Breach::NotInternal => "nothing in a bundle defines this `internal` operand".to_owned(),
+        Breach::LacksProducer(_) => {
+            "this takes a new value that its packet does not make".to_owned()
+        }
+        Breach::WrittenTwice => "its packet writes this register twice".to_owned(),
         Breach::WritesUnsaved(reg) => format!(
             "this writes ${}, which an exception would not restore",
             table.register_name(reg)

@@ -34,6 +34,8 @@ pub(super) enum Name {
     Carried(Block, Option<Location>),
     /// A value of the first side at the start of a region.
     Merged(Block, Location),
+    /// Whether that has its flaw with this number.
+    MergedFlaw(Block, Location, usize),
     /// Which header that loop is at.
     Header(Block),
 }

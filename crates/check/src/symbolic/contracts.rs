@@ -57,29 +57,6 @@ fn returns_elsewhere(machine: &Machine, known: &Known) -> bool {
         && !inputs.iter().any(is_link)
 }
 
-/// Whether it takes a new value from its packet, and nothing there makes one.
-fn lacks_producer(machine: &Machine, function: &Function, inst: Inst, known: &Known) -> bool {
-    if machine.runs_bundles_in_order() || !known.footprint.has(Effects::BINDS_NEIGHBOURS) {
-        return false;
-    }
-    let inputs = known.data.regs().filter(|it| it.1.is_use() && !it.1.is_implicit());
-    let inputs = Vec::from_iter(inputs.map(|it| machine.subtarget.physical(it.1.reg)));
-    // A new-value jump is made before the packets, and is put with its producer then.
-    let is_early =
-        !function[inst].bundled && matches!(known.footprint.control, Control::Branches { .. });
-    let before = |&it: &Inst| {
-        function.layout().insts_before(it).next().filter(|_| is_early || function[it].bundled)
-    };
-    let members = std::iter::successors(Some(inst), before)
-        .skip(1)
-        .filter(|&it| function[it].opcode != "BUNDLE");
-    let mut made = members
-        .flat_map(|it| results(&function[it]))
-        .filter_map(|it| machine.subtarget.physical(it.reg));
-    !inputs.is_empty()
-        && !made.any(|reg| inputs.iter().flatten().any(|&it| machine.table.overlap(it, reg)))
-}
-
 /// Frame lowering can put a stack object's address only into some instructions.
 fn computes_with_object(known: &Known) -> bool {
     known.footprint.access.is_none()
@@ -133,13 +110,11 @@ pub(super) fn check(pair: Pair, code: &[Code; 2]) -> Result<(), Doubt> {
         );
     }
     let machine = &pair.listings[Side::After].lifter.machine;
-    let opcodes = |of: &dyn Fn(Inst, &Known) -> bool| {
-        let all = code[Side::Before].iter().filter(|it| of(it.0, it.1));
+    let opcodes = |of: fn(&Known) -> bool| {
+        let all = code[Side::Before].iter().filter(|it| of(it.1));
         FxHashSet::<Symbol>::from_iter(all.map(|it| it.1.data.opcode))
     };
-    let [before, after] = Side::BOTH.map(|side| pair.listings[side].function());
-    let (all, with_object) = (opcodes(&|_, _| true), opcodes(&|_, it| computes_with_object(it)));
-    let unfed = opcodes(&|inst, it| lacks_producer(machine, before, inst, it));
+    let (all, with_object) = (opcodes(|_| true), opcodes(computes_with_object));
     for (inst, known) in code[Side::After].iter() {
         let is_new =
             |among: &FxHashSet<Symbol>| !pair.selects() && !among.contains(&known.data.opcode);
@@ -147,8 +122,6 @@ pub(super) fn check(pair: Pair, code: &[Code; 2]) -> Result<(), Doubt> {
             "this return writes a callee-saved register"
         } else if !pair.frames.is_laid_out[Side::After] && returns_elsewhere(machine, known) {
             "this return does not go through the link register"
-        } else if lacks_producer(machine, after, inst, known) && is_new(&unfed) {
-            "this takes a new value that its packet does not make"
         } else if computes_with_object(known) && is_new(&with_object) {
             "frame lowering may not know how to put an address here"
         } else if is_idle(known) && is_new(&all) {

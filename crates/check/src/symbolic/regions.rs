@@ -164,6 +164,16 @@ impl Walk<'_> {
         extension.map_or(symbol, |it| self.values.make(it.0, bits, &[low]))
     }
 
+    /// What stands for `value` from the cut at `block` on. It has the same flaws, each under an unknown condition.
+    fn generalized(&mut self, block: Block, location: Location, value: Value) -> Value {
+        let (symbol, mut flaws) =
+            (self.symbol_for(Name::Merged(block, location), value), self.values.flaws(value));
+        for (nth, flaw) in flaws.iter_mut().enumerate().filter(|it| it.1.when != Term::TRUE) {
+            flaw.when = self.symbol(Name::MergedFlaw(block, location, nth), 1);
+        }
+        self.values.with_flaws(symbol.term, flaws)
+    }
+
     fn generalize_at_cut(
         &mut self,
         block: Block,
@@ -177,7 +187,7 @@ impl Walk<'_> {
             let symbol = symbols
                 .get(&value)
                 .copied()
-                .unwrap_or_else(|| self.symbol_for(Name::Merged(block, location), value));
+                .unwrap_or_else(|| self.generalized(block, location, value));
             let halves = self.halves(value).zip(self.halves(symbol));
             for (old, new) in halves
                 .into_iter()

@@ -173,7 +173,8 @@ impl Walk<'_> {
         self.given_up(value, u128::MAX, idle)
     }
 
-    /// The second side may write a vector register in lanes that were inactive at the entry only as the first does.
+    /// The second side may write a vector register in lanes that were inactive at the entry only as the first does,
+    /// and neither may be sure to: what is left there is not followed.
     pub(super) fn check_idle_lanes(&mut self, state: &State, statement: &Statement) -> Walked {
         let lifter = &self.listing().lifter;
         let is_shared =
@@ -186,6 +187,9 @@ impl Walk<'_> {
         let parts = Vec::from_iter(self.wave.mask.clone().into_iter().map(|it| self.at_entry(it)));
         let entry = self.values.row(&parts);
         let was_active = self.own_bit(entry).term;
+        if self.values.graph().or(was_active, active) == Term::TRUE {
+            return self.doubt("this writes the lanes in which the caller keeps its values");
+        }
         let (is_first, is_within) =
             (self.is_first(), self.values.graph().implies(active, was_active));
         let (mut own, known) = (

@@ -48,7 +48,7 @@ fn check(flags: &str, header: &str, before: &str, after: &str, edits: &[(&str, &
     let mut faults = Vec::new();
     for (old, new, expected) in [("", "", "equivalent")].iter().chain(edits) {
         assert!(after.contains(old), "{old}");
-        let edited = module_from("bb.99:\n  bb.0:", header, &after.replacen(old, new, 1));
+        let edited = module_from("bb.9999:\n  bb.0:", header, &after.replacen(old, new, 1));
         let found = verdict(&Checker::default(), flags, &module(header, before), &edited);
         if !expected.split('|').any(|it| it == found.word()) {
             faults.push(format!("with `{new}` for `{old}`, not {expected}: {found:?}"));

@@ -47,3 +47,26 @@ fn many_values_live_across_many_joins() {
     let edits = [("$noreg, %v77;", "$noreg, %v78;", "differs")];
     check("-mtriple=x86_64", "", &function("IMUL32rri %y, 4"), &function("SHL32ri %y, 2"), &edits);
 }
+
+#[test]
+fn poison_outlasts_a_cut() {
+    // The ninth join is the first cut.
+    let before = diamonds(40, "IMUL32rri %y, 4").replace("$eax = COPY %s40", "$eax = COPY %x");
+    let before = before.replace("%s9:gr32 =", "%p:gr32 = PHI %q, %bb.16, %x, %bb.17; %s9:gr32 =");
+    let before = before.replacen(
+        "%s0:gr32",
+        "%q:gr32 = nsw ADD32rr %x, %y, implicit-def $eflags; %s0:gr32",
+        1,
+    );
+    let before =
+        before.replace("$eax = COPY %x", "MOV32mr $rcx, 1, $noreg, 0, $noreg, %p; $eax = COPY %x");
+    let after = before.replace("IMUL32rri %y, 4", "SHL32ri %y, 2");
+    let undone = "%u:gr32 = XOR32rr %x, %p, implicit-def $eflags; %v:gr32 = XOR32rr %u, %p, implicit-def $eflags; $eax = COPY %v";
+    check(
+        "-mtriple=x86_64",
+        "",
+        &before,
+        &after,
+        &[("$eax = COPY %x", undone, "differs|undecided")],
+    );
+}

@@ -301,3 +301,22 @@ fn a_successor_behind_a_return_is_never_reached() {
     let [before, after] = [body, &body.replace("ri 1", "ri 2")].map(|body| module("", body));
     assert_eq!(verdict(&Checker::default(), X86, &before, &after).word(), "equivalent");
 }
+
+#[test]
+fn a_conditional_write_to_a_part_keeps_what_it_names() {
+    let body = "%0:predregs = C2_cmpeqi $r0, 0; undef %1.isub_hi:doubleregs = C2_cmoveit %0, -1;
+        undef %1.isub_hi:doubleregs = C2_cmoveif %0, 0, implicit %1.isub_hi(tied-def 0);
+        $r0 = COPY %1.isub_hi; PS_jmpret $r31, implicit-def $pc, implicit $r0";
+    check_edits("-mtriple=hexagon", body, &[("%0, -1", "%0, 7", "differs")]);
+}
+
+#[test]
+fn a_packet_writes_a_register_once() {
+    let body = "BUNDLE implicit-def $r0, implicit-def $r1 {; $r0 = A2_tfrsi 5; $r1 = A2_tfrsi 6; };
+        PS_jmpret $r31, implicit-def $pc, implicit $r0, implicit $r1";
+    check_edits(
+        "-mtriple=hexagon",
+        body,
+        &[("$r1 = A2", "$r0 = A2_tfrsi 5; $r1 = A2", "undecided")],
+    );
+}

@@ -60,3 +60,28 @@ fn a_wait_is_not_taken_for_nothing() {
         &[("$vgpr0 = V_NOT", "S_WAITCNT 0; $vgpr0 = V_NOT", "undecided")],
     );
 }
+
+#[test]
+fn an_offset_must_fit_its_field_and_a_cache_policy_stay() {
+    let function = |sum: i32, offset: i32| {
+        format!(
+            "%0:vgpr_32 = V_ADD_U32_e32 {sum}, $vgpr0, implicit $exec;
+            %9:vgpr_32 = DS_READ_B32_gfx9 %0, {offset}, 0, implicit $exec; {STORE}; S_ENDPGM 0"
+        )
+    };
+    let edits = [
+        ("%9, 0, 0", "%9, 0, 1", "undecided|differs"),
+        ("e32 0, $vgpr0", "e32 1, $vgpr0", "differs"),
+    ];
+    check(GPU, "", &function(16, 0), &function(0, 16), &edits);
+    let folded = (&*function(65536, 0), &*function(0, 65536), "undecided");
+    check(GPU, "", folded.0, folded.0, &[folded]);
+}
+
+#[test]
+fn a_function_that_returns_by_its_address_has_saved_what_it_must() {
+    let body = "$vgpr1 = V_NOT_B32_e32 $vgpr0, implicit $exec; $vgpr0 = V_BFREV_B32_e32 $vgpr1, implicit $exec;
+        S_SETPC_B64_return undef $sgpr30_sgpr31, implicit $vgpr0";
+    let [free, saved] = ["$vgpr2", "$vgpr40"].map(|it| body.replace("$vgpr1", it));
+    check(GPU, "", body, body, &[(body, &free, "equivalent"), (body, &saved, "differs")]);
+}

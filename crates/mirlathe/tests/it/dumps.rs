@@ -140,11 +140,12 @@ fn llc_reads_what_is_made_of_pasted_lines() {
 fn a_hole_a_misspelt_first_line_and_a_function_without_a_name_are_told() {
     let run =
         |text: &str| mirlathe(Path::new(".")).args(["extract", "-"]).stdin(text).run().unwrap();
-    let holed = run("$eax = MOV32ri 1\n...\nRET 0, $eax\n").stdout_text();
+    let holed = run("$eax = MOV32ri 1\n...\nRET 0, $eax\n").stdout_text().into_owned();
     assert!(holed.contains("where lines were left out"), "{holed}");
-    let misspelt = run("$eax == mov32ri 1\nRET 0, $eax\n").stderr_text();
+    let misspelt = run("$eax == mov32ri 1\nRET 0, $eax\n").stderr_text().into_owned();
     assert!(misspelt.contains("<stdin>:1:"), "{misspelt}");
-    let unnamed = run("# Machine code for function : IsSSA\n\nbb.0:\n  RET64\n").stdout_text();
+    let unnamed =
+        run("# Machine code for function : IsSSA\n\nbb.0:\n  RET64\n").stdout_text().into_owned();
     assert!(unnamed.contains("define void @unnamed()"), "{unnamed}");
 }
 

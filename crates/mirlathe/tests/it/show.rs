@@ -42,7 +42,7 @@ pub(crate) fn lit(dir: &Path, bin: &Path, name: &str) -> String {
     let own = Path::new(env!("CARGO_BIN_EXE_mirlathe")).with_file_name("");
     let config = format!(
         "import lit.formats\nconfig.name = 'docs'\nconfig.test_format = lit.formats.ShTest()\n\
-         config.suffixes = ['.mir']\nconfig.environment['PATH'] = {own:?} + ':' + {bin:?}\n"
+         config.suffixes = ['.mir']\nconfig.environment['PATH'] = {own:?} + ':' + {bin:?} + ':/usr/bin'\n"
     );
     fs::write(dir.join("lit.cfg"), config).unwrap();
     let outcome = Job::new(bin.join("lit")).args(["-j1", "-v"]).arg(dir.join(name)).run().unwrap();

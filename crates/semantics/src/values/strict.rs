@@ -42,6 +42,14 @@ impl<'t> Builder<'t> {
         let all = self.data.regs().map(|it| it.1).filter(|_| self.lifter.is_strict);
         for def in all.filter(gives_up).filter(|it| it.reg.as_virt().is_some()) {
             self.lifter.place(&def.with_subreg(None)).inspect(|whole| self.wipe(whole, false));
+            // A conditional write names the part that it may keep as an input.
+            let is_kept = self.data.regs().any(|(_, it)| {
+                it.is_use() && it.reads() && (it.reg, it.subreg) == (def.reg, def.subreg)
+            });
+            self.lifter
+                .place(def)
+                .filter(|_| is_kept)
+                .inspect(|part| self.write(part, &self.read(part, false)));
         }
     }
 

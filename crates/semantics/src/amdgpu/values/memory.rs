@@ -1,5 +1,7 @@
 //! Scalar, global, flat, scratch and LDS memory, and spills.
 
+use std::ops::Range;
+
 use super::integer::Type;
 use super::{Wave, kernel};
 use crate::values::FloatKind;
@@ -8,6 +10,28 @@ use crate::values::{PRIVATE, SHARED, Trap, Value};
 
 fn flat<'t>(aperture: u64, offset: Value<'t>) -> Value<'t> {
     offset.zext(64) | u128::from(aperture)
+}
+
+/// The offset in operand `index`, whose field has `range`. The assembler would cut another to fit.
+fn offset(w: &Wave, index: usize, range: Range<i64>) -> i64 {
+    w.require_encodable(index, range);
+    w.imm(index)
+}
+
+/// The same with the cache policy behind it, which a proof must take as it is.
+fn cached_offset(w: &Wave, index: usize, range: Range<i64>) -> i64 {
+    if (index + 1..w.instruction.opcode.operands().len())
+        .any(|it| w.data.imm(it).is_some_and(|it| it != 0))
+    {
+        w.only_for_running();
+    }
+    offset(w, index, range)
+}
+
+/// That of a flat, global or scratch access.
+fn flat_offset(w: &Wave, index: usize) -> i64 {
+    let end = if w.has("gfx10-insts") && !w.has("gfx11-insts") { 2048 } else { 4096 };
+    cached_offset(w, index, if w.name().starts_with("FLAT") { 0 } else { -end }..end)
 }
 
 /// What a load or a store moves.
@@ -107,8 +131,8 @@ fn global(w: &Wave, name: &str) -> Option<()> {
     let first = w.instruction.opcode.def_count();
     // The operands of the scalar base and of the vector, and the last of those and the data.
     let address = |base: usize, vector: usize, last: usize| match has_base {
-        true => w.source(base, 64) + w.source(vector, 32).zext(64) + w.imm(last + 2),
-        false => w.source(first, 64) + w.imm(last + 1),
+        true => w.source(base, 64) + w.source(vector, 32).zext(64) + flat_offset(w, last + 2),
+        false => w.source(first, 64) + flat_offset(w, last + 1),
     };
     match name.split_once('_')? {
         ("LOAD", data) => Data::of(data)?.load(w, address(1, 2, 1)),
@@ -141,7 +165,8 @@ fn scratch(w: &Wave, name: &str) -> Option<()> {
         (name, "SVS") => (name, 2),
         _ => (name, 1),
     };
-    private(w, name, (1..registers + 2).map(|index| w.source(index, 32)).reduce(|a, b| a + b)?)
+    let offset = w.number(32, flat_offset(w, registers + 1));
+    private(w, name, (1..=registers).fold(offset, |sum, index| sum + w.source(index, 32)))
 }
 
 /// Only with a descriptor of scratch memory, whose base and scalar offset count bytes of the wave.
@@ -158,14 +183,15 @@ fn buffer(w: &Wave, name: &str) -> Option<()> {
         w.trap_if(!descriptor.bit(kernel::ADDS_LANE), Trap::Uncovered);
     }
     let shared = (descriptor.low(32) + w.source(at + 1, 32)) >> w.lanes.ilog2();
-    private(w, name, shared + own + w.imm(at + 2))
+    private(w, name, shared + own + cached_offset(w, at + 2, 0..4096))
 }
 
 fn shared(w: &Wave, name: &str) -> Option<()> {
     let (first, last) =
         (w.instruction.opcode.def_count(), w.instruction.opcode.operands().len().checked_sub(1)?);
     let at = |index: usize, scale: u32| {
-        flat(SHARED, w.source(first, 32) + w.imm(index).wrapping_mul(scale.into()))
+        let offset = offset(w, index, 0..if scale > 1 { 1 << 8 } else { 1 << 16 });
+        flat(SHARED, w.source(first, 32) + offset.wrapping_mul(scale.into()))
     };
     let (verb, rest) = name.trim_end_matches("_agpr").split_once('_')?;
     let data = Data::of(rest.trim_start_matches("RTN_"))?;
@@ -200,9 +226,12 @@ fn shared(w: &Wave, name: &str) -> Option<()> {
 fn scalar(w: &Wave, name: &str) -> Option<()> {
     let (data, form) = name.split_once('_')?;
     let offset = match form {
-        "IMM" => w.number(64, w.imm(2)),
-        "SGPR" => w.source(2, 32).zext(64),
-        "SGPR_IMM" => w.source(2, 32).zext(64) + w.imm(3),
+        "IMM" => w.number(64, cached_offset(w, 2, 0..1 << 20)),
+        "SGPR" => {
+            w.require(!w.lifter.is_strict || w.imm(3) == 0);
+            w.source(2, 32).zext(64)
+        }
+        "SGPR_IMM" => w.source(2, 32).zext(64) + cached_offset(w, 3, 0..1 << 20),
         _ => return None,
     };
     let bits = Data::of(data).filter(|it| it.bits >= 32)?.bits;

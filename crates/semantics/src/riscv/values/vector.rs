@@ -133,6 +133,11 @@ fn access(b: &Builder, name: &str, parts: u32, is_masked: bool) -> Option<()> {
     let body = Body::new(b, parts, base + 1 + usize::from(has_stride), is_masked);
     b.require(body.bits == bits);
     let addresses = body.addresses(base, has_stride.then_some(base + 1)).into_iter();
+    if !b.lifter.machine.subtarget.has_feature("unaligned-vector-mem") {
+        addresses.clone().for_each(|[when, at]| {
+            b.trap_if(when & (at & (body.bits / 8 - 1)).ne(0), Trap::Misaligned)
+        });
+    }
     match is_load {
         true => body.finish(addresses.map(|[when, at]| b.load_if(when, at, body.bits))),
         false => addresses
