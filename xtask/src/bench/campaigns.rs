@@ -70,7 +70,11 @@ pub(super) const CAMPAIGNS: &[(&str, &[&str])] = &[
             "regalloc speed",
         ],
     ),
-    ("pressure", &["pressure --divergent 20 --mixed 20 --libclc --demands 100 --real"]),
+    (
+        "pressure",
+        &["pressure --divergent 20 --mixed 20 --libclc --real --demands 25 --processors \
+             gfx600,gfx700,gfx802,gfx803,gfx900,gfx908,gfx90a,gfx942,gfx950,gfx1010,gfx1030,gfx1100,gfx1102,gfx1200,gfx1250"],
+    ),
     ("kernels", &["difftest --programs divergent,libclc -n 500"]),
 ];
 

@@ -132,8 +132,10 @@ export class Code {
     register?.classList.add("cursor");
     const lowest = pane.clientHeight - (row?.offsetHeight ?? 0);
     pane.scrollTop += this.height() - (height ?? Math.max(0, Math.min(this.height(), lowest)));
-    if (!register) return void (pane.scrollLeft = 0);
-    const [box, left] = [register.getBoundingClientRect(), pane.getBoundingClientRect().left];
+    if (!register) pane.scrollLeft = 0;
+    const spot = register ?? row?.querySelector("mark");
+    if (!spot) return;
+    const [box, left] = [spot.getBoundingClientRect(), pane.getBoundingClientRect().left];
     const covered = row?.firstElementChild?.getBoundingClientRect().width ?? 0;
     pane.scrollLeft += Math.min(box.left - left - covered, Math.max(0, box.right + 8 - left - pane.clientWidth));
   }
@@ -155,7 +157,7 @@ export class Code {
     const row = /** @type {HTMLElement | null} */ (target.closest("[data-line]"));
     if (!row) return;
     if (target.matches(".block")) {
-      const label = new RegExp(`^(\\d+B\\s+)?${target.textContent.replace("%", "")}\\b`);
+      const label = new RegExp(`^${target.textContent.replace("%", "")}\\b`);
       const line = this.lines.findIndex((it) => it.mark !== "removed" && label.test(it.text));
       if (line >= 0) return this.jump(line);
     }

@@ -37,7 +37,7 @@ interface ColumnData {
   rows: [text: number, lineage: number, change: -1 | 0 | 1][];
   notes: Remark[];
 }
-interface TrackData { columns: ColumnData[]; quiet: string[] }
+interface TrackData { showsChanges: boolean; columns: ColumnData[]; quiet: string[] }
 
 interface Line { text: string; mark?: string; isNote?: boolean; lineage?: number; operand?: [number, number] }
 /** A register or a stack object in a line. */

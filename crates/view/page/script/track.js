@@ -3,7 +3,7 @@
 import { Code } from "./code.js";
 import { badge, button, byId, make, numberIn, say } from "./dom.js";
 
-const TRACK_HELP = "Click an instruction to follow it through the passes, or a title to fold its column. n and p go to the next and the previous mark, and [ and ] to the next column.";
+const TRACK_HELP = "Click an instruction to find it in the other columns, or a title to fold its column. n and p go to the next and the previous mark, and [ and ] to the next column.";
 
 /** The rows of a column, with each note under its own. @param {ColumnData} data @param {string[]} texts */
 function linesOf({ rows, notes }, texts) {
@@ -65,7 +65,8 @@ export class Track {
   isFollowing = false;
 
   /** @param {TrackData} data @param {string[]} texts @param {(step: Step) => void} onStep */
-  constructor({ columns, quiet }, texts, onStep) {
+  constructor({ showsChanges, columns, quiet }, texts, onStep) {
+    this.showsChanges = showsChanges;
     this.onStep = onStep;
     this.columns = columns.map((data) => new Column(data, texts));
     this.columns.forEach(({ code }, index) => {
@@ -144,7 +145,7 @@ export class Track {
       this.tabs[index].classList.toggle("touched", Boolean(deed));
       return deed ? [" ", button(`${deed} by ${column.data.title}`, () => this.visit(index), "deed")] : [];
     });
-    say(...(deeds.length ? ["This line is", ...deeds] : ["No pass changes this line."]));
+    if (this.showsChanges) say(...(deeds.length ? ["This line is", ...deeds] : ["No pass changes this line."]));
   }
 
   place() {

@@ -13,7 +13,9 @@ use super::{History, Standing, State, Track};
 use crate::page::Sheet;
 
 #[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Columns<'a> {
+    shows_changes: bool,
     columns: Vec<Column<'a>>,
     /// The passes that have no column, since they changed nothing that counts.
     quiet: Vec<&'a str>,
@@ -54,7 +56,7 @@ impl History {
 
 fn sheet(name: &str, track: &Track, shows_changes: bool) -> io::Result<Sheet> {
     let mut writer = Writer { shows_changes, ..Writer::default() };
-    let mut all = Columns::default();
+    let mut all = Columns { shows_changes, ..Columns::default() };
     for (nth, state) in track.states.iter().enumerate() {
         let column = writer.column(state, nth.checked_sub(1).map(|it| &track.states[it]));
         let is_idle = column.rows.iter().all(|row| row.2 == 0) && column.notes.is_empty();

@@ -1,6 +1,6 @@
 //! Which lines of one state of a function became which lines of the next.
 //!
-//! Only text is at hand, as in a log. Liveness flags, live-ins, slot indexes and the numbers of blocks
+//! Only text is at hand, as in a log. Liveness flags, live-ins and the numbers of blocks
 //! are no change. Of the lines that did change, a new one descends from an old one with the same
 //! text, which has moved; or else from one at its place with the same opcode, or the same result.
 
@@ -24,10 +24,7 @@ pub(super) struct Lineage {
 
 /// What counts of a line, if anything does.
 fn essence(line: &Line) -> Option<String> {
-    let is_slot_index = |word: &&str| {
-        word.strip_suffix('B').is_some_and(|it| it.bytes().all(|b| b.is_ascii_digit()))
-    };
-    let words = line.text.split_ascii_whitespace().skip_while(is_slot_index);
+    let words = line.text.split_ascii_whitespace();
     let words = Vec::from_iter(words.filter(|it| !matches!(*it, "killed" | "dead" | "renamable")));
     (words.first() != Some(&"liveins:")).then(|| words.join(" "))
 }
