@@ -11,30 +11,49 @@ use xtask::supply::{cargo, root};
 
 use crate::{setup, tables, tidy};
 
+/// With no more arguments than these, each campaign runs a small slice.
+const SLICES: [&str; 10] = [
+    "run-programs",
+    "identity",
+    "difftest",
+    "run-kernels",
+    "regalloc kernels",
+    "pressure",
+    "check-survey --slice",
+    "hunt",
+    "mutate-blind -n 150",
+    "mutate-check",
+];
+
+/// The steps go in two lanes, as few of them keep all cores busy.
 pub(crate) fn run() -> Result<()> {
-    // The packages come in while the steps that need only Rust run.
-    let installing = std::thread::spawn(|| setup::run(&setup::Args::default()));
-    let linted = with_rust_alone();
-    installing.join().map_err(|_| anyhow!("the installation broke off"))??;
-    linted?;
+    let xtask = std::env::current_exe()?;
+    let task = |words: &str| step(Command::new(&xtask).args(words.split(' ')));
+    let test = |more: &[&str]| step(cargo().args(["test", "--locked", "--workspace"]).args(more));
+    side_by_side(
+        || with_rust_alone().and_then(|()| test(&["--no-run"])),
+        || with_tools().and_then(|()| task("opcodes")),
+    )?;
+    side_by_side(|| test(&[]), || SLICES.into_iter().try_for_each(task))
+}
+
+fn side_by_side(
+    first: impl FnOnce() -> Result<()>,
+    second: impl FnOnce() -> Result<()> + Send,
+) -> Result<()> {
+    std::thread::scope(|scope| {
+        let second = scope.spawn(second);
+        first().and(second.join().map_err(|_| anyhow!("a step broke off"))?)
+    })
+}
+
+fn with_tools() -> Result<()> {
+    setup::run(&setup::Args::default())?;
     lint_cpp()?;
     for task in [&["ci", "--ignore-scripts"][..], &["run", "lint"]] {
         step(Command::new("npm").args(task).args(["--prefix", "crates/view/page"]))?;
     }
-    tables::run(&tables::Args { check: true })?;
-    step(cargo().args(["test", "--locked", "--workspace"]))?;
-    // With no arguments, each campaign runs a small slice.
-    step(cargo().args(["xtask", "opcodes"]))?;
-    step(cargo().args(["xtask", "run-programs"]))?;
-    step(cargo().args(["xtask", "identity"]))?;
-    step(cargo().args(["xtask", "difftest"]))?;
-    step(cargo().args(["xtask", "run-kernels"]))?;
-    step(cargo().args(["xtask", "regalloc", "kernels"]))?;
-    step(cargo().args(["xtask", "pressure"]))?;
-    step(cargo().args(["xtask", "check-survey", "--slice"]))?;
-    step(cargo().args(["xtask", "hunt"]))?;
-    step(cargo().args(["xtask", "mutate-blind", "-n", "150"]))?;
-    step(cargo().args(["xtask", "mutate-check"]))
+    tables::run(&tables::Args { check: true })
 }
 
 fn lint_cpp() -> Result<()> {
@@ -85,6 +104,6 @@ fn step(command: &mut Command) -> Result<()> {
     let status =
         command.current_dir(root()).status().with_context(|| format!("cannot run {line}"))?;
     ensure!(status.success(), "failed: {line}");
-    eprintln!("  ({:.0?})", start.elapsed());
+    eprintln!("{:.0?} for {line:.120}", start.elapsed());
     Ok(())
 }

@@ -35,7 +35,10 @@ pub(crate) fn run() -> Result<()> {
         let mut fault = |message: String| faults.push(format!("{name}: {message}"));
         match path.extension().and_then(|extension| extension.to_str()) {
             Some("toml") => dependencies(&name, &text, &mut fault),
-            Some("rs") => source(&name, &text, &mut fault),
+            Some("rs") => {
+                source(&name, &text, &mut fault);
+                unrun_tests(&path, &text, &mut fault);
+            }
             Some("md") => links(&path, &text, &mut fault),
             _ => {}
         }
@@ -74,6 +77,21 @@ fn dependencies(name: &str, text: &str, fault: &mut impl FnMut(String)) {
         .filter_map(|line| line.strip_prefix("mirlathe-")?.split(['.', ' ']).next());
     for other in used.filter(|other| !allowed.contains(other)) {
         fault(format!("must not depend on `{other}`"));
+    }
+}
+
+/// A crate with no unit tests or examples says so, which saves building it twice.
+fn unrun_tests(path: &Path, text: &str, fault: &mut impl FnMut(String)) {
+    let src = path.ancestors().find(|it| it.ends_with("src") && it.starts_with(root()));
+    let Some(Ok(manifest)) = src.map(|it| fs::read_to_string(it.with_file_name("Cargo.toml")))
+    else {
+        return;
+    };
+    for (switch, starts) in [("test", &["#[test]"][..]), ("doctest", &["/// ```", "//! ```"])] {
+        let has_test = text.lines().any(|line| starts.contains(&line.trim()));
+        if has_test && manifest.lines().any(|line| line == format!("{switch} = false")) {
+            fault(format!("has a test, but its crate says `{switch} = false`"));
+        }
     }
 }
 

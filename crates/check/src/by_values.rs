@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use mirlathe_ir::{FrameState, Inst};
 use mirlathe_semantics::Machine;
-use mirlathe_semantics::values::Listing;
+use mirlathe_semantics::values::{Listing, Variadics};
 use rustc_hash::FxHashSet;
 
 use crate::code::Code;
@@ -111,6 +111,13 @@ pub(crate) fn decide(
         }
         Err(_) => return earlier,
     };
+    let moves_arguments = states[0] != states[1]
+        && listings[0].convention().frames.variadics == Variadics::SavedByPrologue
+        && subjects[0].source().is_some_and(|it| it.is_variadic());
+    if moves_arguments {
+        let reason = "the prologue moves the arguments to make room for a save area";
+        return earlier.or(Err(Doubt::new(reason)));
+    }
     let frames = Frames::new(identities, &listings);
     let proof = match &frames {
         _ if is_proved => Ok(()),

@@ -11,6 +11,8 @@ use xtask::supply::{self, DebugInfo, Machine, Program, Unit};
 
 use super::{Cost, measure};
 
+const AUDITED: Machine = Machine::X86_64;
+
 /// The least cost of each of two jobs. They take turns, so that both meet the same load, and the
 /// first turn fills the caches.
 fn in_turns(jobs: [Job; 2], turns: usize) -> Result<[Cost; 2]> {
@@ -49,25 +51,42 @@ pub(super) fn building(mirlathe: &Path) -> Result<()> {
 }
 
 pub(super) fn auditing(mirlathe: &Path) -> Result<()> {
-    let machine = Machine::X86_64;
-    let lua = Program::Lua.units()?.into_iter().filter(|unit| unit.name == "lua-lvm");
-    let lua = lua.map(|unit| anyhow::Ok((supply::ir(&unit, machine, DebugInfo::Without)?, 3)));
-    let generated = [(1, 7, 20), (100, 70, 2), (1, 7000, 2)];
-    let generated =
-        generated.map(|(functions, steps, turns)| Ok((branches(functions, steps)?, turns)));
-    for input in generated.into_iter().chain(lua) {
-        let (input, turns) = input?;
-        let assembly = machine.llc()?.arg(&input).args(["-o", "-"]).check()?;
-        let is_instruction = |line: &&str| line.starts_with('\t') && !line.starts_with("\t.");
-        let count = assembly.stdout_text().lines().filter(is_instruction).count();
-        // Instruction selection is always undecided.
-        let audit = Job::new("sh").args(["-c", r#""$@" || [ $? = 3 ]"#, "sh"]).arg(mirlathe);
-        let audit = audit.arg("audit").arg(&input).arg("--").args(machine.llc_flags());
+    let generated = [(1, 7, 20), (100, 70, 2), (1, 7000, 1)];
+    for (functions, steps, turns) in generated {
+        audit_beside_llc(mirlathe, &branches(functions, steps)?, turns)?;
+    }
+    for program in [Program::Lua, Program::Zlib, Program::Bzip2] {
+        let units = program.units()?;
+        let costs = units.iter().map(|unit| {
+            audit_beside_llc(mirlathe, &supply::ir(unit, AUDITED, DebugInfo::Without)?, 1)
+        });
+        let costs = costs.collect::<Result<Vec<_>>>()?;
+        let mut ratios =
+            Vec::from_iter(costs.iter().map(|[llc, ours]| ours.wall.div_duration_f64(llc.wall)));
+        ratios.sort_by(f64::total_cmp);
         let [llc, ours] =
-            in_turns([machine.llc()?.arg(&input).args(["-o", "/dev/null"]), audit], turns)?;
-        print_ratio(&format!("{}, {count} instructions", supply::cache::stem(&input)), ours, llc);
+            [0, 1].map(|nth| costs.iter().map(|it| it[nth].wall.as_secs_f64()).sum::<f64>());
+        let (median, worst) = (ratios[ratios.len() / 2], ratios[ratios.len() - 1]);
+        println!(
+            "{program:?}: {:.1} times in all, {median:.1} for the median file, {worst:.1} at worst",
+            ours / llc
+        );
     }
     Ok(())
+}
+
+/// The costs of llc and of the audit.
+fn audit_beside_llc(mirlathe: &Path, input: &Path, turns: usize) -> Result<[Cost; 2]> {
+    let assembly = AUDITED.llc()?.arg(input).args(["-o", "-"]).check()?;
+    let is_instruction = |line: &&str| line.starts_with('\t') && !line.starts_with("\t.");
+    let count = assembly.stdout_text().lines().filter(is_instruction).count();
+    // A step may be undecided.
+    let audit = Job::new("sh").args(["-c", r#""$@" || [ $? = 3 ]"#, "sh"]).arg(mirlathe);
+    let audit = audit.arg("audit").arg(input).arg("--").args(AUDITED.llc_flags());
+    let [llc, ours] =
+        in_turns([AUDITED.llc()?.arg(input).args(["-o", "/dev/null"]), audit], turns)?;
+    print_ratio(&format!("{}, {count} instructions", supply::cache::stem(input)), ours, llc);
+    Ok([llc, ours])
 }
 
 /// The IR of functions in which each step is a branch, with a call on one side and a store on the other.
@@ -83,5 +102,5 @@ fn branches(functions: usize, steps: usize) -> Result<PathBuf> {
         text += "  return u + v + x;\n}\n";
     }
     let unit = Unit::from_text(&format!("branches-{functions}x{steps}.c"), &text, &["-O1"])?;
-    supply::ir(&unit, Machine::X86_64, DebugInfo::Without)
+    supply::ir(&unit, AUDITED, DebugInfo::Without)
 }

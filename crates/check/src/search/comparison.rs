@@ -43,7 +43,7 @@ impl Comparison<'_> {
         let (run, address) = (&self.runs[Side::Before], before.bits.value as u64);
         let is_own_address =
             run.private.contains(&address) || !self.is_placed_alike && run.frame.contains(&address);
-        let poison = if run.has_guessed { 0 } else { after.poison };
+        let poison = if run.has_guessed || run.may_hide_poison { 0 } else { after.poison };
         let lacking = if run.has_guessed { 0 } else { after.bits.undefined };
         let wrong =
             (before.bits.value ^ after.bits.value) & !after.bits.undefined | lacking | poison;

@@ -6,7 +6,7 @@
 use mirlathe_ir::Property;
 use mirlathe_semantics::Effects;
 use mirlathe_semantics::values::{
-    self, Exit, Field, Input, Listing, Op, Statement, Storage, Transfer, Word, mask,
+    self, Exit, Field, Input, Listing, Op, Role, Statement, Storage, Transfer, Word, mask,
 };
 use mirlathe_solver::{Context, Effort, Kind, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -182,8 +182,12 @@ impl Walk<'_> {
         if self.wave.written.is_none() || !written(statement).any(|it| is_shared(&it)) {
             return Ok(());
         }
-        let active =
-            if statement.transfer.active.is_some() { self.is_active(state) } else { Term::TRUE };
+        let obeys_mask = match &statement.role {
+            Role::Boundary(_) => !statement.transfer.writes.iter().any(|it| is_shared(&it.0)),
+            Role::Opaque(it) => it.values.as_ref().is_some_and(|it| it.active.is_some()),
+            _ => statement.transfer.active.is_some(),
+        };
+        let active = if obeys_mask { self.is_active(state) } else { Term::TRUE };
         let parts = Vec::from_iter(self.wave.mask.clone().into_iter().map(|it| self.at_entry(it)));
         let entry = self.values.row(&parts);
         let was_active = self.own_bit(entry).term;

@@ -320,3 +320,23 @@ fn a_packet_writes_a_register_once() {
         &[("$r1 = A2", "$r0 = A2_tfrsi 5; $r1 = A2", "undecided")],
     );
 }
+
+#[test]
+fn a_flag_whose_poison_is_not_known_raises_no_alarm() {
+    let before = "%0:gpr = COPY $x10; %1:gpr = nsw ADDW %0, %0; %2:gpr = ANDI %1, 6; $x10 = COPY %2
+        PseudoRET implicit $x10";
+    let (target, after) = ("-mtriple=riscv64", before.replace("ADDW", "ADD"));
+    let found = verdict(&Checker::default(), target, &module("", before), &module("", &after));
+    assert_ne!(found.word(), "differs");
+}
+
+#[test]
+fn a_copy_of_a_register_has_the_upper_bits_of_its_last_write() {
+    let start = "%0:gr32 = COPY $edi; $eax = COPY $esi; $edx = MOV32ri 0
+        DIV32r %0, implicit-def $eax, implicit-def $edx, implicit-def $eflags, implicit $eax, implicit $edx
+        %1:gr32 = COPY $edx";
+    let end = "%3:gr64 = SUBREG_TO_REG 0, %2, %subreg.sub_32bit; $rax = COPY %3; RET 0, $rax";
+    let before = format!("{start}; %2:gr32 = ADD32ri %1, 0, implicit-def dead $eflags; {end}");
+    let after = format!("{start}; %2:gr32 = COPY %1; {end}");
+    check(X86, "", &before, &after, &[("COPY $edx", "COPY $edi", "differs")]);
+}

@@ -85,3 +85,13 @@ fn a_function_that_returns_by_its_address_has_saved_what_it_must() {
     let [free, saved] = ["$vgpr2", "$vgpr40"].map(|it| body.replace("$vgpr1", it));
     check(GPU, "", body, body, &[(body, &free, "equivalent"), (body, &saved, "differs")]);
 }
+
+#[test]
+fn a_tuple_is_written_member_by_member() {
+    let before = "$sgpr6_sgpr7 = S_MOV_B64 1; SI_RETURN implicit $sgpr6_sgpr7";
+    let after = "$sgpr6 = S_MOV_B32 1, implicit-def $sgpr6_sgpr7; $sgpr7 = S_MOV_B32 0, implicit-def $sgpr6_sgpr7
+        SI_RETURN implicit $sgpr6_sgpr7";
+    let wrong = [("S_MOV_B32 1,", "S_MOV_B32 3,", "differs")];
+    check(GPU, "", before, after, &wrong);
+    check(GPU, "", after, after, &wrong);
+}

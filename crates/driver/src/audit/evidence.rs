@@ -120,7 +120,9 @@ impl Saver<'_> {
         stages: &BTreeMap<usize, Module>,
         table: Option<&TableFile>,
     ) -> Result<Difference, Error> {
-        let pair = stages.get(&fault.first).zip(stages.get(&(last + 1))).filter(|_| !fault.selects);
+        // What was checked has no initializers, which a run may read. The translation has them.
+        let first = if fault.selects { Some(&*fault.modules[0]) } else { stages.get(&fault.first) };
+        let pair = first.zip(stages.get(&(last + 1)));
         let (before, after) = pair.unwrap_or((&fault.modules[0], &fault.modules[1]));
         let pass = &runs[last];
         let files = [self.write(pass, "before", before)?, self.write(pass, "after", after)?];

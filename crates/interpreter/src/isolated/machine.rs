@@ -278,6 +278,10 @@ impl Machine<'_> {
     }
 
     fn jump_to(&mut self, block: Block, target: Datum) -> Ran<Block> {
+        // Only a read past a table gives that. Where the blocks lie is not the same in two functions.
+        if self.is_wary && target.origin.is_some() {
+            return Err(Halt::new(Cause::Unknown, "the target of the jump comes from an input"));
+        }
         let address = self.decisive(target, "the target of the jump")? as u64;
         let mut successors = self.listing.blocks[block].successors.iter().map(|it| it.0);
         let found = successors.find(|&it| {
@@ -365,6 +369,7 @@ impl Machine<'_> {
         });
         let mut results =
             SmallVec::from_iter(stored.map(|it| (values[it.index()], transfer.terms.bits(it))));
+        self.run.may_hide_poison |= transfer.promise.is_some_and(|it| !LAX.contains(it.0));
         let is_lax = self.is_wary && transfer.promise.is_some_and(|it| it.0.intersects(LAX));
         for &(word, term) in &transfer.writes {
             let bits = transfer.terms.bits(term);

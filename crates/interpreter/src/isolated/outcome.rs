@@ -256,4 +256,6 @@ pub struct Run {
     pub nudges: Vec<(Inst, u32, u64)>,
     /// Whether poison or an undefined value has decided a select.
     pub has_guessed: bool,
+    /// Whether an instruction had a flag such as `nsw` whose poison cannot be told.
+    pub may_hide_poison: bool,
 }

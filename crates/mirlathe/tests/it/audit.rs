@@ -88,6 +88,15 @@ fn a_frame_that_is_not_laid_out_raises_no_alarm() {
 }
 
 #[test]
+fn a_prologue_that_moves_the_arguments_raises_no_alarm() {
+    let source = "void g(__builtin_va_list *);
+        void f(int n, ...) { __builtin_va_list list; __builtin_va_start(list, n); g(&list); }";
+    let Some(project) = Project::new(&[("a.c", source)]) else { return };
+    let outcome = project.audit(&format!("a.c -- {HEXAGON}"));
+    assert_eq!(verdict_on(&outcome.stdout_text(), "prologepilog"), "undecided");
+}
+
+#[test]
 fn a_constant_table_holds_the_same_on_both_sides_of_selection() {
     let source = "static const unsigned table[4] = {3, 1, 4, 159};
         unsigned f(unsigned n) { unsigned r = 1; while (n--) r = r * r ^ table[n & 3]; return r; }";

@@ -4,8 +4,8 @@
 
 use std::hash::BuildHasher;
 
-use mirlathe_ir::{Inst, InstFlags, Reg, RegOperand, VReg};
-use mirlathe_targets::Properties;
+use mirlathe_ir::{Inst, InstFlags, Operand, Reg, RegOperand, VReg};
+use mirlathe_targets::{Arch, Properties};
 use rustc_hash::FxBuildHasher;
 
 use super::*;
@@ -54,7 +54,8 @@ impl<'t> Builder<'t> {
     }
 
     /// An `implicit-def` that the opcode does not ask for says that the bits which are neither written nor
-    /// used no longer matter.
+    /// used no longer matter. Where LLVM tracks the liveness of sub-registers, it names a tuple so on the
+    /// write of each member, and relies on the others.
     pub(super) fn forget_unwritten(&self, def: &RegOperand) {
         let (roles, table) = (self.lifter.machine.roles(), self.lifter.machine.table);
         let is_stack_pointer = |reg| roles.stack_pointer.contains(table, reg);
@@ -63,6 +64,13 @@ impl<'t> Builder<'t> {
             || self.lifter.machine.subtarget.physical(def.reg).is_none_or(is_stack_pointer)
             || self.lifter.function.in_bundle(self.inst());
         let Some(place) = self.lifter.place(def).filter(|_| !is_exempt) else { return };
+        let members = self.data.regs().filter(|(_, it)| it.is_def() && !it.is_implicit());
+        let members =
+            Vec::from_iter(members.filter_map(|it| self.lifter.place(it.1)).flat_map(|it| it.0));
+        let is_written = |storage| members.iter().any(|it| it.storage == storage);
+        let keeps_members =
+            !matches!(self.lifter.machine.subtarget.arch(), Some(Arch::X86 | Arch::AArch64))
+                && place.0.iter().any(|it| is_written(it.storage));
         let mut start = 0;
         for field in place.fields() {
             let mut kept = 0;
@@ -85,7 +93,10 @@ impl<'t> Builder<'t> {
                     None => 0,
                 };
             }
-            if kept != 0 || !self.pending.writes.borrow().contains_key(&field.word) {
+            let is_other_member = keeps_members && !is_written(field.word.storage);
+            if !is_other_member
+                && (kept != 0 || !self.pending.writes.borrow().contains_key(&field.word))
+            {
                 let low =
                     (u128::BITS - kept.leading_zeros()).saturating_sub(field.low).min(field.bits);
                 self.wipe(&place.part(start + low, field.bits - low), false);
@@ -198,6 +209,7 @@ impl<'t> Builder<'t> {
                     match input.reg.as_virt().filter(|_| is_whole) {
                         Some(vreg) if seen.contains(&(vreg, def)) => {}
                         Some(vreg) => seen.push((vreg, def)),
+                        None if is_whole && self.is_cleared_before(def, input.reg) => {}
                         None => return false,
                     }
                 }
@@ -205,6 +217,32 @@ impl<'t> Builder<'t> {
         }
         self.reject();
         false
+    }
+
+    /// Whether the last write to the physical `reg` in front of `user` in its block clears the bits above it.
+    fn is_cleared_before(&self, user: Inst, reg: Reg) -> bool {
+        let (function, machine) = (self.lifter.function, &self.lifter.machine);
+        let overlaps = |other: Reg| {
+            let both = machine.subtarget.physical(reg).zip(machine.subtarget.physical(other));
+            both.is_some_and(|(a, b)| machine.table.overlap(a, b))
+        };
+        let mut earlier =
+            function.layout().insts_before(user).take(MOST_STEPS).map(|it| &function[it]);
+        let last = earlier.find(|data| {
+            data.operands.iter().any(Operand::is_register_mask)
+                || data.regs().any(|(_, it)| it.is_def() && overlaps(it.reg))
+        });
+        let Some((data, decoded)) = last.and_then(|it| Some((it, machine.decode(function, it)?)))
+        else {
+            return false;
+        };
+        !decoded.opcode.is(Properties::TARGET_INDEPENDENT)
+            && !decoded.footprint.has(Effects::CALL)
+            && decoded.footprint.writes.iter().any(|it| {
+                data.reg(it.operand).is_some_and(|it| it.reg == reg)
+                    && it.above == Above::Cleared
+                    && !it.is_conditional
+            })
     }
 
     /// The last definition in front of `user` in its block, or else the last in each block.
