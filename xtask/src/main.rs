@@ -18,6 +18,10 @@ mod tidy;
 
 use clap::Parser;
 
+/// The command's own, as campaigns run its code in this process.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
