@@ -14,6 +14,7 @@ use mirlathe_driver::audit::{self, Compile, Observer, Settings, Step};
 use mirlathe_driver::plugin::Host;
 use mirlathe_driver::process::Job;
 use mirlathe_driver::tools;
+use rayon::prelude::*;
 use xtask::supply::{Machine, cache};
 
 /// So many generated functions are compiled at once.
@@ -82,21 +83,43 @@ impl Observer for Alarms {
     }
 }
 
-fn inputs(args: &Args, machine: Machine) -> Result<Vec<PathBuf>> {
+fn batch(args: &Args, machine: Machine, seeds: &[u64]) -> Result<PathBuf> {
+    let functions =
+        String::from_iter(seeds.iter().map(|&it| generator::function(it, args.vectors)));
+    cache::text("hunt/batch.ll", &format!("target triple = \"{}\"\n{functions}", machine.triple()))
+}
+
+/// Those of `seeds` that `llc` compiles. It names the others.
+fn compiled(args: &Args, machine: Machine, llc: &Job, seeds: &[u64]) -> Result<Vec<u64>> {
+    let input = batch(args, machine, seeds)?;
+    let outcome = llc.clone().arg(&input).args(["-o", "/dev/null"]).run()?;
+    if outcome.success() {
+        return Ok(seeds.to_vec());
+    }
+    if seeds.len() == 1 {
+        let said = outcome.stderr_text();
+        println!(
+            "{machine}: llc fails on {}: {}",
+            input.display(),
+            said.lines().next().unwrap_or("")
+        );
+        return Ok(Vec::new());
+    }
+    let (first, second) = seeds.split_at(seeds.len() / 2);
+    Ok([compiled(args, machine, llc, first)?, compiled(args, machine, llc, second)?].concat())
+}
+
+fn inputs(args: &Args, machine: Machine, llc: &Job) -> Result<Vec<PathBuf>> {
     if !args.files.is_empty() {
         return Ok(args.files.clone());
     }
-    let end = args.seed.saturating_add(args.count);
-    let batch = |first: u64| {
-        let functions = String::from_iter(
-            (first..end).take(BATCH).map(|seed| generator::function(seed, args.vectors)),
-        );
-        cache::text(
-            "hunt/batch.ll",
-            &format!("target triple = \"{}\"\n{functions}", machine.triple()),
-        )
-    };
-    (args.seed..end).step_by(BATCH).map(batch).collect()
+    let seeds = Vec::from_iter(args.seed..args.seed.saturating_add(args.count));
+    let batches = seeds.par_chunks(BATCH).map(|seeds| {
+        let kept = compiled(args, machine, llc, seeds)?;
+        ensure!(!kept.is_empty(), "llc compiles none of a batch");
+        batch(args, machine, &kept)
+    });
+    batches.collect()
 }
 
 /// Returns how many alarms were not confirmed.
@@ -111,7 +134,7 @@ fn hunt(args: &Args, machine: Machine) -> Result<usize> {
         ..Settings::default()
     };
     let (mut functions, mut proved, mut confirmed, mut open) = (0, 0, 0, 0);
-    for input in inputs(args, machine)? {
+    for input in inputs(args, machine, &llc)? {
         let (program, flags, time_limit) =
             (program.clone(), flags.clone(), Duration::from_secs(600));
         let compile = Compile { program, host: Host::Llc, flags, input, time_limit };

@@ -38,15 +38,9 @@ struct Mutator<'a> {
 }
 
 impl Fault {
-    /// Those that can be made in SSA form, or in a frame that is laid out.
-    pub(super) const LATE: [Fault; 6] = [
-        Fault::Register,
-        Fault::Copy,
-        Fault::Immediate,
-        Fault::Condition,
-        Fault::Order,
-        Fault::CalleeSaved,
-    ];
+    /// Those that can be made in SSA form, or in a frame that is laid out, and that later passes do not remove.
+    pub(super) const LATE: [Fault; 5] =
+        [Fault::Register, Fault::Copy, Fault::Immediate, Fault::Condition, Fault::Order];
 
     /// Makes one such fault in `function`, if it has a place for one.
     pub(super) fn inject(

@@ -99,7 +99,7 @@ fn original(fault: Fault, seed: u64, is_late: bool) -> Result<Option<Original>> 
     let allocated = last_rewriter(machine.arch());
     let around = |pass| (Point::After(pass), Some(Point::Before(pass)));
     let (stop, earlier) = match fault {
-        Fault::Copy | Fault::CalleeSaved if is_late => around("prologepilog"),
+        Fault::Copy if is_late => around("prologepilog"),
         _ if is_late => around(["peephole-opt", "prologepilog"][round % 2]),
         Fault::Ptrue => (Point::Before("detect-dead-lanes"), None),
         // Any earlier, copy propagation would remove the fault as dead.

@@ -4,6 +4,7 @@
 //! edge is kept, and changed so that a comparison turns or two pointers meet. An input counts only if the
 //! first side is defined on it. The search is seeded, and its budget counts steps.
 
+mod collisions;
 mod comparison;
 mod feasibility;
 mod inventor;
@@ -212,6 +213,7 @@ impl<'a> Search<'a> {
             (Vec::<Trial>::new(), FxHashSet::<(Side, Block, Block)>::default());
         let (mut steps, mut idle, mut agreed, mut tried) =
             (0, 0, 0, FxHashMap::<Inst, u32>::default());
+        let mut collisions = Vec::new();
         let hinted =
             Scenario(hints.iter().map(|&(word, value)| (Key::Register(0, word), value)).collect());
         for round in 0.. {
@@ -219,8 +221,11 @@ impl<'a> Search<'a> {
                 break;
             }
             let mut dice = Dice::new(rng.fork(), &self.listings[Side::Before]);
+            let collision = if rng.u32(..3) == 0 { collisions.pop() } else { None };
+            let is_collision = collision.is_some();
             let mut scenario =
                 match kept.len().checked_sub(1).filter(|_| round > 3 && rng.u32(..4) > 0) {
+                    _ if let Some(collision) = collision => collision,
                     Some(last) => {
                         dice.mutate(&kept[rng.usize(..=last).max(rng.usize(..=last))], &mut tried)
                     }
@@ -245,6 +250,10 @@ impl<'a> Search<'a> {
                 trial.runs[side].blocks.windows(2).map(move |it| (side, it[0].0, it[1].0))
             }));
             idle = if edges.len() > known { 0 } else { idle + 1 };
+            // What such an input leads to is not followed further.
+            if !is_collision && collisions.is_empty() && rng.u32(..4) == 0 {
+                collisions = trial.collisions();
+            }
             if edges.len() > known || kept.is_empty() {
                 kept.push(trial.forgetful());
             }

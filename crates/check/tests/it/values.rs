@@ -1,4 +1,4 @@
-use mirlathe_check::Checker;
+use mirlathe_check::{Checker, Verdict};
 
 use crate::{check, check_edits, module, verdict};
 
@@ -339,4 +339,14 @@ fn a_copy_of_a_register_has_the_upper_bits_of_its_last_write() {
     let before = format!("{start}; %2:gr32 = ADD32ri %1, 0, implicit-def dead $eflags; {end}");
     let after = format!("{start}; %2:gr32 = COPY %1; {end}");
     check(X86, "", &before, &after, &[("COPY $edx", "COPY $edi", "differs")]);
+}
+
+#[test]
+fn accesses_that_have_changed_places_are_made_to_meet() {
+    let (store, load) =
+        ("SW $x12, $x10, 1020 :: (store (s32))", "$x13 = LW $x11, 36 :: (load (s32))");
+    let [before, after] = [[store, load], [load, store]]
+        .map(|[a, b]| module("", &format!("{a}; {b}; $x10 = COPY $x13; PseudoRET implicit $x10")));
+    let found = verdict(&Checker::default(), "-mtriple=riscv64", &before, &after);
+    assert!(matches!(&found, Verdict::Differs(it) if it.counterexample.is_some()), "{found:?}");
 }

@@ -440,6 +440,7 @@ impl Machine<'_> {
             bytes,
             is_store,
             calls: self.state.calls,
+            origin: address.origin,
         });
         Ok(start)
     }

@@ -218,6 +218,8 @@ pub struct Touch {
     pub is_store: bool,
     /// How many calls came before it.
     pub calls: u32,
+    /// The input that its address comes from.
+    pub origin: Option<u32>,
 }
 
 /// An instruction that has run.

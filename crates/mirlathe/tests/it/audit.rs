@@ -132,6 +132,20 @@ fn a_fault_in_selection_comes_with_runs_that_show_it() {
 }
 
 #[test]
+fn the_faults_that_the_hunt_has_found_are_blamed_on_the_legalizer() {
+    let files = [
+        ("bswap.ll", include_str!("../../../../examples/bswap.ll")),
+        ("bitreverse.ll", include_str!("../../../../examples/bitreverse.ll")),
+        ("rotate.ll", include_str!("../../../../examples/rotate.ll")),
+    ];
+    let Some(project) = Project::new(&files) else { return };
+    for (name, _) in files {
+        let report = json(&project.audit(&format!("{name} --json -- -global-isel")));
+        assert_eq!(report["first_difference"]["pass"], "legalizer", "{name}");
+    }
+}
+
+#[test]
 #[ignore = "llvm-reduce takes a minute"]
 fn a_fault_in_selection_is_shrunk_as_ir() {
     let Some((project, first)) = selection_fault() else { return };
