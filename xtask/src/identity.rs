@@ -26,7 +26,8 @@ const MODES: [&[&str]; 2] = [&[], &["--round-trip"]];
 
 fn programs(machine: Machine, all: bool) -> Vec<Program> {
     let is_gpu = Machine::GPUS.contains(&machine);
-    let has_cxx = !is_gpu && machine != Machine::Hexagon;
+    let has_cxx =
+        if all { !is_gpu && machine != Machine::Hexagon } else { machine == Machine::X86_64 };
     let mut programs = vec![Program::Features];
     programs.extend(has_cxx.then_some(if all { Program::Json } else { Program::Exceptions }));
     if all {

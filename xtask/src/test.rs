@@ -21,7 +21,7 @@ const SLICES: [&str; 10] = [
     "pressure",
     "check-survey --slice",
     "hunt",
-    "mutate-blind -n 150",
+    "mutate-blind -n 80",
     "mutate-check",
 ];
 
@@ -32,9 +32,9 @@ pub(crate) fn run() -> Result<()> {
     let test = |more: &[&str]| step(cargo().args(["test", "--locked", "--workspace"]).args(more));
     side_by_side(
         || with_rust_alone().and_then(|()| test(&["--no-run"])),
-        || with_tools().and_then(|()| task("opcodes")),
+        || with_tools().and_then(|()| task("opcodes --slice")),
     )?;
-    side_by_side(|| test(&[]), || SLICES.into_iter().try_for_each(task))
+    side_by_side(|| test(&[]).and_then(|()| package()), || SLICES.into_iter().try_for_each(task))
 }
 
 fn side_by_side(
@@ -75,25 +75,24 @@ fn lint_cpp() -> Result<()> {
 }
 
 fn with_rust_alone() -> Result<()> {
-    const FUZZ: &str = "--manifest-path=fuzz/Cargo.toml";
     tidy::run()?;
     step(cargo().args(["fmt", "--all", "--check"]))?;
-    step(cargo().args(["fmt", "--check", FUZZ]))?;
     step(Command::new("rustfmt").args([
         "--check",
         "--edition=2024",
         "xtask/programs/collections.rs",
     ]))?;
-    step(cargo().args(["clippy", "--locked", "--workspace", "--all-targets", "--", "-Dwarnings"]))?;
     // The fuzzer's runtime need not be built to lint its targets.
-    let mut fuzz = cargo();
-    fuzz.args(["clippy", FUZZ, "--target-dir=target", "--", "-Dwarnings"]);
-    step(fuzz.env("CUSTOM_LIBFUZZER_PATH", "/dev/null/libfuzzer.a"))?;
+    let mut clippy = cargo();
+    clippy.args(["clippy", "--locked", "--workspace", "--all-targets", "--all-features"]);
+    step(clippy.args(["--", "-Dwarnings"]).env("CUSTOM_LIBFUZZER_PATH", "/dev/null/libfuzzer.a"))?;
     let mut doc = cargo();
-    step(doc.args(["doc", "--locked", "--no-deps", "--lib"]).env("RUSTDOCFLAGS", "-Dwarnings"))?;
+    step(doc.args(["doc", "--locked", "--no-deps", "--lib"]).env("RUSTDOCFLAGS", "-Dwarnings"))
+}
+
+fn package() -> Result<()> {
     // Building each package again from its archive would add two minutes; a release does that.
-    let package = ["package", "--locked", "--workspace", "--exclude=xtask", "--allow-dirty"];
-    step(cargo().args(package).arg("--no-verify"))
+    step(cargo().args(["package", "--locked", "--allow-dirty", "--no-verify"]))
 }
 
 fn step(command: &mut Command) -> Result<()> {

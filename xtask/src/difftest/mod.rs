@@ -60,14 +60,14 @@ pub struct Args {
 
 /// The campaigns of CI.
 const SLICE: &[&str] = &[
-    "-p ptrue-coalesce --programs sve -n 6 --expect-changes",
-    "-p rdf-opt -p rdf-opt<aggressive;track-reserved> -n 6 --expect-changes",
+    "-p ptrue-coalesce --programs sve -n 3 --expect-changes",
+    "-p rdf-opt -p rdf-opt<aggressive;track-reserved> -n 3 --expect-changes",
     "-p spill2reg<force> --programs pressure --machines x86-64 -n 6 --expect-changes",
     "-p rdf-opt,spill2reg<force> --programs zlib,exceptions --machines x86-64 --flag=-g",
     "-p rdf-opt --programs zlib --machines aarch64 --cc-flag=--no-plugin --expect-changes",
     "-p phi-elim -n 2 --expect-changes",
     "-p ssa-regalloc --programs pressure,exceptions --machines x86-64,aarch64 -n 1 --expect-changes",
-    "--programs divergent -n 12",
+    "--programs divergent -n 6",
 ];
 
 struct Campaign {

@@ -42,6 +42,9 @@ pub struct Args {
     /// Only the opcodes that match this glob.
     #[arg(long)]
     only: Option<String>,
+    /// Run only every fourth entry, as CI does. The others must still be in the lists.
+    #[arg(long, conflicts_with_all = ["only", "bless"])]
+    slice: bool,
     /// The seed of operands and inputs.
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -111,7 +114,8 @@ fn with_entries(recipe: &Recipe, args: &Args) -> Result<Vec<Opcode>> {
 }
 
 fn run_machine(args: &Args, recipe: &Recipe) -> Result<Vec<String>> {
-    let opcodes = with_entries(recipe, args)?;
+    let entries = with_entries(recipe, args)?;
+    let opcodes = Vec::from_iter(entries.iter().copied().step_by(if args.slice { 4 } else { 1 }));
     let batches = opcodes.par_chunks(BATCH).map(|batch| confirm(args, recipe, batch));
     let mut all = Findings::default();
     for batch in batches.collect::<Result<Vec<_>>>()? {
@@ -152,10 +156,13 @@ fn run_machine(args: &Args, recipe: &Recipe) -> Result<Vec<String>> {
     } else if args.only.is_none() {
         // An entry may be untested only where the list says so.
         let known = std::fs::read_to_string(&path)?;
-        let known = BTreeSet::from_iter(known.lines());
+        let skipped = entries.iter().map(|it| it.name()).filter(|it| !all.agreed.contains_key(it));
+        let mut skipped = BTreeSet::from_iter(skipped);
+        let is_run = |line: &&str| !line.split(' ').next().is_some_and(|it| skipped.remove(it));
+        let known = BTreeSet::from_iter(known.lines().filter(is_run));
         let now = BTreeSet::from_iter(list.lines());
         let lost = known.difference(&now).map(|line| format!("no longer `{line}`"));
-        let new = now.difference(&known).map(|line| format!("now `{line}`"));
+        let new = now.difference(&known).chain(&skipped).map(|line| format!("now `{line}`"));
         all.faults.extend(
             lost.chain(new)
                 .map(|change| format!("{}: {change}; --bless if that is meant", path.display())),

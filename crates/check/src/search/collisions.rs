@@ -9,6 +9,8 @@ use crate::verdict::Side;
 /// How many accesses one is taken to have moved past.
 const REACH: usize = 12;
 const MOST: usize = 8;
+/// All of a frame lies this near its top.
+const STACK_BYTES: u64 = 1 << 27;
 
 impl Trial {
     /// Each is this input with one pointer moved.
@@ -19,8 +21,13 @@ impl Trial {
         for (place, touch) in after.touches.iter().enumerate().rev() {
             places.entry(key(touch)).or_default().push(place);
         }
-        let paired =
-            before.touches.iter().filter_map(|it| Some((it, places.get_mut(&key(it))?.pop()?)));
+        // No pointer from outside is known to reach the stack.
+        let is_outside = |it: &&Touch| it.address.abs_diff(before.frame.end) > STACK_BYTES;
+        let paired = before
+            .touches
+            .iter()
+            .filter(is_outside)
+            .filter_map(|it| Some((it, places.get_mut(&key(it))?.pop()?)));
         let paired = Vec::from_iter(paired);
         let swapped = paired.iter().enumerate().flat_map(|(nth, &(first, place))| {
             let later = paired[nth + 1..].iter().take(REACH);

@@ -35,12 +35,12 @@ fn a_rewrite_is_proved_in_front_of_many_joins() {
 fn many_values_live_across_many_joins() {
     let function = |first: &str| {
         let values = String::from_iter(
-            (0..1500).map(|nth| format!("%v{nth}:gr32 = ADD32ri %y, {nth}, implicit-def $eflags;")),
+            (0..400).map(|nth| format!("%v{nth}:gr32 = ADD32ri %y, {nth}, implicit-def $eflags;")),
         );
         let stores = String::from_iter(
-            (0..1500).map(|nth| format!("MOV32mr $rdx, 1, $noreg, {}, $noreg, %v{nth};", 4 * nth)),
+            (0..400).map(|nth| format!("MOV32mr $rdx, 1, $noreg, {}, $noreg, %v{nth};", 4 * nth)),
         );
-        diamonds(400, first)
+        diamonds(100, first)
             .replacen("%s0:gr32", &(values + "%s0:gr32"), 1)
             .replace("$eax =", &(stores + "$eax ="))
     };

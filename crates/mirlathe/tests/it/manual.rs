@@ -26,7 +26,22 @@ fn the_commands_in_the_manual_work() {
     blocks
         .par_iter()
         .filter(|block| has_tools || !block.contains("-22"))
-        .for_each(|block| run(block, &root));
+        .for_each(|block| _ = run(block, &root));
+}
+
+#[test]
+fn the_readme_shows_what_its_commands_print() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap();
+    let sessions = include_str!("../../../../README.md").split("```console\n$ ").skip(1);
+    let sessions =
+        Vec::from_iter(sessions.filter_map(|it| it.split("```").next()?.split_once('\n')));
+    assert_eq!(sessions.len(), 4);
+    for (command, shown) in sessions {
+        if !command.contains("-22") || testing::llvm("llc").is_some() {
+            let said = run(command, &root);
+            assert!(shown.lines().all(|line| said.lines().any(|it| it == line)), "{said}");
+        }
+    }
 }
 
 #[test]
@@ -36,7 +51,9 @@ fn the_pass_in_the_manual_is_the_example() {
     assert!(include_str!("../../../../docs/writing-a-pass.md").contains(code));
 }
 
-fn run(block: &str, root: &Path) {
+/// Gives all that the commands print.
+fn run(block: &str, root: &Path) -> String {
+    let mut said = String::new();
     let dir = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink(root.join("examples"), dir.path().join("examples")).unwrap();
     let own = Path::new(env!("CARGO_BIN_EXE_mirlathe")).parent().unwrap().to_owned();
@@ -60,6 +77,8 @@ fn run(block: &str, root: &Path) {
                 "{line}\n{}",
                 outcome.stderr_text()
             );
+            said += &(outcome.stdout_text() + outcome.stderr_text());
         }
     }
+    said
 }
