@@ -137,6 +137,7 @@ fn the_faults_that_the_hunt_has_found_are_blamed_on_the_legalizer() {
         ("bswap.ll", include_str!("../../../../examples/bswap.ll")),
         ("bitreverse.ll", include_str!("../../../../examples/bitreverse.ll")),
         ("rotate.ll", include_str!("../../../../examples/rotate.ll")),
+        ("widen.ll", include_str!("../../../../examples/widen.ll")),
     ];
     let Some(project) = Project::new(&files) else { return };
     for (name, _) in files {
