@@ -111,8 +111,11 @@ impl Parts {
         let mut parts = Parts::default();
         let (mut physical, mut indices) = (FxHashSet::default(), BTreeSet::new());
         let mut is_named = SecondaryMap::<VReg, bool>::new();
-        for operand in function.layout().all_insts().flat_map(|inst| &function[inst].operands) {
+        let code = function.layout().all_insts().map(|inst| &function[inst]);
+        for (data, operand) in code.flat_map(|data| data.operands.iter().map(move |it| (data, it)))
+        {
             match operand.as_reg().map(|it| (it.reg, it.subreg)) {
+                Some((Reg::Phys(_), _)) if data.is_debug() => {}
                 Some((Reg::Phys(name), _)) => _ = physical.insert(name),
                 Some((Reg::Virt(vreg), index)) => {
                     is_named[vreg] = true;

@@ -87,7 +87,7 @@ fn folders_are_compared_file_by_file() {
         ["gone.mir", "spill", 0, null]
     ]);
     assert_eq!(Value::from_iter(rows), expected);
-    assert_eq!(["old", "new"].map(|side| &all["totals"][side]["instructions"]), [17, 16]);
+    assert_eq!(["old", "new"].map(|side| &all["totals"][side]["instructions"]), [16, 15]);
     assert_eq!(stat("b", 0)["unchanged"], 2);
     fs::write(dir.path().join("b/broken.mir"), "---\nname: f\nbody: |\n  bb.0:\n    = =\n")
         .unwrap();
@@ -108,4 +108,17 @@ fn live_values_take_no_memory_in_the_blocks_that_they_pass() {
     };
     // A list of the live values for each block would take 256 MB.
     assert!(peak_memory(4000) < peak_memory(1) + (32 << 20));
+}
+#[test]
+fn debug_information_changes_no_figure() {
+    let dir = tempfile::tempdir().unwrap();
+    let notes = "DBG_VALUE $rcx, $noreg\n    CFI_INSTRUCTION def_cfa_offset 8\n    ";
+    for (name, notes) in [("a.mir", ""), ("b.mir", notes)] {
+        let text =
+            format!("name: f\nbody: |\n  bb.0:\n    {notes}$rax = MOV64rr $rsi\n    RET64 $rax\n");
+        fs::write(dir.path().join(name), text).unwrap();
+    }
+    let outcome =
+        mirlathe(dir.path()).args(["diff", "a.mir", "b.mir", "--stat", X86]).run().unwrap();
+    assert!(outcome.success(), "{}{}", outcome.stdout_text(), outcome.stderr_text());
 }

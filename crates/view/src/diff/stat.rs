@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use indexmap::IndexMap;
-use mirlathe_semantics::Meaning;
+use mirlathe_ir::Inst;
+use mirlathe_semantics::{Effects, Instruction, Meaning};
 use serde::Serialize;
 
 use crate::facts::Facts;
@@ -57,9 +58,11 @@ impl Figures {
     /// Those of the function of `facts`.
     pub fn new(facts: &Facts) -> Figures {
         let function = facts.function;
-        let is_code = |&inst: &_| {
-            let meaning = facts.instructions[inst].as_ref().map(|it| &it.meaning);
-            !function[inst].is_debug() && meaning != Some(&Meaning::BundleHeader)
+        let is_code = |&inst: &Inst| {
+            let is_idle = |it: &Instruction| {
+                it.meaning == Meaning::BundleHeader || it.footprint.has(Effects::NO_CODE)
+            };
+            !function[inst].is_debug() && !facts.instructions[inst].as_ref().is_some_and(is_idle)
         };
         let kernel = facts.kernel.map(|it| &it.occupancy);
         let registers = facts.pressure.files.iter().map(|file| {
