@@ -14,7 +14,7 @@ use crate::context::header;
 use crate::frames::{Frames, save_points};
 use crate::identity::Identities;
 use crate::legality;
-use crate::search::{Found, Search};
+use crate::search::{Found, Search, are_comparable};
 use crate::subject::Subject;
 use crate::symbolic::{self, Failure, Pair};
 use crate::verdict::{Doubt, Side, Site, Verdict};
@@ -134,8 +134,11 @@ pub(crate) fn decide(
         return Ok(Verdict::Equivalent);
     }
     let hints = proof.as_ref().err().map_or(&[][..], |it| &it.hints);
-    let found = Search::new(subjects, &listings, frames.as_ref().ok())
-        .find(hints, if proof.is_ok() { budget / 400 } else { budget / 8 });
+    let found = match are_comparable(subjects, &listings) {
+        true => Search::new(subjects, &listings, frames.as_ref().ok())
+            .find(hints, if proof.is_ok() { budget / 400 } else { budget / 8 }),
+        false => Found::Agreement(0),
+    };
     match (found, earlier, proof) {
         // The structure tells which operand is at fault.
         (Found::Difference(shown), Ok(Verdict::Differs(mut difference)), _) => {

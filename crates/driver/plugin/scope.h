@@ -227,6 +227,10 @@ private:
     M.setTargetTriple(TM.getTargetTriple());
     M.setDataLayout(F.getDataLayout());
     listNodes(M);
+    // These change what the prologue must do.
+    for (const char *Key : {"override-stack-alignment", "target-abi"})
+      if (Metadata *Flag = F.getParent()->getModuleFlag(Key))
+        M.addModuleFlag(Module::Error, Key, Flag);
     for (GlobalValue *Global : Globals)
       declare(M, *Global);
     define(*M.begin());

@@ -120,9 +120,11 @@ impl Function {
             return if has_prologue() { FrameState::LaidOut } else { FrameState::Abstract };
         }
         let frame = &self.info().frame;
+        // x86 marks the code of a `longjmp` as an epilogue from the start.
+        let may_have_epilogue = frame.is_callee_saved_info_valid != Some(false) || has_prologue();
         let is_shown = self.has_callee_saved_info()
             || frame.stack_size != 0
-            || code().any(|it| it.flags.contains(InstFlags::FRAME_DESTROY));
+            || may_have_epilogue && code().any(|it| it.flags.contains(InstFlags::FRAME_DESTROY));
         match frame.is_callee_saved_info_valid {
             _ if is_shown => FrameState::LaidOut,
             None if has_prologue() => FrameState::LaidOut,

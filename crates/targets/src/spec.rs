@@ -12,6 +12,9 @@ pub struct TargetSpec {
     pub cpu: Option<String>,
     /// Each `-mattr`, such as `+sve,-neon`.
     pub attrs: Vec<String>,
+    /// `-target-abi`
+    #[doc(hidden)]
+    pub abi: Option<String>,
 }
 
 impl TargetSpec {
@@ -34,6 +37,7 @@ impl TargetSpec {
                 "mtriple" => spec.triple = value(),
                 "march" => spec.march = value(),
                 "mcpu" => spec.cpu = value(),
+                "target-abi" => spec.abi = value(),
                 "mattr" => spec.attrs.extend(value()),
                 _ => {}
             }
@@ -50,7 +54,12 @@ impl TargetSpec {
     /// The flags that say the same to llc.
     #[doc(hidden)]
     pub fn flags(&self) -> Vec<String> {
-        let single = [("mtriple", &self.triple), ("march", &self.march), ("mcpu", &self.cpu)];
+        let single = [
+            ("mtriple", &self.triple),
+            ("march", &self.march),
+            ("mcpu", &self.cpu),
+            ("target-abi", &self.abi),
+        ];
         let single = single.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
         let all = single.chain(self.attrs.iter().map(|attrs| ("mattr", attrs)));
         all.map(|(name, value)| format!("-{name}={value}")).collect()

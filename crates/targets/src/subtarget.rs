@@ -64,6 +64,16 @@ impl Subtarget {
         Subtarget { callee_saved: callee_saved(table, function, ir), processor, exceptions }
     }
 
+    /// The same under one of RISC-V's soft-float ABIs, whatever registers the processor has.
+    pub(crate) fn saving_no_floats(self) -> Subtarget {
+        let is_kept = |&it: &PhysReg| {
+            self.table().is_none_or(|table| !table.register_name(it).starts_with('f'))
+        };
+        let callee_saved =
+            self.callee_saved().map(|all| all.iter().copied().filter(is_kept).collect());
+        Subtarget { callee_saved, ..self }
+    }
+
     pub(crate) fn backend(&self) -> Option<&'static dyn Backend> {
         self.processor.arch.map(Arch::backend)
     }

@@ -40,6 +40,7 @@ pub struct Target {
     triple: String,
     cpu: String,
     features: String,
+    abi: Option<String>,
     origin: Origin,
     table: Option<Table>,
     /// By CPU, CPU to tune for, and features.
@@ -90,6 +91,7 @@ impl Target {
             triple,
             cpu: spec.cpu.clone().unwrap_or_default(),
             features: spec.attrs.join(","),
+            abi: spec.abi.clone(),
             origin,
             processors: Arc::default(),
         }
@@ -149,7 +151,12 @@ impl Target {
     pub fn spec(&self) -> TargetSpec {
         let unless_empty = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
         let attrs = unless_empty(&self.features).into_iter().collect();
-        TargetSpec { cpu: unless_empty(&self.cpu), attrs, ..TargetSpec::of_triple(&self.triple) }
+        TargetSpec {
+            cpu: unless_empty(&self.cpu),
+            attrs,
+            abi: self.abi.clone(),
+            ..TargetSpec::of_triple(&self.triple)
+        }
     }
 
     fn processor(&self, key: [String; 3]) -> Arc<Processor> {
@@ -171,7 +178,16 @@ impl Target {
             attribute("tune-cpu").into_owned(),
             format!("{},{}", attribute("target-features"), self.features),
         ];
-        Subtarget::new(self.processor(key), function, ir.as_ref())
+        let subtarget = Subtarget::new(self.processor(key), function, ir.as_ref());
+        if self.arch() != Some(Arch::RiscV) {
+            return subtarget;
+        }
+        let flags = module.ir.iter().flat_map(|ir| ir.module_flags());
+        let abi = flags.filter(|it| it.0.trim_matches('"') == "target-abi").map(|it| it.1);
+        match abi.chain(self.abi.clone()).next().as_deref().map(|it| it.trim_matches('"')) {
+            Some("ilp32" | "lp64" | "ilp32e" | "lp64e") => subtarget.saving_no_floats(),
+            _ => subtarget,
+        }
     }
 
     /// The target as a plain function without attributes sees it.

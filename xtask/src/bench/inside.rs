@@ -56,11 +56,13 @@ pub(super) fn auditing(mirlathe: &Path) -> Result<()> {
         audit_beside_llc(mirlathe, &branches(functions, steps)?, turns)?;
     }
     for program in [Program::Lua, Program::Zlib, Program::Bzip2] {
-        let units = program.units()?;
-        let costs = units.iter().map(|unit| {
-            audit_beside_llc(mirlathe, &supply::ir(unit, AUDITED, DebugInfo::Without)?, 1)
-        });
-        let costs = costs.collect::<Result<Vec<_>>>()?;
+        let mut costs = Vec::new();
+        for unit in program.units()? {
+            let input = supply::ir(&unit, AUDITED, DebugInfo::Without)?;
+            if fs::read_to_string(&input)?.contains("\ndefine ") {
+                costs.push(audit_beside_llc(mirlathe, &input, 1)?);
+            }
+        }
         let mut ratios =
             Vec::from_iter(costs.iter().map(|[llc, ours]| ours.wall.div_duration_f64(llc.wall)));
         ratios.sort_by(f64::total_cmp);

@@ -289,6 +289,11 @@ impl<'p, 'a> Localizer<'p, 'a> {
             {
                 self.doubt("these instructions do not pair up", &self.prover.user([before, after]))
             }
+            [Atom::Out(before, x), Atom::Out(after, y)]
+                if x == y && !matches!(x, Output::Nth(_)) && self.is_commuted([before, after]) =>
+            {
+                self.doubt("the commuted form may set the flags otherwise", &lead.user)
+            }
             [Atom::Logic(..), _] | [_, Atom::Logic(..)] if ways.is_empty() => {
                 self.doubt("two lane masks could not be shown to be the same", &lead.user)
             }
@@ -313,6 +318,14 @@ impl<'p, 'a> Localizer<'p, 'a> {
         let programs = self.prover.programs;
         programs.shape(before).opcode == programs.shape(after).opcode
             && programs.align([before, after]).is_empty()
+    }
+
+    /// Whether one operation is a form of the other that keeps only its explicit results.
+    fn is_commuted(&self, applied: [AtomId; 2]) -> bool {
+        let [Some(before), Some(after)] = applied.map(|id| self.prover.op_of(id)) else {
+            return false;
+        };
+        self.prover.programs.align([before, after]).iter().any(|it| !it.keeps_flags)
     }
 
     /// Whether a piece is a value that the other side computes too, and so not a spoilt form of the

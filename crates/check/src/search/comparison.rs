@@ -2,7 +2,7 @@
 
 use mirlathe_interpreter::Cause;
 use mirlathe_interpreter::isolated::{Byte, Datum, End, Event, EventKind, Run};
-use mirlathe_ir::{MemFlags, OperandKind, Parameter, Signature};
+use mirlathe_ir::{MemFlags, Operand, OperandKind, Parameter, Signature};
 use mirlathe_semantics::values::{Class, Field, Listing, Role};
 
 use crate::verdict::Side;
@@ -41,8 +41,9 @@ impl Comparison<'_> {
     /// a guess only defined bits are held against it.
     fn differ(&self, [before, after]: [Datum; 2]) -> bool {
         let (run, address) = (&self.runs[Side::Before], before.bits.value as u64);
+        let is_placed_alike = self.is_placed_alike && !run.dynamic.contains(&address);
         let is_own_address =
-            run.private.contains(&address) || !self.is_placed_alike && run.frame.contains(&address);
+            run.private.contains(&address) || !is_placed_alike && run.frame.contains(&address);
         let poison = if run.has_guessed || run.may_hide_poison { 0 } else { after.poison };
         let lacking = if run.has_guessed { 0 } else { after.bits.undefined };
         let wrong =
@@ -120,8 +121,12 @@ impl Comparison<'_> {
             )
         });
         let frame = &self.runs[Side::Before].frame;
+        // Selection may keep a variable in the place of the argument that it is a copy of.
+        let is_own_argument = |at: u64| {
+            self.selects() && at >= frame.end && !matches!(before.kind, EventKind::TailCall(_))
+        };
         let is_shown = |&at: &u64| {
-            !frame.contains(&at)
+            !frame.contains(&at) && !is_own_argument(at)
                 || self.is_placed_alike
                     && before.shows(frame, at)
                     && after.shows(frame, at)
@@ -177,6 +182,24 @@ impl Comparison<'_> {
         name.starts_with('@') && (is_builtin || !Side::BOTH.into_iter().all(names))
     }
 
+    fn selects(&self) -> bool {
+        self.listings.each_ref().map(|it| it.function().is_generic()) == [true, false]
+    }
+
+    /// Whether the second side's `event` goes to a function that a pass has made, as the outliner does.
+    fn is_new(&self, event: &Event) -> bool {
+        let (EventKind::Call(name) | EventKind::TailCall(name)) = &event.kind else { return false };
+        let (name, function) =
+            (name.trim_start_matches('@'), self.listings[Side::After].function());
+        let is_global =
+            |it: &Operand| matches!(it.kind, OperandKind::Global(own, _) if own.decoded() == name);
+        let is_outlined = |it: &Listing| it.ir.is_some_and(|ir| ir.global(name).is_none());
+        let data = &function[event.inst];
+        data.operands.iter().any(is_global)
+            && !data.operands.iter().any(Operand::is_register_mask)
+            && is_outlined(&self.listings[Side::Before])
+    }
+
     fn has_gone_wrong(&self) -> bool {
         let End::Stopped { cause, inst, .. } = self.runs[Side::After].end else { return true };
         let function = self.listings[Side::After].function();
@@ -194,9 +217,12 @@ impl Comparison<'_> {
 
     pub(super) fn first_mismatch(&self) -> Option<Mismatch> {
         let [before, after] = self.runs;
-        let may_be_lowered = self.listings[Side::Before].lifter.is_generic();
+        let may_be_lowered = self.listings[Side::Before].function().is_generic();
         let is_volatile =
             |it: &Event| matches!(it.kind, EventKind::Load(..) | EventKind::Store(..));
+        let is_intrinsic = |it: &Event| {
+            self.listings[Side::Before].function()[it.inst].opcode == "G_INTRINSIC_W_SIDE_EFFECTS"
+        };
         let mut others = after.events.iter().peekable();
         for (event, own) in before.events.iter().enumerate() {
             // An access may become volatile.
@@ -207,15 +233,17 @@ impl Comparison<'_> {
                     if matches!(after.end, End::Done) { What::Event } else { What::Stop },
                     None,
                 )
-                .filter(|_| self.has_gone_wrong());
+                .filter(|_| {
+                    self.has_gone_wrong() && !(may_be_lowered && self.is_lowered(Side::Before, own))
+                });
             };
             let is_same_call = matches!((&own.kind, &other.kind), (EventKind::Call(a) | EventKind::TailCall(a), EventKind::Call(b) | EventKind::TailCall(b)) if a == b);
             if own.kind != other.kind && !is_same_call {
                 let is_excused = may_be_lowered
-                    && (is_volatile(own) && is_volatile(other)
+                    && (is_volatile(own) && (is_volatile(other) || is_intrinsic(own))
                         || self.is_lowered(Side::Before, own)
                         || self.is_lowered(Side::After, other));
-                return mismatch(What::Event, None).filter(|_| !is_excused);
+                return mismatch(What::Event, None).filter(|_| !is_excused && !self.is_new(other));
             } else if let Some((what, values, bits)) = self.of_event([own, other]) {
                 return mismatch(what, Some((values, bits)));
             } else if own.kind != other.kind {

@@ -5,7 +5,7 @@ use mirlathe_interpreter::isolated::{Key, Run, Scenario, Touch};
 use mirlathe_ir::{Inst, MemFlags};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::alias::Pointers;
+use crate::alias::{Pointers, Root};
 use crate::subject::Subject;
 
 pub(super) fn is_feasible(
@@ -39,6 +39,18 @@ pub(super) fn is_feasible(
     if written.any(|(address, bytes)| {
         (0..bytes).any(|nth| constant.contains(&address.wrapping_add(nth.into())))
     }) {
+        return false;
+    }
+    let stays_inside = |touch: &Touch| {
+        let [access] = &subject.function[touch.inst].memory[..] else { return true };
+        let Root::Global { name, .. } = pointers.resolve(access).0 else { return true };
+        let size = subject.ir.and_then(|ir| ir.global_variable(&name.decoded())?.size);
+        let start = run.symbols.get(&*name.decoded());
+        size.filter(|&it| it > 0)
+            .zip(start)
+            .is_none_or(|(size, &start)| touch.address.wrapping_sub(start) < size)
+    };
+    if !run.touches.iter().all(stays_inside) {
         return false;
     }
     let mut pairs = FxHashSet::<[Inst; 2]>::default();

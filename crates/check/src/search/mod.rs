@@ -9,18 +9,21 @@ mod comparison;
 mod feasibility;
 mod inventor;
 mod parting;
+mod premises;
 mod report;
 mod shrink;
 
 use fastrand::Rng;
 use mirlathe_interpreter::Cause;
-use mirlathe_interpreter::isolated::{self, End, Key, Run, Scenario, stack_top};
+use mirlathe_interpreter::isolated::{self, End, Key, Manner, Run, Scenario, stack_top};
 use mirlathe_ir::{Block, FrameState, Inst};
 use mirlathe_semantics::values::{Listing, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::comparison::{Comparison, Mismatch};
 use self::inventor::Dice;
+use self::premises::Ranges;
+pub(crate) use self::premises::are_comparable;
 use crate::alias::Pointers;
 use crate::frames::{Anchor, Frames};
 use crate::subject::Subject;
@@ -41,6 +44,7 @@ pub(crate) struct Search<'a> {
     subjects: [Subject<'a>; 2],
     listings: &'a [Listing<'a>; 2],
     pointers: Pointers<'a>,
+    ranges: Ranges,
     /// Where each side's objects lie.
     placements: [Scenario; 2],
     is_placed_alike: bool,
@@ -110,6 +114,7 @@ impl<'a> Search<'a> {
             subjects,
             listings,
             pointers: Pointers::new(subjects[Side::Before]),
+            ranges: Ranges::new(subjects[Side::Before], &listings[Side::Before]),
             placements,
             is_placed_alike: frames.is_some_and(is_paired),
             steps_per_run,
@@ -130,7 +135,7 @@ impl<'a> Search<'a> {
             &self.listings[side],
             &mut own,
             dice.map(|it| it as _),
-            side == Side::Before,
+            if side == Side::Before { Manner::Wary } else { Manner::Plain },
             steps,
         );
         own.0.retain(|key, _| !matches!(key, Key::Object(_) | Key::Bottom));
@@ -152,8 +157,36 @@ impl<'a> Search<'a> {
                 &self.pointers,
                 &runs[Side::Before],
                 &scenario,
+            )
+            && self.ranges.hold(&self.listings[Side::Before], &runs[Side::Before], &scenario);
+        let trial = Trial { scenario, runs };
+        (is_defined && self.is_concrete(&trial, &mismatch)).then_some((trial, mismatch))
+    }
+
+    /// Whether some values of the second side's undefined bits bring `mismatch` about. A run takes more bits
+    /// for undefined than depend on those.
+    fn is_concrete(&self, trial: &Trial, mismatch: &Mismatch) -> bool {
+        let is_about_them = match (mismatch.values, &trial.runs[Side::After].end) {
+            (Some(([_, found], _)), _) => found.bits.undefined != 0,
+            (None, end) => matches!(end, End::Stopped { cause: Cause::UndefinedValue, .. }),
+        };
+        let shows = |byte: u8| {
+            let (listing, mut own) =
+                (&self.listings[Side::After], self.placed(Side::After, &trial.scenario));
+            let filled = isolated::run(
+                listing,
+                &mut own,
+                None,
+                Manner::Filling(byte),
+                4 * self.steps_per_run,
             );
-        is_defined.then_some((Trial { scenario, runs }, mismatch))
+            !matches!(filled.end, End::Done)
+                || self
+                    .comparison(&[trial.runs[Side::Before].clone(), filled])
+                    .first_mismatch()
+                    .is_some()
+        };
+        !is_about_them || [0x5a, 0xa5, 0, 0xff].into_iter().any(shows)
     }
 
     /// Whether the first side does the same with its objects elsewhere.
@@ -168,7 +201,7 @@ impl<'a> Search<'a> {
         moved.0.insert(Key::Bottom, next - (1 << 24) - 48);
         let runs = [
             trial.runs[Side::Before].clone(),
-            isolated::run(listing, &mut moved, None, true, self.steps_per_run),
+            isolated::run(listing, &mut moved, None, Manner::Wary, self.steps_per_run),
         ];
         self.is_placed_alike || self.comparison(&runs).first_mismatch().is_none()
     }

@@ -1,6 +1,6 @@
 //! The entry, the calls and the exits of an isolated run.
 
-use mirlathe_ir::{Block, FrameState, Inst};
+use mirlathe_ir::{Block, FrameState, Inst, MemFlags};
 use mirlathe_semantics::values::{
     Boundary, Extension, Field, Label, Role, Statement, mask, signed,
 };
@@ -32,6 +32,9 @@ impl Machine<'_> {
     pub(super) fn enter(&mut self) -> Ran {
         let (listing, convention) = (self.listing, self.listing.convention());
         let pointer = self.place_objects();
+        if listing.lifter.frame == FrameState::Abstract {
+            self.run.dynamic = pointer.saturating_sub(1 << 20)..pointer.saturating_add(1);
+        }
         self.take_given(0);
         self.enter_wave();
         // LLVM takes the floating-point environment to be the default one, which is zero where it has a place.
@@ -138,6 +141,10 @@ impl Machine<'_> {
     fn size(&self, count: Datum) -> Ran<u64> {
         match self.decisive(count, "the size of an access")? {
             size @ ..=MOST_COPIED => Ok(size as u64),
+            size if size > self.run.frame.end.into() => Err(Halt {
+                culprit: count,
+                ..Halt::new(Cause::BadAccess, format!("no object has {size:#x} bytes"))
+            }),
             _ => Err(Halt {
                 culprit: count,
                 ..Halt::new(
@@ -158,16 +165,19 @@ impl Machine<'_> {
         }
     }
 
+    /// With `is_apart`, nothing is known of a copy between bytes that overlap.
     pub(super) fn copy(
         &mut self,
         inst: Inst,
         [to, from, bytes]: [Datum; 3],
-        step: Option<u32>,
+        is_apart: bool,
     ) -> Ran {
         let size = self.size(bytes)?;
-        if step.is_some() && to.bits.value.abs_diff(from.bits.value) < size.into() {
+        if is_apart && to.bits.value.abs_diff(from.bits.value) < size.into() {
             return Err(Halt::new(Cause::Unknown, "this copy overlaps itself"));
         }
+        self.require_aligned(inst, MemFlags::STORE, to)?;
+        self.require_aligned(inst, MemFlags::LOAD, from)?;
         let parts =
             Vec::from_iter((0..size).step_by(8).map(|at| (at, 8 * (size - at).min(8) as u32)));
         let values = parts
@@ -180,6 +190,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn fill(&mut self, inst: Inst, [to, value, count]: [Datum; 3], bits: u32) -> Ran {
+        self.require_aligned(inst, MemFlags::STORE, to)?;
         (0..self.size(count)?).try_for_each(|nth| {
             self.store(None, inst, Machine::offset(to, nth * u64::from(bits / 8)), value, bits)
         })
@@ -199,7 +210,7 @@ impl Machine<'_> {
         }
         match name {
             "@memset" => self.fill(inst, [args[0], args[1].part(0, 8), args[2]], 8)?,
-            _ => self.copy(inst, args, None)?,
+            _ => self.copy(inst, args, name == "@memcpy")?,
         }
         Ok(Some(args[0]))
     }

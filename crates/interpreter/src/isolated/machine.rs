@@ -11,6 +11,7 @@ use mirlathe_semantics::values::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::latitude::Float;
 use super::long_jumps::JumpBuffer;
 use super::memory::{Byte, PRIVATE, Region, STACK_BYTES, stack_top};
 use super::outcome::{Datum, End, EventKind, Run, TraceStep};
@@ -25,6 +26,17 @@ const LAX: InstFlags = InstFlags::NO_NANS
     .union(InstFlags::CONTRACT)
     .union(InstFlags::APPROXIMATE_FUNCTIONS)
     .union(InstFlags::REASSOCIATE);
+
+/// How a run takes what has no value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Manner {
+    /// It follows which bits those are.
+    Plain,
+    /// It also stops at all that LLVM may take for undefined behaviour, and leaves open what LLVM does.
+    Wary,
+    /// Each byte that it reads without a value is this one.
+    Filling(u8),
+}
 
 /// Why a run does not go on. Without a cause, it is done.
 pub(super) struct Halt {
@@ -48,8 +60,7 @@ pub(super) struct Machine<'m> {
     pub(super) listing: &'m Listing<'m>,
     pub(super) scenario: &'m mut Scenario,
     pub(super) inventor: Option<&'m mut dyn Inventor>,
-    /// Whether it stops at all that LLVM may take for undefined, and leaves open what LLVM does.
-    pub(super) is_wary: bool,
+    manner: Manner,
     pub(super) stack_pointer: Option<Field>,
     /// For a wave, of which only the first lane runs.
     pub(super) active_mask: Vec<Field>,
@@ -88,12 +99,11 @@ pub(super) struct State {
 }
 
 /// Runs the function of `listing` for at most so many `steps`. What the run makes up is added to `scenario`.
-/// A *wary* run stops at all that LLVM may take for undefined behaviour.
 pub fn run<'m>(
     listing: &'m Listing<'m>,
     scenario: &'m mut Scenario,
     inventor: Option<&'m mut dyn Inventor>,
-    is_wary: bool,
+    manner: Manner,
     steps: usize,
 ) -> Run {
     let (convention, top) = (listing.convention(), stack_top(listing.convention().pointer_bits));
@@ -102,7 +112,7 @@ pub fn run<'m>(
         listing,
         scenario,
         inventor,
-        is_wary,
+        manner,
         stack_pointer: listing.named(convention.stack_pointer).filter(|_| active_mask.is_empty()),
         active_mask,
         run: Run { frame: top - STACK_BYTES..top, private: PRIVATE, ..Run::default() },
@@ -117,6 +127,19 @@ pub fn run<'m>(
 }
 
 impl Machine<'_> {
+    pub(super) fn is_wary(&self) -> bool {
+        self.manner == Manner::Wary
+    }
+
+    fn filled(&self, mut datum: Datum) -> Datum {
+        if let Manner::Filling(byte) = self.manner {
+            let Bits { value, undefined } = datum.bits;
+            datum.bits =
+                Bits::defined(value & !undefined | u128::from_ne_bytes([byte; 16]) & undefined);
+        }
+        datum
+    }
+
     /// The number of `key` among the inputs.
     pub(super) fn input(&mut self, key: Key) -> u32 {
         self.run.inputs.push(key);
@@ -179,7 +202,7 @@ impl Machine<'_> {
     pub(super) fn decisive(&self, datum: Datum, what: &str) -> Ran<u128> {
         let lack = match () {
             _ if datum.bits.undefined != 0 => "an undefined value",
-            _ if datum.poison != 0 && self.is_wary => "poison",
+            _ if datum.poison != 0 && self.is_wary() => "poison",
             _ => return Ok(datum.bits.value),
         };
         Err(Halt {
@@ -257,6 +280,7 @@ impl Machine<'_> {
             }
             _ => {}
         }
+        self.require_one_result(statement.inst)?;
         let values = self.transfer(Some(statement), statement.inst, transfer)?;
         for &(when, exit) in &transfer.exits {
             if self.decisive(values[when.index()], "the branch")? == 0 {
@@ -279,10 +303,13 @@ impl Machine<'_> {
 
     fn jump_to(&mut self, block: Block, target: Datum) -> Ran<Block> {
         // Only a read past a table gives that. Where the blocks lie is not the same in two functions.
-        if self.is_wary && target.origin.is_some() {
+        if self.is_wary() && target.origin.is_some() {
             return Err(Halt::new(Cause::Unknown, "the target of the jump comes from an input"));
         }
         let address = self.decisive(target, "the target of the jump")? as u64;
+        if self.listing.blocks[block].successors.is_empty() {
+            return Err(Halt::new(Cause::Unknown, "this jump leaves the function"));
+        }
         let mut successors = self.listing.blocks[block].successors.iter().map(|it| it.0);
         let found = successors.find(|&it| {
             self.address(Label::Block(it)).is_ok_and(|own| own.bits.value as u64 == address)
@@ -348,7 +375,7 @@ impl Machine<'_> {
             );
             values.push(Datum {
                 maker: if statement.is_some() { maker } else { datum.maker.or(args[0].maker) },
-                ..datum
+                ..self.filled(datum)
             });
         }
         let new_pointer =
@@ -370,10 +397,11 @@ impl Machine<'_> {
         let mut results =
             SmallVec::from_iter(stored.map(|it| (values[it.index()], transfer.terms.bits(it))));
         self.run.may_hide_poison |= transfer.promise.is_some_and(|it| !LAX.contains(it.0));
-        let is_lax = self.is_wary && transfer.promise.is_some_and(|it| it.0.intersects(LAX));
+        let is_lax = self.is_wary() && transfer.promise.is_some_and(|it| it.0.intersects(LAX));
         for &(word, term) in &transfer.writes {
             let bits = transfer.terms.bits(term);
-            self.set_word(word, if is_lax { Datum::undefined(bits) } else { values[term.index()] });
+            let datum = if is_lax { Datum::undefined(bits) } else { values[term.index()] };
+            self.set_word(word, self.with_whole_poison(inst, word, datum));
             results.extend(
                 (bits > 1 && (word.index == 0 || values[term.index()].bits.value != 0))
                     .then_some((values[term.index()], bits)),
@@ -428,7 +456,7 @@ impl Machine<'_> {
             // Any value will do, and the other side need not choose ours.
             Op::Freeze => {
                 (bits.undefined, poison, self.run.has_guessed) = (
-                    if self.is_wary { a.bits.undefined | a.poison } else { 0 },
+                    if self.is_wary() { a.bits.undefined | a.poison } else { 0 },
                     0,
                     self.run.has_guessed || a.poison != 0,
                 )
@@ -447,11 +475,16 @@ impl Machine<'_> {
                 self.run.nudges.extend(a.origin.map(|it| (inst, it, 1 << low)))
             }
             Op::Float(op)
-                if self.is_wary
+                if self.is_wary()
                     && !matches!(op.kind, FloatKind::ToSigned | FloatKind::ToUnsigned)
-                    && is_nan(bits.value, node.bits) =>
+                    && Float { value: bits.value, bits: node.bits }.is_nan() =>
             {
                 bits.undefined = mask(node.bits)
+            }
+            Op::And | Op::Or | Op::Shl | Op::LShr | Op::AShr | Op::Mul | Op::URem | Op::UDiv
+                if a.poison | b.poison != 0 && self.spreads_poison(inst) =>
+            {
+                poison = mask(node.bits)
             }
             // Any bit of poison makes all of an arithmetic result so.
             Op::Add | Op::Sub | Op::Mul if poison != 0 => {
@@ -481,7 +514,10 @@ impl Machine<'_> {
                 self.store(statement, inst, value(address), value(own), transfer.terms.bits(own))
             }
             Action::Move { to, from, bytes, step } => {
-                self.copy(inst, [to, from, bytes].map(value), step)
+                let opcode = self.listing.function()[inst].opcode;
+                let is_apart =
+                    step.is_some() || opcode == "G_MEMCPY" || opcode == "G_MEMCPY_INLINE";
+                self.copy(inst, [to, from, bytes].map(value), is_apart)
             }
             Action::Fill { to, value: own, count } => {
                 self.fill(inst, [to, own, count].map(value), transfer.terms.bits(own))
@@ -495,14 +531,5 @@ impl Machine<'_> {
                 Err(Halt { culprit: value(when), ..Halt::new(cause, message) })
             }
         }
-    }
-}
-
-fn is_nan(value: u128, bits: u32) -> bool {
-    match bits {
-        16 => value & 0x7fff > 0x7c00,
-        32 => f32::from_bits(value as u32).is_nan(),
-        64 => f64::from_bits(value as u64).is_nan(),
-        _ => bits > 64 && (value >> (bits - 16)) & 0x7fff == 0x7fff,
     }
 }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use mirlathe_ir::{
-    FrameState, GlobalContents, Image, Inst, IrName, Pointer, StackKind, StackObject,
+    FrameState, GlobalContents, Image, Inst, IrName, MemFlags, Pointer, StackKind, StackObject,
+    ir_tokens,
 };
 use mirlathe_semantics::values::{self, Bits, Label, Listing, Statement};
 use mirlathe_semantics::{Synchronization, stated_alignment};
@@ -174,6 +175,7 @@ impl Machine<'_> {
         );
         let start =
             *self.scenario.0.entry(Key::Symbol(name.to_owned())).or_insert(next.min(GLOBALS.end));
+        self.run.symbols.insert(name.to_owned(), start);
         let is_constant = variable.is_some_and(|it| it.is_constant);
         let contents = self
             .listing
@@ -236,6 +238,10 @@ impl Machine<'_> {
                 self.private(image(target.to_le_bytes()[..bytes].to_vec()))
             }
             Label::Constant(constant) => {
+                let is_open = |(_, word): (usize, &str)| matches!(word, "undef" | "poison");
+                if self.is_wary() && ir_tokens(&function[constant].value).any(is_open) {
+                    return Err(unknown("a part of this constant"));
+                }
                 let own =
                     Image::parse(&function[constant].value, self.listing.ir, LARGEST_CONSTANT)
                         .filter(|it| it.relocations.is_empty());
@@ -412,14 +418,14 @@ impl Machine<'_> {
             && self.listing.lifter.frame == FrameState::LaidOut
         {
             return wrong("is below the stack pointer");
-        } else if self.is_wary
+        } else if self.is_wary()
             && is_named
             && self.run.frame.contains(&start)
             && !self.variable(start).is_some_and(is_inside)
             && !is_dynamic()
         {
             return wrong("leaves its variable");
-        } else if self.is_wary
+        } else if self.is_wary()
             && (PRIVATE.start..GLOBALS.end).contains(&start)
             && !self
                 .region(start)
@@ -427,8 +433,8 @@ impl Machine<'_> {
         {
             return wrong("leaves its object, or changes a constant");
         } else if let ([only], true) =
-            (&operands[..], self.is_wary && self.state.touched != Some(self.run.steps.len()))
-            && only.bytes() == Some(bytes.into())
+            (&operands[..], self.is_wary() && self.state.touched != Some(self.run.steps.len()))
+            && only.bytes() >= Some(bytes.into())
             && !start.is_multiple_of(stated_alignment(only))
         {
             return wrong("lacks the alignment that its memory operand states");
@@ -443,6 +449,17 @@ impl Machine<'_> {
             origin: address.origin,
         });
         Ok(start)
+    }
+
+    /// A wary run stops unless a copy or a fill has the alignment that it states for this `direction`.
+    pub(super) fn require_aligned(&self, inst: Inst, direction: MemFlags, start: Datum) -> Ran {
+        let mut operands = self.listing.function()[inst].memory.iter();
+        let lacks = |it| !(start.bits.value as u64).is_multiple_of(stated_alignment(it));
+        if self.is_wary() && operands.any(|it| it.flags.contains(direction) && lacks(it)) {
+            let message = "this lacks the alignment that its memory operand states";
+            return Err(Halt { culprit: start, ..Halt::new(Cause::BadAccess, message) });
+        }
+        Ok(())
     }
 
     fn is_volatile(statement: Option<&Statement>, inst: Inst) -> bool {

@@ -6,13 +6,14 @@
 
 mod calls;
 mod lanes;
+mod latitude;
 mod long_jumps;
 mod machine;
 mod memory;
 mod outcome;
 mod scenario;
 
-pub use self::machine::run;
+pub use self::machine::{Manner, run};
 pub use self::memory::{Byte, stack_top};
 pub use self::outcome::{Datum, End, Event, EventKind, Run, Touch, TraceStep};
 pub use self::scenario::{Inventor, Key, Scenario, number};

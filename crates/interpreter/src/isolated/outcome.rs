@@ -246,6 +246,10 @@ pub struct Run {
     pub frame: Range<u64>,
     /// Those of its constants, tables and blocks.
     pub private: Range<u64>,
+    /// Where the globals that it has named lie.
+    pub symbols: FxHashMap<String, u64>,
+    /// The part of the frame that is allocated as it runs, if it is not laid out.
+    pub dynamic: Range<u64>,
     /// Its instructions.
     pub steps: Vec<TraceStep>,
     /// Its blocks, each with the number of its first step.

@@ -27,7 +27,7 @@ const GROWTH: &str = include_str!("../../../../examples/growth.c");
 const HEXAGON: &str = "--target=hexagon-unknown-linux-musl -mv67 -O2 -mllvm -hexagon-bit=false";
 
 impl Project {
-    fn audit(&self, args: &str) -> Outcome {
+    pub(crate) fn audit(&self, args: &str) -> Outcome {
         let args = shlex::split(args).unwrap();
         self.job(env!("CARGO_BIN_EXE_mirlathe"), "audit").args(args).run().unwrap()
     }
@@ -46,7 +46,7 @@ fn selection_fault() -> Option<(Project, Value)> {
     Some((project, first))
 }
 
-fn json(outcome: &Outcome) -> Value {
+pub(crate) fn json(outcome: &Outcome) -> Value {
     serde_json::from_slice(&outcome.stdout).unwrap_or_else(|_| panic!("{}", outcome.stderr_text()))
 }
 
@@ -129,21 +129,6 @@ fn a_fault_in_selection_comes_with_runs_that_show_it() {
     let Some((project, first)) = selection_fault() else { return };
     assert!(first["pass"] == "x86-isel" && first["reproduced"] == true, "{first}");
     assert_ne!(project.shell(&first["runs"][0]).stdout, project.shell(&first["runs"][1]).stdout);
-}
-
-#[test]
-fn the_faults_that_the_hunt_has_found_are_blamed_on_the_legalizer() {
-    let files = [
-        ("bswap.ll", include_str!("../../../../examples/bswap.ll")),
-        ("bitreverse.ll", include_str!("../../../../examples/bitreverse.ll")),
-        ("rotate.ll", include_str!("../../../../examples/rotate.ll")),
-        ("widen.ll", include_str!("../../../../examples/widen.ll")),
-    ];
-    let Some(project) = Project::new(&files) else { return };
-    for (name, _) in files {
-        let report = json(&project.audit(&format!("{name} --json -- -global-isel")));
-        assert_eq!(report["first_difference"]["pass"], "legalizer", "{name}");
-    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Tests of the command.
 
+mod alarms;
 mod audit;
 mod cc;
 mod dumps;

@@ -20,7 +20,7 @@ pub(crate) struct RiscV;
 static ROLES: Roles = Roles {
     stack_pointer: RegisterSet(&["x2"]),
     link: RegisterSet(&["x1"]),
-    zero: RegisterSet(&["x0"]),
+    zero: RegisterSet(&["x0", "dummy_reg_pair_with_x0"]),
     unwinder: RegisterSet(&["x10", "x11"]),
     fp_environment: RegisterSet(&["frm"]),
     boxed: RegisterSet(&["fpr16", "fpr32", "fpr64", "fpr128"]),

@@ -199,7 +199,10 @@ impl FloatOp {
                 Convert => return in_format!(bits, To => {
                     FloatConvert::<To>::convert_r(a, round, &mut false).value.to_bits()
                 }),
-                ToSigned => return a.to_i128_r(bits as usize, round, &mut false).value as u128,
+                ToSigned => {
+                    let (whole, most) = (a.to_i128_r(128, round, &mut false), mask(bits) >> 1);
+                    return whole.value.clamp(!most as i128, most as i128) as u128;
+                }
                 ToUnsigned => return a.to_u128_r(bits as usize, round, &mut false).value,
                 Less => return (a < b).into(),
                 Equal => return (a == b).into(),

@@ -67,7 +67,12 @@ fn memory_bits(b: &Builder) -> u32 {
 fn load(b: &Builder, extension: Option<Sign>) {
     let (stored, (count, bits)) = (memory_bits(b), shape(b, 0));
     let bytes = b.load_elements(b.pointer(1), stored.next_multiple_of(8), 64);
-    let loaded = truncated(b, &bytes, stored);
+    let mut loaded = truncated(b, &bytes, stored);
+    // Only a store of the same type gives it a value, and that clears the rest of the last byte.
+    if let Some(last) = bytes.last().filter(|_| b.lifter.is_strict && stored % 8 != 0) {
+        let is_other = (*last >> (stored % 64)).ne(0);
+        loaded.iter_mut().for_each(|it| *it = b.poison_if(is_other, *it));
+    }
     let Some(sign) = extension else {
         b.require(count == 1 || stored == count * bits);
         return b.set_elements(0, &loaded);
@@ -133,6 +138,10 @@ pub(super) fn lift(b: &Builder) -> Option<()> {
             let (value, sign) = (b.get(1), Sign::signed_if(name == "ASSERT_SEXT"));
             let extended = value.low(b.field(2, 1..MAX_BITS)).resize(sign, value.bits());
             b.trap_if(extended.ne(value), Trap::Assertion);
+            b.copy(0, 1);
+        }
+        "ASSERT_ALIGN" if b.lifter.is_strict => {
+            b.trap_if((b.get(1) & (b.field(2, 1..1 << 30) - 1)).ne(0), Trap::Assertion);
             b.copy(0, 1);
         }
         "BITCAST" | "ASSERT_SEXT" | "ASSERT_ZEXT" | "ASSERT_ALIGN" | "CONSTANT_FOLD_BARRIER" => {

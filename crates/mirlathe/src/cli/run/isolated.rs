@@ -55,7 +55,7 @@ pub(super) fn run(
                 &listing,
                 &mut scenario,
                 None,
-                false,
+                isolated::Manner::Plain,
                 args.max_steps.min(MOST_STEPS) as usize,
             );
             if args.trace {

@@ -31,6 +31,7 @@ const fn rules(pointer_bits: u32) -> Rules {
         cells: |subtarget, vector_bits| {
             let words = [
                 ("gpr", xlen(subtarget).unwrap_or(64)),
+                ("dummy_reg_pair_with_x0", xlen(subtarget).unwrap_or(64)),
                 ("fpr64", 64),
                 ("frm", 3),
                 ("vr", vector_bits),
