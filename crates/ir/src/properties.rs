@@ -140,6 +140,19 @@ impl Function {
             || self.stack_objects().any(|object| self[object].saved_register.is_some())
     }
 
+    /// Whether it calls such a function as `setjmp`. GlobalISel leaves that out of the header.
+    #[doc(hidden)]
+    pub fn may_return_twice(&self, ir: Option<&crate::IrModule>) -> bool {
+        let is_one = |operand: &Operand| match operand.kind {
+            crate::OperandKind::Global(name, _) => ir
+                .and_then(|ir| ir.function(&name.decoded()))
+                .is_some_and(|it| it.has_attribute("returns_twice")),
+            _ => false,
+        };
+        self.info().exposes_returns_twice
+            || self.layout.all_insts().flat_map(|it| &self[it].operands).any(is_one)
+    }
+
     /// Whether GlobalISel has yet to select the function's instructions.
     pub fn is_generic(&self) -> bool {
         // On AMDGPU the other selector gives types to some registers too, along with their classes.

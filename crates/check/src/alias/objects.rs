@@ -122,6 +122,10 @@ impl<'a> Pointers<'a> {
         self.operations.borrow_mut().entry(name).or_insert_with(parse).clone()
     }
 
+    pub(crate) fn is_alloca(&self, name: IrName) -> bool {
+        matches!(self.operation(name).as_deref(), Some(IrOperation::Alloca { .. }))
+    }
+
     /// What `access` points into, and how far if that is known. Its own offset comes on top.
     pub(crate) fn resolve(&self, access: &MemOperand) -> Place {
         let Some(pointer) = access.pointer else { return (Root::Unknown, None) };

@@ -59,8 +59,8 @@ impl Frame {
         let mut frame = Frame { cells: slots.collect(), has_loose_slots: false, state };
         // After a second return from `setjmp`, a slot holds what was stored last. On a big-endian
         // target, the low bits of a slot are not at its start.
-        let is_followed =
-            !function.info().exposes_returns_twice && !subject.subtarget.is_big_endian();
+        let is_followed = (frame.cells.is_empty() || !function.may_return_twice(subject.ir))
+            && !subject.subtarget.is_big_endian();
         for (_, known) in code.iter().filter(|_| !frame.cells.is_empty()).collect::<Vec<_>>() {
             for entity in known.data.entities() {
                 if let Entity::Stack(object) = entity

@@ -80,8 +80,7 @@ pub(super) fn merged(listings: &[Listing; 2]) -> Result<Vec<(StackObject, StackO
             && guest.alignment <= home.alignment
             && guest.stack_id == home.stack_id
     };
-    if !homes.iter().all(fits)
-        || !homes.is_empty() && before.function().info().exposes_returns_twice
+    if !homes.iter().all(fits) || !homes.is_empty() && before.function().may_return_twice(before.ir)
     {
         return Err(Doubt::new("two variables share bytes that may not suit both"));
     }

@@ -88,8 +88,8 @@ fn exposed(listing: &Listing) -> Option<FxHashSet<StackObject>> {
             .then_some(())?;
     }
     // After a second return from `setjmp`, a slot holds what was stored last.
-    let slots = rows(function)
-        .filter(|it| function.info().exposes_returns_twice && it.1.saved_register.is_none());
+    let returns_twice = function.may_return_twice(listing.ir);
+    let slots = rows(function).filter(|it| returns_twice && it.1.saved_register.is_none());
     all.extend(slots.map(|it| it.0));
     Some(all)
 }

@@ -7,6 +7,7 @@
 
 mod contracts;
 mod crossing;
+mod excuses;
 mod fault;
 mod goal;
 mod histogram;
@@ -17,13 +18,11 @@ mod rules;
 mod search;
 
 use mirlathe_ir::FrameState;
-use mirlathe_semantics::{Effects, Synchronization};
 
 pub(crate) use self::fault::{Cause, Fault};
 use self::histogram::Histogram;
 use self::localize::Localizer;
 pub(crate) use self::search::Prover;
-use crate::code::Known;
 use crate::program::OpId;
 use crate::run::{Claim, Obligation, Role};
 use crate::verdict::{Doubt, Side};
@@ -85,8 +84,7 @@ impl Prover<'_> {
             }
             Some(doubt) => Err(doubt),
             None if self.is_beyond_repair(&fault) => Ok(Some(fault)),
-            None if failed.iter().any(|it| self.may_have_moved(&it.claim)) => {
-                let reason = "effects of one kind may have changed places";
+            None if let Some(reason) = self.excuse(&fault, &failed) => {
                 Err(Doubt::new(reason).at(fault.user.sites.into_iter().flatten()))
             }
             None if before != after && has_objects => {
@@ -98,29 +96,6 @@ impl Prover<'_> {
             }
             None => histogram.unmatched().map_or(Ok(Some(fault)), Err),
         }
-    }
-
-    /// Whether `claim` is about an effect that is paired in its order, though LLVM may move it past its like:
-    /// a floating-point exception, or an access that its memory operand tells of in part.
-    fn may_have_moved(&self, claim: &Claim) -> bool {
-        let Some(site) = self.user_of(claim).sites[Side::Before] else { return false };
-        let (code, function) =
-            (&self.programs.code[site.side], self.programs.subjects[site.side].function);
-        let is_loose = |known: &Known| {
-            let order = known.footprint.access.as_ref().map(|it| it.synchronization);
-            order == Some(Synchronization::Unstated) && !known.data.memory.is_empty()
-                || known.footprint.has(Effects::FP_EXCEPTION)
-                    && self.programs.subjects[site.side]
-                        .source()
-                        .is_some_and(|it| it.has_attribute("strictfp"))
-        };
-        let mut block = function
-            .layout()
-            .block_of(site.inst)
-            .into_iter()
-            .flat_map(|it| function.layout().insts(it));
-        code.get(site.inst).is_some_and(is_loose)
-            && block.any(|it| it != site.inst && function[it].opcode == function[site.inst].opcode)
     }
 
     /// Whether no rewrite elsewhere could make up for `fault`.

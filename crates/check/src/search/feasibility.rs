@@ -6,6 +6,7 @@ use mirlathe_ir::{Inst, MemFlags};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::alias::{Pointers, Root};
+use crate::claims::address_space;
 use crate::subject::Subject;
 
 pub(super) fn is_feasible(
@@ -43,7 +44,14 @@ pub(super) fn is_feasible(
     }
     let stays_inside = |touch: &Touch| {
         let [access] = &subject.function[touch.inst].memory[..] else { return true };
-        let Root::Global { name, .. } = pointers.resolve(access).0 else { return true };
+        let name = match pointers.resolve(access).0 {
+            Root::Global { name, .. } => name,
+            Root::Dynamic(_) => return run.frame.contains(&touch.address),
+            Root::Local(name) if pointers.is_alloca(name) => {
+                return run.frame.contains(&touch.address);
+            }
+            _ => return true,
+        };
         let size = subject.ir.and_then(|ir| ir.global_variable(&name.decoded())?.size);
         let start = run.symbols.get(&*name.decoded());
         size.filter(|&it| it > 0)
@@ -73,6 +81,10 @@ pub(super) fn is_feasible(
         let [a, b] = pair.map(|it| &subject.function[it].memory);
         a.is_empty()
             || b.is_empty()
-            || a.iter().any(|a| b.iter().any(|b| pointers.are_free_to_meet([a, b])))
+            || a.iter().any(|a| {
+                b.iter().any(|b| {
+                    address_space(a) == address_space(b) && pointers.are_free_to_meet([a, b])
+                })
+            })
     })
 }

@@ -8,6 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::Trial;
 
+/// Each type with its width, and the bits of its fraction.
+const FLOATS: [(&str, u32, u32); 3] = [("half", 16, 10), ("float", 32, 23), ("double", 64, 52)];
+
 pub(super) struct Dice<'a> {
     rng: Rng,
     pointer_bits: u32,
@@ -56,6 +59,15 @@ impl<'a> Dice<'a> {
             3 => f32::from(rng.i8(..)).to_bits().into(),
             _ => rng.u64(..),
         }
+    }
+
+    /// A zero, a one, an infinity, a NaN or a number beside those, of either sign.
+    fn special_float(&mut self, bits: u32, fraction: u32) -> u64 {
+        let infinity = (mask(bits - 1) & !mask(fraction)) as u64;
+        let one = infinity >> 1 & infinity;
+        let nan = infinity | 1 << (fraction - 1);
+        let all = [0, 0, 1, one, one - 1, one + 1, infinity - 1, infinity, nan];
+        all[self.rng.usize(..all.len())] | u64::from(self.rng.bool()) << (bits - 1)
     }
 
     fn parameter(&self, key: &Key) -> Option<&'a Parameter> {
@@ -131,6 +143,13 @@ impl Inventor for Dice<'_> {
                 [0, 0, 4, 16][self.rng.usize(..4)]
             }
             (_, Some(parameter)) if parameter.ty == "ptr" => self.pointer(),
+            (_, Some(parameter))
+                if let Some(&(_, bits, fraction)) =
+                    FLOATS.iter().find(|it| parameter.ty == it.0)
+                    && self.rng.bool() =>
+            {
+                self.special_float(bits, fraction)
+            }
             (_, None) if bits == self.pointer_bits && self.rng.u32(..16) < self.odds[0] => {
                 self.pointer()
             }

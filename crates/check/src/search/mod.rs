@@ -31,6 +31,8 @@ use crate::verdict::{Difference, Side};
 
 /// The search ends after so many runs in a row that reach nothing new.
 const PATIENCE: usize = 96;
+/// Short runs go on for so many steps in any case.
+const LEAST_STEPS: usize = 60_000;
 /// How often an input that makes the first side go wrong is mended.
 const MOST_REPAIRS: usize = 6;
 
@@ -170,23 +172,19 @@ impl<'a> Search<'a> {
             (Some(([_, found], _)), _) => found.bits.undefined != 0,
             (None, end) => matches!(end, End::Stopped { cause: Cause::UndefinedValue, .. }),
         };
-        let shows = |byte: u8| {
+        let shows = |manner: Manner| {
             let (listing, mut own) =
                 (&self.listings[Side::After], self.placed(Side::After, &trial.scenario));
-            let filled = isolated::run(
-                listing,
-                &mut own,
-                None,
-                Manner::Filling(byte),
-                4 * self.steps_per_run,
-            );
+            let filled = isolated::run(listing, &mut own, None, manner, 4 * self.steps_per_run);
             !matches!(filled.end, End::Done)
                 || self
                     .comparison(&[trial.runs[Side::Before].clone(), filled])
                     .first_mismatch()
                     .is_some()
         };
-        !is_about_them || [0x5a, 0xa5, 0, 0xff].into_iter().any(shows)
+        let mut manners =
+            [false, true].map(Manner::Uniform).into_iter().chain((0..4).map(Manner::Random));
+        !is_about_them || manners.any(shows)
     }
 
     /// Whether the first side does the same with its objects elsewhere.
@@ -250,7 +248,7 @@ impl<'a> Search<'a> {
         let hinted =
             Scenario(hints.iter().map(|&(word, value)| (Key::Register(0, word), value)).collect());
         for round in 0.. {
-            if steps > budget || idle > PATIENCE + 8 * kept.len() {
+            if steps > budget || steps > LEAST_STEPS && idle > PATIENCE + 8 * kept.len() {
                 break;
             }
             let mut dice = Dice::new(rng.fork(), &self.listings[Side::Before]);

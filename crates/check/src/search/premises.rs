@@ -2,7 +2,8 @@
 
 use mirlathe_interpreter::isolated::{EventKind, Key, Run, Scenario};
 use mirlathe_ir::{
-    FrameState, IrFunction, IrModule, IrName, Metadata, OperandKind, Parameter, ir_tokens,
+    FrameState, IrFunction, IrModule, IrName, Metadata, OperandKind, Parameter, Signature,
+    ir_tokens,
 };
 use mirlathe_semantics::values::{Listing, Word, mask};
 use mirlathe_targets::Arch;
@@ -25,6 +26,7 @@ pub(crate) fn are_comparable(subjects: [Subject; 2], listings: &[Listing; 2]) ->
     let has = |name| before.source().is_some_and(|it| it.has_attribute(name));
     subjects.into_iter().all(fits)
         && !has("speculative_load_hardening")
+        && !before.source().is_some_and(preloads_arguments)
         && (frames[Side::After] != FrameState::LaidOut
             || frames[Side::Before] == FrameState::LaidOut
             || has_usual_frame(before))
@@ -45,11 +47,18 @@ fn sources(subject: Subject) -> impl Iterator<Item = IrFunction> {
     subject.source().into_iter().chain(named)
 }
 
+/// Whether a kernel has a second entry, for a processor that puts its arguments into registers.
+fn preloads_arguments(source: IrFunction) -> bool {
+    let Signature { convention, parameters, .. } = source.signature();
+    convention == "amdgpu_kernel" && parameters.iter().any(|it| it.attributes.has("inreg"))
+}
+
 /// Whether the prologue keeps to C's rules for the stack, and to itself.
 fn has_usual_frame(subject: Subject) -> bool {
     let frame = &subject.function.info().frame;
     let is_usual = |it: IrFunction| {
         !["shadowcallstack", "naked"].iter().any(|name| it.has_attribute(name))
+            && !it.body().is_some_and(|it| it.contains("_register."))
             && !matches!(&*it.signature().convention, "ghccc" | "cc(10)" | "cc(11)")
     };
     let flags = subject.ir.map_or(Vec::new(), IrModule::module_flags);
@@ -84,7 +93,9 @@ fn is_faithful([generic, selected]: [Subject; 2]) -> bool {
         let signature = it.signature();
         let is_apart =
             |it: &Parameter| it.attributes.has("inalloca") || it.attributes.has("preallocated");
+        let mut values = signature.parameters.iter().chain([&signature.result]);
         !signature.parameters.iter().any(is_apart)
+            && !(subtarget.arch() == Some(Arch::X86) && values.any(|it| it.ty.contains(" x ptr")))
             && (subtarget.arch() == Some(Arch::AArch64)
                 || matches!(&*signature.convention, "" | "ccc" | "fastcc" | "coldcc"))
     };
@@ -154,7 +165,9 @@ impl Range {
     }
 
     fn of_value(value: &Parameter) -> Option<Range> {
-        value.attributes.get("range").map(Range::of_text)
+        let is_pointer = value.attributes.has("nonnull") || value.attributes.has("dereferenceable");
+        let not_null = is_pointer.then(|| Range(vec![Span { bits: 64, ends: [1, 0] }]));
+        value.attributes.get("range").map(Range::of_text).or(not_null)
     }
 
     fn contains(&self, value: u128) -> bool {
@@ -168,6 +181,8 @@ impl Range {
 #[derive(Default)]
 pub(super) struct Ranges {
     parameters: Vec<(Word, Range)>,
+    /// The arguments that have an alignment, with that.
+    aligned: Vec<(Word, u128)>,
     /// By the callee, with its sigil. That of a call through a pointer has no name.
     results: FxHashMap<String, Vec<Range>>,
 }
@@ -182,6 +197,9 @@ impl Ranges {
         ranges
             .parameters
             .extend(parameters.filter_map(|it| Some((it.0.word, Range::of_value(it.1)?))));
+        ranges.aligned.extend(listing.parameters().into_iter().filter_map(|(field, it)| {
+            Some((field.word, it.attributes.get("align")?.parse().ok()?))
+        }));
         let body = subject.source().and_then(|it| it.body()).unwrap_or("");
         for line in body.lines().filter(|it| it.contains("call ") || it.contains("invoke ")) {
             let words = Vec::from_iter(ir_tokens(line).map(|it| it.1));
@@ -223,6 +241,7 @@ impl Ranges {
                 Some((Range::of_node(listing.ir, number), &step.results))
             });
         self.parameters.iter().all(|(word, range)| range.contains(given(0, *word)))
+            && self.aligned.iter().all(|&(word, by)| u128::is_multiple_of(given(0, word), by))
             && returned.all(|(call, name)| {
                 let mut ranges = self.results.get(name).into_iter().flatten();
                 ranges.all(|range| result.is_some_and(|it| range.contains(given(call, it.word))))

@@ -18,8 +18,6 @@ use crate::frames::has_markers;
 use crate::verdict::Side;
 
 const BUCKET_BYTES: i32 = 16;
-/// A longer copy or fill is an event, and not its loads and stores.
-const MOST_EXPANDED: u128 = 1024;
 /// How many of the first side's loads are tried for one of the second's.
 const MOST_CANDIDATES: usize = 6;
 
@@ -134,7 +132,7 @@ impl Walk<'_> {
 
     /// The bytes at `address`. The second side takes the first's address for the same pointer of the IR, if
     /// the two are equal where it stands.
-    fn locate(&mut self, path: Term, inst: Inst, address: Value, bytes: u32) -> Span {
+    pub(super) fn locate(&mut self, path: Term, inst: Inst, address: Value, bytes: u32) -> Span {
         self.rely_on(path, address, true);
         let term = self.values.solver.on_path(path, address.term);
         let span = self.span(term, bytes);
@@ -214,7 +212,7 @@ impl Walk<'_> {
         Ok(self.values.make(Op::Select, bits, &[guard.into(), value.unwrap_or(zero), zero]))
     }
 
-    fn read(
+    pub(super) fn read(
         &mut self,
         state: &mut State,
         access: Access,
@@ -326,7 +324,7 @@ impl Walk<'_> {
         self.guarded(state, guard, store).map(drop)
     }
 
-    fn write(
+    pub(super) fn write(
         &mut self,
         state: &mut State,
         access: Access,
@@ -482,86 +480,6 @@ impl Walk<'_> {
                 facts,
             ),
         );
-    }
-
-    /// The spans of at most `step` bytes that make up so many bytes at `address`, if they are few.
-    fn chunks(
-        &mut self,
-        path: Term,
-        inst: Inst,
-        address: Value,
-        bytes: Option<u128>,
-        step: i32,
-    ) -> Option<Vec<Span>> {
-        let bytes = bytes.filter(|&it| it <= MOST_EXPANDED)? as u32;
-        let address = self.values.extract(address, 0, self.pointer_bits());
-        let whole = self.locate(path, inst, address, bytes);
-        Some(
-            whole
-                .range()
-                .step_by(step as usize)
-                .filter_map(|start| whole.within(start..start + step))
-                .collect(),
-        )
-    }
-
-    pub(super) fn copy(
-        &mut self,
-        state: &mut State,
-        access: Access,
-        operands @ [to, from, bytes]: [Value; 3],
-        step: Option<u32>,
-    ) -> Walked {
-        let count = self
-            .values
-            .graph()
-            .number(bytes.term)
-            .filter(|_| access.order != Some(Synchronization::Volatile) && step.is_none());
-        let [Some(to), Some(from)] =
-            [to, from].map(|it| self.chunks(state.path, access.inst, it, count, 8))
-        else {
-            return self
-                .meet(
-                    state,
-                    Meeting::new(Key::Copy(step)).with_operands(operands).writing_memory_if(true),
-                )
-                .map(drop);
-        };
-        let (access, accessed) = (Access { order: None, ..access }, &mut Accessed::new());
-        let values = from
-            .into_iter()
-            .map(|span| self.read(state, access, span, accessed))
-            .collect::<Walked<Vec<_>>>()?;
-        to.into_iter()
-            .zip(values)
-            .try_for_each(|(span, value)| self.write(state, access, span, value, accessed))
-    }
-
-    pub(super) fn fill(
-        &mut self,
-        state: &mut State,
-        access: Access,
-        operands @ [to, value, count]: [Value; 3],
-    ) -> Walked {
-        let bits = self.values.bits(value);
-        let bytes = self
-            .values
-            .graph()
-            .number(count.term)
-            .filter(|_| access.order != Some(Synchronization::Volatile))
-            .map(|it| it * u128::from(bits / 8));
-        let Some(spans) = self.chunks(state.path, access.inst, to, bytes, 8) else {
-            return self
-                .meet(
-                    state,
-                    Meeting::new(Key::Fill(bits)).with_operands(operands).writing_memory_if(true),
-                )
-                .map(drop);
-        };
-        spans.into_iter().try_for_each(|span| {
-            let word = self.values.row(&vec![value; 8 * span.bytes as usize / bits as usize]);
-            self.write(state, Access { order: None, ..access }, span, word, &mut Accessed::new())
-        })
     }
 
     /// Where the second side has no markers, the first's say nothing.

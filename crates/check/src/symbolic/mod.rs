@@ -19,6 +19,7 @@
 
 mod accesses;
 mod addresses;
+mod blocks;
 mod boundaries;
 mod claims;
 mod contracts;

@@ -52,6 +52,10 @@ impl Walk<'_> {
                 operands[1] = self.values.extract(from, 0, 8);
                 self.fill(state, access, operands)?
             }
+            "memcpy" => {
+                self.exclude_overlap(state.path, statement.inst, operands)?;
+                self.copy(state, access, operands, None)?
+            }
             _ => self.copy(state, access, operands, None)?,
         }
         Ok(Some(to))
@@ -72,15 +76,16 @@ impl Walk<'_> {
                 .next(&mut self.values.solver.graph, state.path)
                 .is_some_and(|it| events[it].key == Key::Call);
         let first = convention.integer_results.first().and_then(|it| listing.named(it));
-        if let Some(result) = self.library(state, statement, target)? {
+        let (result, boundary) = (
+            self.library(state, statement, target)?,
+            boundary(statement).filter(|_| is_plain && self.pair.selects()),
+        );
+        if (result.is_some() || boundary.is_some()) && !self.stack.is_empty() {
+            return self.doubt("a variable may be gone when the callee of this tail call uses it");
+        } else if let Some(result) = result {
             return Ok(Some(Vec::from_iter(first.map(|it| (Input::Register(it), result)))));
         }
-        let Some(boundary) = boundary(statement).filter(|_| is_plain && self.pair.selects()) else {
-            return Ok(None);
-        };
-        if !self.stack.is_empty() {
-            return self.doubt("a variable may be gone when the callee of this tail call uses it");
-        }
+        let Some(boundary) = boundary else { return Ok(None) };
         let names =
             convention.integer_results.iter().chain(convention.float_arguments.iter().take(4));
         let places = Vec::from_iter(names.filter_map(|it| listing.lifter.geometry.named(it)));

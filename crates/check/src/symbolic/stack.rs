@@ -213,25 +213,28 @@ impl Walk<'_> {
     }
 
     /// What lies below the stack pointer is lost.
-    pub(super) fn move_stack_pointer(&mut self, state: &mut State, old: Term) {
+    pub(super) fn move_stack_pointer(&mut self, state: &mut State, old: Term) -> Walked {
         let new = self.stack_pointer(state);
         let [old, new] = [old, new].map(|it| self.span(it, 0));
-        if !self.pair.frames.is_laid_out[self.side]
-            || old.base == new.base && new.offset <= old.offset
-        {
-            return;
+        let is_up = |pointer| {
+            self.stack.lowest.is_none_or(|it| {
+                self.stack.is_above(pointer, it, self.stack.red_zone) != Some(false)
+            })
+        };
+        if !self.pair.frames.is_laid_out[self.side] {
+            return Ok(());
+        } else if state.is_torn_down && !self.is_first() && is_up(new) {
+            return self.doubt("the variables have been below the stack pointer");
+        } else if old.base == new.base && new.offset <= old.offset {
+            return Ok(());
         } else if self.stack.is_base(new.base) {
             state.forget_cells_below(&mut self.values, new.base, new.offset - self.stack.red_zone);
         }
         if let Some(aligned) = self.stack.aligned.filter(|_| Some(new.base) == self.stack.top) {
             state.forget_cells_below(&mut self.values, aligned, i32::MAX / 2);
         }
-        let is_up = |pointer| {
-            self.stack.lowest.is_none_or(|it| {
-                self.stack.is_above(pointer, it, self.stack.red_zone) != Some(false)
-            })
-        };
         state.is_torn_down |= is_up(old) && !is_up(new);
+        Ok(())
     }
 
     /// Whether `span` is this side's own.

@@ -163,7 +163,7 @@ impl Walk<'_> {
             };
         }
         if moved.is_some() {
-            self.move_stack_pointer(state, stack_pointer);
+            self.move_stack_pointer(state, stack_pointer)?;
         }
         Ok(computed)
     }
@@ -185,7 +185,14 @@ impl Walk<'_> {
                 self.store(state, access, guard, computed[address], value, accessed)?
             }
             Action::Move { to, from, bytes, step } => {
-                self.copy(state, access, [to, from, bytes].map(|it| computed[it]), step)?
+                let (operands, opcode) = (
+                    [to, from, bytes].map(|it| computed[it]),
+                    self.listing().function()[access.inst].opcode,
+                );
+                if opcode == "G_MEMCPY" || opcode == "G_MEMCPY_INLINE" {
+                    self.exclude_overlap(state.path, access.inst, operands)?;
+                }
+                self.copy(state, access, operands, step)?
             }
             Action::Fill { to, value, count } => {
                 self.fill(state, access, [to, value, count].map(|it| computed[it]))?

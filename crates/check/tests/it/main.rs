@@ -1,6 +1,7 @@
 //! Each rewrite that the checker knows, with the nearest thing that is wrong.
 
 mod aliases;
+mod blocks;
 mod claims;
 mod context;
 mod frames;

@@ -299,7 +299,9 @@ impl Machine<'_> {
         let (listing, Role::Boundary(boundary)) = (self.listing, &statement.role) else {
             return Err(Halt::new(Cause::Unknown, "this return has no operands"));
         };
-        if listing.lifter.frame == FrameState::LaidOut && self.active_mask.is_empty() {
+        if target.is_some() && !self.active_mask.is_empty() {
+            return Err(Halt::new(Cause::Unknown, "a wave that runs by itself makes no calls"));
+        } else if listing.lifter.frame == FrameState::LaidOut && self.active_mask.is_empty() {
             self.check_restored(boundary, target.is_some(), address)?;
         }
         let kind = match target {

@@ -2,6 +2,7 @@
 
 use mirlathe_ir::{Inst, InstData};
 use mirlathe_semantics::values::{Word, mask};
+use mirlathe_targets::Properties;
 
 use super::machine::{Halt, Machine, Ran};
 use super::outcome::Datum;
@@ -88,7 +89,9 @@ impl Machine<'_> {
         let Some(name) = self.generic_name(inst) else { return Ok(()) };
         let data = &self.listing.function()[inst];
         let is_open = match name.trim_start_matches("VECREDUCE_") {
-            "ATOMICRMW_FMIN" | "ATOMICRMW_FMAX" => true,
+            // Of a `va_list`, the fields for registers that are used up may hold anything.
+            "ATOMICRMW_FMIN" | "ATOMICRMW_FMAX" | "VASTART" => true,
+            "IS_FPCLASS" => self.element_bits(data, 1) == Some(80),
             // A comparison and a select may become one of the others.
             "FCMP" | "FMINIMUMNUM" | "FMAXIMUMNUM" => {
                 let all = self.floats(data);
@@ -120,13 +123,29 @@ impl Machine<'_> {
         self.generic_name(inst).is_some_and(|it| !only_moves(it))
     }
 
-    /// What `inst` has written to `word`, with poison in all of each element that has any. The translator
+    /// Whether it is a minimum or a maximum of floats that may be commuted, and so give another NaN.
+    fn picks_float(&self, data: &InstData) -> bool {
+        let opcode = || self.listing.lifter.machine.subtarget.opcode(data);
+        let is = |property| opcode().is_some_and(|it| it.is(property));
+        ["MIN", "MAX"].iter().any(|it| data.opcode.as_str().contains(it))
+            && is(Properties::COMMUTABLE)
+            && is(Properties::MAY_RAISE_FP_EXCEPTION)
+    }
+
+    /// What `inst` has written to `word`, with no NaN in particular, and poison in all of each element that has any. The translator
     /// writes the IR's `poison` as `G_IMPLICIT_DEF`.
-    pub(super) fn with_whole_poison(&self, inst: Inst, word: Word, mut datum: Datum) -> Datum {
+    pub(super) fn with_latitude(&self, inst: Inst, word: Word, mut datum: Datum) -> Datum {
         let (data, word_bits) =
             (&self.listing.function()[inst], self.listing.lifter.word_bits(word));
         if self.generic_name(inst) == Some("IMPLICIT_DEF") {
             datum.poison = mask(word_bits);
+        } else if self.is_wary() && self.picks_float(data) {
+            for (bits, low) in
+                [(32, 0), (32, 32), (64, 0)].into_iter().filter(|it| it.0 + it.1 <= word_bits)
+            {
+                let is_nan = Float { value: datum.bits.value >> low & mask(bits), bits }.is_nan();
+                datum.bits.undefined |= if is_nan { mask(bits) << low } else { 0 };
+            }
         } else if datum.poison != 0 && self.spreads_poison(inst) {
             let bits = self.element_bits(data, 0).filter(|&it| word_bits.is_multiple_of(it));
             let bits = bits.unwrap_or(word_bits);

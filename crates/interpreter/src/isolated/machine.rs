@@ -1,6 +1,7 @@
 //! The steps of an isolated run.
 
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use mirlathe_ir::{Block, FrameState, Inst, InstFlags, StackObject};
@@ -8,7 +9,7 @@ use mirlathe_semantics::values::{
     Action, Bits, Boundary, Exit, Field, FloatKind, Label, Listing, Node, Op, Role, Statement,
     Storage, Transfer, Trap, Word, evaluate, mask,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::latitude::Float;
@@ -34,8 +35,10 @@ pub enum Manner {
     Plain,
     /// It also stops at all that LLVM may take for undefined behaviour, and leaves open what LLVM does.
     Wary,
-    /// Each byte that it reads without a value is this one.
-    Filling(u8),
+    /// All such bits that it reads are set, or else clear.
+    Uniform(bool),
+    /// They are random, from this seed.
+    Random(u8),
 }
 
 /// Why a run does not go on. Without a cause, it is done.
@@ -131,12 +134,15 @@ impl Machine<'_> {
         self.manner == Manner::Wary
     }
 
-    fn filled(&self, mut datum: Datum) -> Datum {
-        if let Manner::Filling(byte) = self.manner {
-            let Bits { value, undefined } = datum.bits;
-            datum.bits =
-                Bits::defined(value & !undefined | u128::from_ne_bytes([byte; 16]) & undefined);
-        }
+    /// `datum`, which `op` has given. Two reads of one register get the same bits.
+    fn filled(&self, op: Op, mut datum: Datum) -> Datum {
+        let filling = match self.manner {
+            Manner::Plain | Manner::Wary => return datum,
+            Manner::Uniform(is_set) => 0u128.wrapping_sub(is_set.into()),
+            Manner::Random(seed) => u128::from(FxBuildHasher.hash_one((seed, op))) * (1 << 64 | 1),
+        };
+        let Bits { value, undefined } = datum.bits;
+        datum.bits = Bits::defined(value & !undefined | filling & undefined);
         datum
     }
 
@@ -238,7 +244,10 @@ impl Machine<'_> {
                 .find_map(|it| self.statement(block, it).transpose())
                 .transpose()?;
             let next = taken.or(listed.next).ok_or_else(|| {
-                Halt::new(Cause::BadJump, "control runs off the end of the block")
+                // A part of a shader runs on into the next.
+                let cause =
+                    if self.active_mask.is_empty() { Cause::BadJump } else { Cause::Unknown };
+                Halt::new(cause, "control runs off the end of the block")
             })?;
             if self.state.resumed.is_some() {
                 block = next;
@@ -375,7 +384,7 @@ impl Machine<'_> {
             );
             values.push(Datum {
                 maker: if statement.is_some() { maker } else { datum.maker.or(args[0].maker) },
-                ..self.filled(datum)
+                ..self.filled(node.op, datum)
             });
         }
         let new_pointer =
@@ -401,7 +410,10 @@ impl Machine<'_> {
         for &(word, term) in &transfer.writes {
             let bits = transfer.terms.bits(term);
             let datum = if is_lax { Datum::undefined(bits) } else { values[term.index()] };
-            self.set_word(word, self.with_whole_poison(inst, word, datum));
+            // The legalizer turns what a load takes for granted into an assertion.
+            self.run.has_guessed |=
+                datum.poison != 0 && self.listing.function()[inst].opcode == "G_LOAD";
+            self.set_word(word, self.with_latitude(inst, word, datum));
             results.extend(
                 (bits > 1 && (word.index == 0 || values[term.index()].bits.value != 0))
                     .then_some((values[term.index()], bits)),
@@ -521,6 +533,9 @@ impl Machine<'_> {
             }
             Action::Fill { to, value: own, count } => {
                 self.fill(inst, [to, own, count].map(value), transfer.terms.bits(own))
+            }
+            Action::Trap(Trap::Deliberate) if !self.active_mask.is_empty() => {
+                Err(Halt::new(Cause::Unknown, "a wave without a handler ends at a trap"))
             }
             Action::Trap(Trap::Deliberate) => {
                 self.event(EventKind::Trap, inst, None);

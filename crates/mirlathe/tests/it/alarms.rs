@@ -1,35 +1,24 @@
 //! `audit` blames the faults of llc 22, and nothing that only looks like one.
 
+use std::path::Path;
+
 use mirlathe_driver::process::Ending;
 
 use crate::audit::json;
 use crate::project::Project;
 
-macro_rules! example {
-    ($name:literal) => {
-        include_str!(concat!("../../../../examples/", $name))
-    };
-}
-
 #[test]
-fn the_faults_that_the_hunt_has_found_are_blamed_on_their_passes() {
-    let cases = [
-        (example!("bswap.ll"), "-global-isel", "legalizer"),
-        (example!("bitreverse.ll"), "-global-isel", "legalizer"),
-        (example!("rotate.ll"), "-global-isel", "legalizer"),
-        (example!("widen.ll"), "-global-isel", "legalizer"),
-        (example!("fnmadd.ll"), "", "aarch64-isel"),
-        (example!("fixed.ll"), "", "aarch64-isel"),
-        (example!("zeroext.ll"), "-fast-isel", "aarch64-isel"),
-        (example!("tagging.ll"), "-O0", "regallocfast"),
-        (example!("length.ll"), "", "x86-isel"),
-        (example!("volatile.ll"), "", "x86-cmov-conversion"),
-        (example!("probe.ll"), "", "prologepilog"),
-    ];
-    for (text, flags, pass) in cases {
-        let Some(project) = Project::new(&[("in.ll", text)]) else { return };
-        let report = json(&project.audit(&format!("in.ll --json -- {flags}")));
-        assert_eq!(report["first_difference"]["pass"], pass, "{text}");
+fn the_faults_in_the_manual_are_blamed_on_their_passes() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let rows =
+        include_str!("../../../../docs/faults.md").lines().filter(|it| it.contains(".ll` |"));
+    assert_eq!(rows.clone().count(), root.join("examples/faults").read_dir().unwrap().count());
+    for row in rows {
+        let cells = Vec::from_iter(row.split('|').map(|it| it.trim_matches([' ', '`'])));
+        let text = std::fs::read_to_string(root.join("examples/faults").join(cells[1])).unwrap();
+        let Some(project) = Project::new(&[("in.ll", &text)]) else { return };
+        let report = json(&project.audit(&format!("in.ll --json -- {}", cells[2])));
+        assert_eq!(report["first_difference"]["pass"], cells[3], "{row}");
     }
 }
 
@@ -61,6 +50,7 @@ fn an_input_keeps_to_what_the_ir_promises() {
     for triple in ["x86_64", "aarch64", "riscv64"] {
         assert_quiet(&format!("-mtriple={triple}"), text);
     }
+    assert_quiet("-mtriple=aarch64 -global-isel", text);
 }
 
 #[test]
@@ -128,4 +118,22 @@ fn effects_that_llvm_may_swap_are_no_fault() {
             %r = call <4 x float> @llvm.experimental.constrained.uitofp.v4f32.v4i64(<4 x i64> %v, metadata !\"round.dynamic\", metadata !\"fpexcept.strict\") strictfp
             ret <4 x float> %r; }";
     assert_quiet("-mtriple=aarch64", text);
+}
+
+#[test]
+fn a_branch_on_nothing_is_no_fault() {
+    let text = "define void @f(ptr %p) {; br label %again; again:; store volatile i8 0, ptr %p
+        %old = cmpxchg ptr undef, i32 undef, i32 undef seq_cst seq_cst; ret void; }";
+    assert_quiet("-mtriple=hexagon", text);
+}
+
+#[test]
+fn a_wave_is_held_only_to_what_it_can_do() {
+    let text = "@shared = addrspace(3) global i32 poison
+        define amdgpu_kernel void @apart(ptr addrspace(1) %p, ptr addrspace(1) %q) {
+            %a = load i32, ptr addrspace(1) %p; store i32 9, ptr addrspace(3) @shared
+            %b = load i32, ptr addrspace(1) %q; %r = add i32 %a, %b; store i32 %r, ptr addrspace(1) %p; ret void; }
+        define amdgpu_kernel void @preloaded(ptr addrspace(1) inreg %p, i32 inreg %x) {
+            store i32 %x, ptr addrspace(1) %p; ret void; }";
+    assert_quiet("-mtriple=amdgcn-amd-amdhsa -mcpu=gfx942", text);
 }

@@ -221,8 +221,14 @@ impl SsaRegalloc {
             }
             .run()?;
             let task = Task { graph: &graph, file, problem, liveness: &liveness, switches };
-            let mut solution =
-                solve::solve(task, function, original.info(), &machine, &geometry, &mut folds)?;
+            let mut solution = solve::solve(
+                task,
+                function,
+                !original.may_return_twice(context.ir),
+                &machine,
+                &geometry,
+                &mut folds,
+            )?;
             if file.bank.storage == Storage::Lanes {
                 holders = Holders::new(wave_size(subtarget) as usize, task, &solution);
             } else if held > 0 {

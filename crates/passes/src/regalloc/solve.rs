@@ -1,6 +1,6 @@
 //! The phases that take one bank from its problem to its transfers.
 
-use mirlathe_ir::{Function, FunctionInfo, Inst};
+use mirlathe_ir::{Function, Inst};
 use mirlathe_semantics::Machine;
 use mirlathe_semantics::allocation::Storage;
 use rustc_hash::FxHashSet;
@@ -34,7 +34,7 @@ pub(super) struct Solution {
 pub(super) fn solve(
     task: Task,
     function: &Function,
-    info: &FunctionInfo,
+    may_share_slots: bool,
     machine: &Machine,
     geometry: &Geometry,
     folds: &mut FxHashSet<Inst>,
@@ -67,7 +67,7 @@ pub(super) fn solve(
     let mut assignment = assign(task, &spilling, &plan, cells)?;
     let mut copies = edges::copies(task, &mut assignment);
     // A second return from `setjmp` finds its slots as they were left.
-    let mut slots = Slots::new(task, &assignment, &mut copies, !info.exposes_returns_twice)?;
+    let mut slots = Slots::new(task, &assignment, &mut copies, may_share_slots)?;
     edges::settle(task, &assignment, &mut copies);
     let sources = copies.iter().flat_map(|it| &it.moves).filter(|it| it.from.cell.is_some());
     assignment.read.extend(sources.map(|it| it.from.value));

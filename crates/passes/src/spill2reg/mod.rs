@@ -99,8 +99,18 @@ impl Pass for Spill2Reg {
             }
         };
         let (timeline, slots, thresholds) = (&timeline, &slots, self.thresholds);
-        let verdicts =
-            Planner { function, subtarget, table, timeline, slots, encoding, thresholds }.plan();
+        let returns_twice = function.may_return_twice(context.ir);
+        let verdicts = Planner {
+            function,
+            subtarget,
+            table,
+            timeline,
+            slots,
+            encoding,
+            returns_twice,
+            thresholds,
+        }
+        .plan();
         for of_slot in verdicts.chunk_by(|a, b| a.slot == b.slot) {
             let slot = &slots[&of_slot[0].slot];
             let mut rewriter =

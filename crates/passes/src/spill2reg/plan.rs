@@ -33,6 +33,7 @@ pub(super) struct Planner<'a> {
     pub(super) timeline: &'a Timeline,
     pub(super) slots: &'a BTreeMap<StackObject, Slot>,
     pub(super) encoding: Encoding,
+    pub(super) returns_twice: bool,
     /// `None` to convert all that is legal.
     pub(super) thresholds: Option<Thresholds>,
 }
@@ -137,7 +138,7 @@ impl Planner<'_> {
         let edges: usize = self.function.layout().blocks().map(|it| cfg.successors(it).len()).sum();
         let mut shared = EDGES_IN_ANY_FUNCTION + EDGES_EACH * edges;
         // A second return from setjmp is an edge that the CFG lacks, and finds old registers.
-        let calls = if self.function.info().exposes_returns_twice { calls } else { &[] };
+        let calls = if self.returns_twice { calls } else { &[] };
         let mut all = Vec::new();
         for (&object, slot) in self.slots {
             let own = EDGES_EACH * slot.accesses.len();

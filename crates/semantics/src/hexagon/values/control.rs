@@ -142,6 +142,9 @@ pub(super) fn lift(m: &Member) -> Option<()> {
             m.put(0, object);
             m.put_named("r29", object - room);
         }
+        "aligna" if m.lifter.frame == mirlathe_ir::FrameState::LaidOut => {
+            m.put(0, m.named("r30") & -i64::from(m.field(1, 1..1 << 30)))
+        }
         // Only `PS_fia` uses it, which has the object's address without.
         "aligna" => m.put(0, m.undefined(32)),
         "fi" | "fia" if m.data.reg(if plain == "fi" { 1 } else { 2 }).is_some() => m.reject(),

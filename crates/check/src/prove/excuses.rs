@@ -1,0 +1,82 @@
+//! What looks like a fault by its structure, and is something that LLVM's passes are free to do.
+
+use mirlathe_ir::{InstData, ir_tokens};
+use mirlathe_semantics::{Effects, Synchronization};
+
+use super::fault::{Cause, Fault};
+use super::search::Prover;
+use crate::code::Known;
+use crate::run::{Claim, Obligation};
+use crate::verdict::Side;
+
+impl Prover<'_> {
+    /// Why `fault`, which lies behind one of `failed`, may be none.
+    pub(super) fn excuse(&self, fault: &Fault, failed: &[Obligation]) -> Option<&'static str> {
+        if failed.iter().any(|it| self.may_have_moved(&it.claim)) {
+            return Some("effects of one kind may have changed places");
+        }
+        let site =
+            fault.user.sites[Side::Before].filter(|_| matches!(fault.cause, Cause::Value(_)))?;
+        let user = self.programs.code[site.side].get(site.inst)?;
+        if user.footprint.has(Effects::CALL_FRAME) {
+            Some("a call may only have come to name the stack pointer")
+        } else if self.reads_nothing(fault, &user.data) {
+            Some("this reads what has no value")
+        } else if self.programs.machine.waves().is_some() && self.may_lose_lanes(user) {
+            Some("a value may differ in lanes or parts that LLVM knows to be undefined")
+        } else {
+            None
+        }
+    }
+
+    /// Whether `claim` is about an effect that is paired in its order, though LLVM may move it past its like.
+    fn may_have_moved(&self, claim: &Claim) -> bool {
+        let Some(site) = self.user_of(claim).sites[Side::Before] else { return false };
+        let (code, subject) = (&self.programs.code[site.side], self.programs.subjects[site.side]);
+        let (function, layout) = (subject.function, subject.function.layout());
+        let is_loose = |known: &Known| {
+            let order = known.footprint.access.as_ref().map(|it| it.synchronization);
+            order == Some(Synchronization::Unstated) && !known.data.memory.is_empty()
+                || known.footprint.has(Effects::FP_EXCEPTION)
+                    && subject.source().is_some_and(|it| it.has_attribute("strictfp"))
+                // The first bit says that it has side effects.
+                || known.data.is_inline_asm() && known.data.imm(1).is_some_and(|it| it & 1 == 0)
+                || matches!(known.data.opcode.as_str(), "EXP" | "EXP_DONE")
+        };
+        let mut block = layout.block_of(site.inst).into_iter().flat_map(|it| layout.insts(it));
+        block.any(|it| {
+            it != site.inst
+                && function[it].opcode == function[site.inst].opcode
+                && code.get(it).is_some_and(is_loose)
+        })
+    }
+
+    /// Whether the operand at fault is a virtual register that only `IMPLICIT_DEF` writes.
+    fn reads_nothing(&self, fault: &Fault, user: &InstData) -> bool {
+        let operand = fault.user.operands[Side::Before].and_then(|it| user.reg(it));
+        operand.filter(|it| it.reg.as_virt().is_some()).is_some_and(|own| {
+            let writes =
+                |data: &&InstData| data.regs().any(|(_, it)| it.is_def() && it.reg == own.reg);
+            let mut defs = self.programs.subjects[Side::Before].code().filter(writes);
+            defs.all(|it| it.opcode == "IMPLICIT_DEF")
+        })
+    }
+
+    /// The live intervals of a wave's registers know of more that is undefined than the MIR shows: the lanes
+    /// that are inactive or killed, and the parts that came from `poison`.
+    fn may_lose_lanes(&self, user: &Known) -> bool {
+        let subject = self.programs.subjects[Side::Before];
+        let kills = |it: &InstData| {
+            ["SI_KILL_", "SI_DEMOTE_"].iter().any(|name| it.opcode.as_str().starts_with(name))
+        };
+        let builds = ["insertelement", "insertvalue", "shufflevector"];
+        let uses_poison = |line: &str| {
+            ir_tokens(line).any(|it| matches!(it.1, "poison" | "undef"))
+                && !builds.iter().any(|it| line.contains(it))
+        };
+        let body = subject.source().and_then(|it| it.body()).unwrap_or("");
+        user.data.opcode == "V_READLANE_B32" && user.data.reg(2).is_some()
+            || subject.code().any(kills)
+            || body.lines().any(uses_poison)
+    }
+}
