@@ -66,7 +66,7 @@ impl<'a> Dice<'a> {
         let infinity = (mask(bits - 1) & !mask(fraction)) as u64;
         let one = infinity >> 1 & infinity;
         let nan = infinity | 1 << (fraction - 1);
-        let all = [0, 0, 1, one, one - 1, one + 1, infinity - 1, infinity, nan];
+        let all = [0, 0, 0, 0, 1, one, one, one, one - 1, one + 1, infinity - 1, infinity, nan];
         all[self.rng.usize(..all.len())] | u64::from(self.rng.bool()) << (bits - 1)
     }
 
@@ -146,7 +146,7 @@ impl Inventor for Dice<'_> {
             (_, Some(parameter))
                 if let Some(&(_, bits, fraction)) =
                     FLOATS.iter().find(|it| parameter.ty == it.0)
-                    && self.rng.bool() =>
+                    && self.rng.u32(..16) < self.odds[1] =>
             {
                 self.special_float(bits, fraction)
             }

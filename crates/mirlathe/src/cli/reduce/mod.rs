@@ -109,7 +109,10 @@ fn from_ir(args: &Args, input: &Path, goal: Goal, runner: &Runner) -> Result<Sta
             "the cause lies in the IR, so llvm-reduce goes first: {}",
             case.symptom()
         ));
+        let bar =
+            progress::spinner().with_message("llvm-reduce is at work, which can take minutes");
         let shrunk = case.shrink(&[TESTER], args.options().jobs);
+        bar.finish_and_clear();
         if let Err(Error::Interrupted) = shrunk {
             write_ir(args, &case)?;
         }

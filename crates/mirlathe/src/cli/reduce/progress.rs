@@ -19,7 +19,6 @@ pub(super) struct Progress<'a> {
     shows_invalid: bool,
     before: Size,
     start: Instant,
-    /// Hidden unless standard error is a terminal.
     bar: ProgressBar,
     state: Mutex<State>,
 }
@@ -31,6 +30,15 @@ struct State {
     logged: Size,
 }
 
+/// It shows the time so far, and is hidden unless standard error is a terminal.
+pub(super) fn spinner() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
+    let bar = ProgressBar::new_spinner()
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+    bar.enable_steady_tick(Duration::from_millis(200));
+    bar
+}
+
 impl<'a> Progress<'a> {
     pub(super) fn new(
         output: &'a Path,
@@ -38,10 +46,7 @@ impl<'a> Progress<'a> {
         before: Size,
         args: &Args,
     ) -> Progress<'a> {
-        let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
-        let bar = ProgressBar::new_spinner()
-            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-        bar.enable_steady_tick(Duration::from_millis(200));
+        let bar = spinner();
         let state = Mutex::new(State { reduction: "", size: before, logged: before });
         let (verbose, shows_invalid) =
             (args.verbose, args.print_invalid_reduction_machine_verifier_errors);
