@@ -2,8 +2,8 @@
 
 use mirlathe_interpreter::isolated::{EventKind, Key, Run, Scenario};
 use mirlathe_ir::{
-    FrameState, IrFunction, IrModule, IrName, Metadata, OperandKind, Parameter, Signature,
-    ir_tokens,
+    FrameState, InstData, IrFunction, IrModule, IrName, Metadata, OperandKind, Parameter, Property,
+    Signature, ir_tokens,
 };
 use mirlathe_semantics::values::{Listing, Word, mask};
 use mirlathe_targets::Arch;
@@ -26,6 +26,7 @@ pub(crate) fn are_comparable(subjects: [Subject; 2], listings: &[Listing; 2]) ->
     let has = |name| before.source().is_some_and(|it| it.has_attribute(name));
     subjects.into_iter().all(fits)
         && !has("speculative_load_hardening")
+        && !relies_on_undef(subjects)
         && !before.source().is_some_and(preloads_arguments)
         && (frames[Side::After] != FrameState::LaidOut
             || frames[Side::Before] == FrameState::LaidOut
@@ -45,6 +46,20 @@ fn globals(subject: Subject) -> impl Iterator<Item = IrName> {
 fn sources(subject: Subject) -> impl Iterator<Item = IrFunction> {
     let named = globals(subject).filter_map(move |it| subject.ir?.function(&it.decoded()));
     subject.source().into_iter().chain(named)
+}
+
+/// Whether a `SUBREG_TO_REG` may have become a move of a whole register that is called `undef`. The processor
+/// has the zeros there, which a run has forgotten.
+fn relies_on_undef([before, after]: [Subject; 2]) -> bool {
+    let moves_whole = |it: &InstData| {
+        it.regs().any(|(_, it)| it.is_use() && it.is_undef())
+            && it.regs().any(|(_, it)| it.is_use() && it.is_implicit() && it.reads())
+    };
+    let count = |side: Subject| side.code().filter(|it| it.opcode == "SUBREG_TO_REG").count();
+    before.function.has(Property::NoVRegs)
+        && count(after) < count(before)
+        && after.code().filter(|it| moves_whole(it)).count()
+            > before.code().filter(|it| moves_whole(it)).count()
 }
 
 /// Whether a kernel has a second entry, for a processor that puts its arguments into registers.

@@ -137,3 +137,11 @@ fn a_wave_is_held_only_to_what_it_can_do() {
             store i32 %x, ptr addrspace(1) %p; ret void; }";
     assert_quiet("-mtriple=amdgcn-amd-amdhsa -mcpu=gfx942", text);
 }
+
+#[test]
+fn a_move_of_the_whole_register_keeps_its_upper_zeros() {
+    let source = "static const char table[9] = {1, 2}; int f(unsigned n) { return table[n]; }";
+    let Some(project) = Project::new(&[("a.c", source)]) else { return };
+    let outcome = project.audit("a.c -- --target=aarch64-linux-gnu -mcpu=apple-m1 -O0");
+    assert!(outcome.stdout_text().starts_with("No pass differs"), "{}", outcome.stdout_text());
+}
