@@ -1,6 +1,6 @@
 //! What looks like a fault by its structure, and is something that LLVM's passes are free to do.
 
-use mirlathe_ir::{InstData, ir_tokens};
+use mirlathe_ir::{InstData, Pointer, ir_tokens};
 use mirlathe_semantics::{Effects, Synchronization};
 
 use super::fault::{Cause, Fault};
@@ -14,6 +14,8 @@ impl Prover<'_> {
     pub(super) fn excuse(&self, fault: &Fault, failed: &[Obligation]) -> Option<&'static str> {
         if failed.iter().any(|it| self.may_have_moved(&it.claim)) {
             return Some("effects of one kind may have changed places");
+        } else if self.is_redirected(fault) {
+            return Some("a branch has other targets as well as another condition");
         }
         let site =
             fault.user.sites[Side::Before].filter(|_| matches!(fault.cause, Cause::Value(_)))?;
@@ -22,6 +24,10 @@ impl Prover<'_> {
             Some("a call may only have come to name the stack pointer")
         } else if self.reads_nothing(fault, &user.data) {
             Some("this reads what has no value")
+        } else if self.is_one_load(fault) {
+            Some("a load may have moved past a store that leaves its bytes alone")
+        } else if self.programs.machine.waves().is_some() && self.is_another_turn(fault) {
+            Some("a lane may have left a loop in another turn than the wave")
         } else if self.programs.machine.waves().is_some() && self.may_lose_lanes(user) {
             Some("a value may differ in lanes or parts that LLVM knows to be undefined")
         } else {
@@ -60,6 +66,41 @@ impl Prover<'_> {
             let mut defs = self.programs.subjects[Side::Before].code().filter(writes);
             defs.all(|it| it.opcode == "IMPLICIT_DEF")
         })
+    }
+
+    /// Whether the fault is in the condition of a branch whose edges may have been split.
+    fn is_redirected(&self, fault: &Fault) -> bool {
+        let [before, after] = Side::BOTH.map(|side| {
+            let function = self.programs.subjects[side].function;
+            let targets = function[fault.user.sites[side]?.inst].blocks();
+            let numbers = Vec::from_iter(targets.map(|it| function[it].number));
+            Some((numbers, function.layout().blocks().count()))
+        });
+        matches!(fault.cause, Cause::Condition | Cause::Operand { is_branch: true, .. })
+            && before.zip(after).is_some_and(|(old, new)| old.0 != new.0 && old.1 != new.1)
+    }
+
+    /// Whether both values are loaded from what one memory operand names.
+    fn is_one_load(&self, fault: &Fault) -> bool {
+        let Cause::Value(pieces) = fault.cause else { return false };
+        let [before, after] = Side::BOTH.map(|side| {
+            let known = self.programs.instruction(self.trace.producer(side, pieces[side])?)?;
+            let [access] = &known.data.memory[..] else { return None };
+            let is_named = matches!(access.pointer, Some(Pointer::IrValue(_)));
+            is_named.then_some((known.data.opcode, access))
+        });
+        before.is_some() && before == after
+    }
+
+    /// Whether both sides read one register in SSA form, in a function with a divergent loop.
+    fn is_another_turn(&self, fault: &Fault) -> bool {
+        let [before, after] = Side::BOTH.map(|side| {
+            let data = &self.programs.subjects[side].function[fault.user.sites[side]?.inst];
+            data.reg(fault.user.operands[side]?)?.reg.as_virt().map(|_| data)
+        });
+        before.is_some()
+            && before == after
+            && self.programs.subjects[Side::Before].code().any(|it| it.opcode == "SI_LOOP")
     }
 
     /// The live intervals of a wave's registers know of more that is undefined than the MIR shows: the lanes

@@ -234,7 +234,11 @@ impl Comparison<'_> {
                     None,
                 )
                 .filter(|_| {
-                    self.has_gone_wrong() && !(may_be_lowered && self.is_lowered(Side::Before, own))
+                    // A trap may become an access that cannot be made.
+                    let is_trap = own.kind == EventKind::Trap && !matches!(after.end, End::Done);
+                    self.has_gone_wrong()
+                        && !is_trap
+                        && !(may_be_lowered && self.is_lowered(Side::Before, own))
                 });
             };
             let is_same_call = matches!((&own.kind, &other.kind), (EventKind::Call(a) | EventKind::TailCall(a), EventKind::Call(b) | EventKind::TailCall(b)) if a == b);

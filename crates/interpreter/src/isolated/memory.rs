@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use mirlathe_ir::{
-    FrameState, GlobalContents, Image, Inst, IrName, MemFlags, Pointer, StackKind, StackObject,
-    ir_tokens,
+    FrameState, GlobalContents, Image, Inst, IrName, MemFlags, MemOperand, MemSize, Pointer,
+    StackKind, StackObject, ir_tokens,
 };
 use mirlathe_semantics::values::{self, Bits, Label, Listing, Statement};
 use mirlathe_semantics::{Synchronization, stated_alignment};
@@ -434,8 +434,8 @@ impl Machine<'_> {
             return wrong("leaves its object, or changes a constant");
         } else if let ([only], true) =
             (&operands[..], self.is_wary() && self.state.touched != Some(self.run.steps.len()))
-            && only.bytes() >= Some(bytes.into())
-            && !start.is_multiple_of(stated_alignment(only))
+            && only.bytes().is_none_or(|it| it >= bytes.into())
+            && !start.is_multiple_of(self.alignment(only))
         {
             return wrong("lacks the alignment that its memory operand states");
         }
@@ -449,6 +449,17 @@ impl Machine<'_> {
             origin: address.origin,
         });
         Ok(start)
+    }
+
+    /// The same as [`stated_alignment`], also for pointers, whose width only the target knows.
+    fn alignment(&self, access: &MemOperand) -> u64 {
+        let mut sized = access.clone();
+        if let (MemSize::Type(ty), None) = (access.size, access.bytes())
+            && let Some((count, bits)) = self.listing.lifter.elements(ty)
+        {
+            sized.size = MemSize::Bytes(u64::from(count) * u64::from(bits / 8));
+        }
+        stated_alignment(&sized)
     }
 
     /// A wary run stops unless a copy or a fill has the alignment that it states for this `direction`.

@@ -43,6 +43,7 @@ fn an_input_keeps_to_what_the_ir_promises() {
         define i32 @returned() {; %v = call noundef range(i32 0, 8) i32 @g(); %r = and i32 %v, 7; ret i32 %r; }
         define void @aligned(ptr %p, ptr %q) {; %v = load <8 x i32>, ptr %p, align 32
             store <8 x i32> %v, ptr %q, align 32; ret void; }
+        define void @pointers(ptr %p, ptr %q) {; %v = load <2 x ptr>, ptr %p; store <2 x ptr> %v, ptr %q; ret void; }
         define void @apart(ptr %p, ptr %q) {; call void @llvm.memcpy.p0.p0.i64(ptr align 16 %p, ptr align 16 %q, i64 100, i1 false); ret void; }
         define float @no_nans(float nofpclass(nan) %a, float nofpclass(nan) %b) {
             %r = call float @llvm.minnum.f32(float %a, float %b); ret float %r; }
@@ -102,6 +103,13 @@ fn an_unusual_frame_is_no_fault() {
 }
 
 #[test]
+fn sse_needs_no_alignment_where_the_processor_says_so() {
+    let text = "define <4 x i32> @f(<4 x i32> %v, ptr %p) {
+        %w = load <4 x i32>, ptr %p, align 1; %r = add <4 x i32> %v, %w; ret <4 x i32> %r; }";
+    assert_quiet("-mtriple=x86_64 -mattr=+sse-unaligned-mem", text);
+}
+
+#[test]
 fn code_that_has_been_outlined_is_not_missing() {
     let function = |name| {
         let stores =
@@ -124,6 +132,13 @@ fn effects_that_llvm_may_swap_are_no_fault() {
 fn a_branch_on_nothing_is_no_fault() {
     let text = "define void @f(ptr %p) {; br label %again; again:; store volatile i8 0, ptr %p
         %old = cmpxchg ptr undef, i32 undef, i32 undef seq_cst seq_cst; ret void; }";
+    assert_quiet("-mtriple=hexagon", text);
+}
+
+#[test]
+fn a_trap_may_become_an_access_that_fails() {
+    let text =
+        "define void @f() {; store i32 0, ptr inttoptr (i32 4098 to ptr), align 4; ret void; }";
     assert_quiet("-mtriple=hexagon", text);
 }
 

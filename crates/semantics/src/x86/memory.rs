@@ -89,7 +89,8 @@ pub(super) fn refine(written: &Written, instruction: &mut Instruction) {
     access.address = Some(address::with_offset(written.data, operands.start));
     let Some((size, is_plain_load)) = size(written, access, operands.start) else { return };
     let is_legacy_sse = flags.prefix() == Prefix::Legacy && !written.is(Family::UnalignedSse);
-    if size.most >= 16 && (is_legacy_sse || written.is(Family::AlignedMove)) {
+    let is_strict = || is_legacy_sse && !written.subtarget.has_feature("sse-unaligned-mem");
+    if size.most >= 16 && (is_strict() || written.is(Family::AlignedMove)) {
         access.alignment = size.most;
     }
     (access.size, access.folded) = (Some(size), Some(operands));
