@@ -109,8 +109,10 @@ fn is_faithful([generic, selected]: [Subject; 2]) -> bool {
         let is_apart =
             |it: &Parameter| it.attributes.has("inalloca") || it.attributes.has("preallocated");
         let mut values = signature.parameters.iter().chain([&signature.result]);
+        let has_pointer_vector =
+            subtarget.arch() == Some(Arch::X86) && values.any(|it| it.ty.contains(" x ptr"));
         !signature.parameters.iter().any(is_apart)
-            && !(subtarget.arch() == Some(Arch::X86) && values.any(|it| it.ty.contains(" x ptr")))
+            && !has_pointer_vector
             && (subtarget.arch() == Some(Arch::AArch64)
                 || matches!(&*signature.convention, "" | "ccc" | "fastcc" | "coldcc"))
     };
