@@ -1,5 +1,6 @@
 //! What looks like a fault by its structure, and is something that LLVM's passes are free to do.
 
+use mirlathe_analysis::{Cfg, Dominators, Loops};
 use mirlathe_ir::{InstData, Pointer, ir_tokens};
 use mirlathe_semantics::{Effects, Synchronization};
 
@@ -7,6 +8,7 @@ use super::fault::{Cause, Fault};
 use super::search::Prover;
 use crate::code::Known;
 use crate::run::{Claim, Obligation};
+use crate::subject::Subject;
 use crate::verdict::Side;
 
 impl Prover<'_> {
@@ -92,15 +94,40 @@ impl Prover<'_> {
         before.is_some() && before == after
     }
 
-    /// Whether both sides read one register in SSA form, in a function with a divergent loop.
+    /// Whether both sides read one register in SSA form, in a function with a divergent loop. That is no excuse
+    /// if lanes have come to read the result behind its loop, and it is a scalar: that has the value of the wave's last turn.
     fn is_another_turn(&self, fault: &Fault) -> bool {
         let [before, after] = Side::BOTH.map(|side| {
-            let data = &self.programs.subjects[side].function[fault.user.sites[side]?.inst];
-            data.reg(fault.user.operands[side]?)?.reg.as_virt().map(|_| data)
+            let function = self.programs.subjects[side].function;
+            let data = &function[fault.user.sites[side]?.inst];
+            let read = data.reg(fault.user.operands[side]?)?;
+            Some((data.opcode, function[read.reg.as_virt()?].name, read.subreg))
         });
         before.is_some()
             && before == after
             && self.programs.subjects[Side::Before].code().any(|it| it.opcode == "SI_LOOP")
+            && (self.escapes(fault, Side::Before) || !self.escapes(fault, Side::After))
+    }
+
+    /// Whether the instruction at fault writes a scalar that a vector instruction reads outside its loop.
+    fn escapes(&self, fault: &Fault, side: Side) -> bool {
+        let Subject { function, subtarget, .. } = self.programs.subjects[side];
+        let (Some(waves), Some(site)) = (self.programs.machine.waves(), fault.user.sites[side])
+        else {
+            return false;
+        };
+        let is_per_lane = |reg| waves.is_per_lane(function, reg);
+        let result = function[site.inst].reg(0).filter(|it| it.is_def() && !is_per_lane(it.reg));
+        let (cfg, layout) = (Cfg::new(function, subtarget), function.layout());
+        let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+        let home = layout.block_of(site.inst).and_then(|it| loops.header(it));
+        let (Some(result), Some(home)) = (result, home) else { return false };
+        let around = |block| std::iter::successors(loops.header(block), |&it| loops.parent(it));
+        let outside = layout.blocks().filter(|&block| around(block).all(|it| it != home));
+        outside.flat_map(|block| layout.insts(block)).any(|inst| {
+            let regs = || function[inst].regs().map(|(_, it)| it.reg);
+            regs().any(|it| it == result.reg) && regs().any(is_per_lane)
+        })
     }
 
     /// The live intervals of a wave's registers know of more that is undefined than the MIR shows: the lanes

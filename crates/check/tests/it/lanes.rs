@@ -58,6 +58,26 @@ fn a_value_is_reused_behind_a_divergent_loop_only_if_all_its_lanes_were_computed
 }
 
 #[test]
+fn a_vector_instruction_that_sinks_out_of_a_divergent_loop_is_no_fault() {
+    let function = |inside: &str, behind: &str| {
+        format!(
+            "%0:vgpr_32 = COPY $vgpr0; %1:sreg_64 = S_MOV_B64 0; %2:sreg_32 = S_MOV_B32 0;
+            bb.1:; successors: %bb.1, %bb.2; %3:sreg_64 = PHI %1, %bb.0, %8, %bb.1;
+            %4:sreg_32 = PHI %2, %bb.0, %5, %bb.1; %5:sreg_32 = S_ADD_I32 %4, 4, implicit-def dead $scc;
+            %6:vgpr_32 = V_ADD_U32_e64 %0, %5, 0, implicit $exec;
+            %7:sreg_64 = V_CMP_GE_U32_e64 %6, 64, implicit $exec; {inside}
+            %8:sreg_64 = SI_IF_BREAK %7, %3, implicit-def $scc; SI_LOOP %8, %bb.1, {FLAGS};
+            bb.2:; SI_END_CF %8, {FLAGS}; {behind}
+            GLOBAL_STORE_DWORD $vgpr2_vgpr3, %9, 0, 0, implicit $exec :: (store (s32)); S_ENDPGM 0"
+        )
+    };
+    let add = "%9:vgpr_32 = V_ADD_U32_e64 %6, 1, 0, implicit $exec;";
+    let [before, after] = [function(add, ""), function("", add)].map(|it| crate::module("", &it));
+    let found = crate::verdict(&mirlathe_check::Checker::default(), GPU, &before, &after);
+    assert_ne!(found.word(), "differs", "{found:?}");
+}
+
+#[test]
 fn scalars_are_preserved_once_their_saves_are_there() {
     let file = |restore: &str| {
         let text = format!(
