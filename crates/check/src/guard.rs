@@ -14,6 +14,8 @@ use crate::terms::{Terms, Value, low_mask};
 
 const MOST_VARIABLES: u16 = 16_000;
 const MOST_NODES: usize = 4_000;
+/// Making so many nodes takes about as long as a step of the proof.
+const NODES_PER_STEP: usize = 8;
 
 static VARIABLES: LazyLock<BddVariableSet> =
     LazyLock::new(|| BddVariableSet::new_anonymous(MOST_VARIABLES));
@@ -35,6 +37,8 @@ pub(crate) struct Guards {
     combined: FxHashMap<(Logic, Guard, Guard), Guard>,
     /// Whether a limit was passed. No result can be trusted then.
     pub(crate) exhausted: bool,
+    /// The steps of work that no budget has been charged with yet.
+    pub(crate) work: usize,
 }
 
 impl Guards {
@@ -142,6 +146,7 @@ impl Guards {
             let [high, low] = [formula.high_link_of(node), formula.low_link_of(node)]
                 .map(|link| &done[link.to_index()]);
             let next = Bdd::if_then_else(&test, high, low);
+            self.work += 1 + next.size() / NODES_PER_STEP;
             if next.size() > MOST_NODES {
                 return self.intern(next);
             }

@@ -127,6 +127,7 @@ impl<'a> Prover<'a> {
     }
 
     pub(crate) fn spend(&mut self, steps: usize) -> Result<(), Doubt> {
+        let steps = steps + std::mem::take(&mut self.trace.guards.work);
         self.budget = self.budget.saturating_sub(steps);
         if self.budget == 0 || self.trace.guards.exhausted {
             Err(Doubt::over_budget())
