@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use mirlathe_ir::Block;
 use mirlathe_semantics::Logic;
 use mirlathe_targets::PhysReg;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::product::Node;
@@ -78,6 +78,22 @@ impl Terms {
 
     pub(crate) fn applied(&self, id: AtomId) -> Option<&Applied> {
         if let Atom::Applied(applied) = &self[id] { Some(applied) } else { None }
+    }
+
+    /// Whether `atom` is computed from bits that have no value, since the last join.
+    pub(crate) fn rests_on_nothing(&self, atom: AtomId) -> bool {
+        let (mut pending, mut seen) = (vec![atom], FxHashSet::default());
+        while let Some(atom) = pending.pop() {
+            let inputs = match &self[atom] {
+                Atom::Nothing(..) | Atom::SameUndef => return true,
+                Atom::Out(applied, _) => self.applied(*applied).map(|it| &it.inputs[..]),
+                Atom::Merge(_, values) => Some(&values[1..2]),
+                _ => None,
+            };
+            let atoms = inputs.into_iter().flatten().flat_map(Value::pieces).map(|it| it.atom);
+            pending.extend(atoms.filter(|&it| seen.insert(it)));
+        }
+        false
     }
 
     /// The number that `piece` is, if it is a constant.

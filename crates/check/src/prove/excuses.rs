@@ -26,6 +26,10 @@ impl Prover<'_> {
             Some("a call may only have come to name the stack pointer")
         } else if self.reads_nothing(fault, &user.data) {
             Some("this reads what has no value")
+        } else if self.may_be_padding(fault, &user.data) {
+            Some("a value may differ in the elements that only pad a vector")
+        } else if self.copies_behind_waterfall() {
+            Some("a copy has left a waterfall loop, and does its job only once it is coalesced")
         } else if self.is_one_load(fault) {
             Some("a load may have moved past a store that leaves its bytes alone")
         } else if self.programs.machine.waves().is_some() && self.is_another_turn(fault) {
@@ -67,6 +71,35 @@ impl Prover<'_> {
                 |data: &&InstData| data.regs().any(|(_, it)| it.is_def() && it.reg == own.reg);
             let mut defs = self.programs.subjects[Side::Before].code().filter(writes);
             defs.all(|it| it.opcode == "IMPLICIT_DEF")
+        })
+    }
+
+    /// Whether a whole virtual register is read, where the IR has a scalable vector that is widened to a power of
+    /// two. Live intervals know that the added registers are undefined, though the MIR may not show it.
+    fn may_be_padding(&self, fault: &Fault, user: &InstData) -> bool {
+        let operand = fault.user.operands[Side::Before].and_then(|it| user.reg(it));
+        let body = self.programs.subjects[Side::Before].source().and_then(|it| it.body());
+        let mut lengths = body.unwrap_or("").split("<vscale x ").skip(1);
+        let is_odd = |rest: &str| {
+            let length = rest.split(' ').next().and_then(|it| it.parse::<u32>().ok());
+            length.is_some_and(|it| !it.is_power_of_two())
+        };
+        operand.is_some_and(|it| it.reg.as_virt().is_some() && it.subreg.is_none())
+            && lengths.any(is_odd)
+    }
+
+    /// Whether AFTER copies to a virtual register at the exit of a waterfall loop, where no lane is active.
+    fn copies_behind_waterfall(&self) -> bool {
+        let Subject { function, subtarget, .. } = self.programs.subjects[Side::After];
+        let code = |block| function.layout().insts(block).map(|it| &function[it]);
+        let is_copy = |it: &InstData| {
+            it.opcode == "COPY" && it.reg(0).is_some_and(|it| it.reg.as_virt().is_some())
+        };
+        function.layout().blocks().any(|latch| {
+            code(latch).find(|it| it.opcode == "SI_WATERFALL_LOOP").is_some_and(|branch| {
+                let exits = function.successors(latch, subtarget).into_iter();
+                exits.filter(|&to| branch.blocks().all(|it| it != to)).flat_map(code).any(is_copy)
+            })
         })
     }
 

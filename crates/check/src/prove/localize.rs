@@ -369,6 +369,8 @@ impl<'p, 'a> Localizer<'p, 'a> {
                 let is_same_op = matches!(self.prover.trace.terms[pieces[other].atom], Atom::Out(own, _) if self.prover.op_of(own) == self.prover.op_of(twin));
                 if !is_same_op
                     && self.prover.on_first_pass(|prover| prover.holds(Goal::Same(pair, care)))?
+                    // What is computed from undefined bits matches others of its kind too.
+                    && !self.prover.trace.terms.rests_on_nothing(pair[Side::Before].atom)
                 {
                     return Ok(true);
                 }

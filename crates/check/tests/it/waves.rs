@@ -26,6 +26,18 @@ fn an_operand_is_folded_under_a_divergent_branch() {
 }
 
 #[test]
+fn a_dot_product_takes_the_halves_that_are_selected() {
+    let function = |first: &str| {
+        format!(
+            "%0:vgpr_32 = COPY $vgpr0; %1:vgpr_32 = V_MOV_B32_e32 262148, implicit $exec;
+            %2:vgpr_32 = V_MOV_B32_e32 4, implicit $exec;
+            %9:vgpr_32 = V_DOT2_U32_U16 {first}, 8, %0, 8, %0, 0, 0, 0, 0, 0, implicit $exec; {STORE}; S_ENDPGM 0"
+        )
+    };
+    check(GPU, "", &function("8, %1"), &function("0, %2"), &[("U16 0,", "U16 8,", "differs")]);
+}
+
+#[test]
 fn a_carry_goes_through_its_mask() {
     let function = |body: &str| {
         format!("%0:vgpr_32 = COPY $vgpr0; %1:vgpr_32 = COPY $vgpr1; {body}; {STORE}; S_ENDPGM 0")

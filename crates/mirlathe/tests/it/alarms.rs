@@ -154,6 +154,23 @@ fn a_wave_is_held_only_to_what_it_can_do() {
 }
 
 #[test]
+fn what_llvm_knows_to_be_undefined_or_coalesced_is_no_fault() {
+    let pointers = "define <2 x ptr> @f(<2 x ptr> %rows, i64 %column) {
+        %r = getelementptr i64, <2 x ptr> %rows, i64 %column; ret <2 x ptr> %r; }";
+    assert_quiet("-mtriple=amdgcn-amd-amdhsa -global-isel", pointers);
+    let waterfall = "define i32 @f(<4 x i32> %buffer, i32 %old, i32 %new) {
+        %r = call i32 @llvm.amdgcn.raw.buffer.atomic.cmpswap(i32 %new, i32 %old, <4 x i32> %buffer, i32 0, i32 0, i32 0)
+        ret i32 %r; }";
+    assert_quiet("-mtriple=amdgcn-amd-amdhsa -mcpu=gfx900 -global-isel", waterfall);
+    let five = format!("{{ {} }}", ["<vscale x 4 x i8>"; 5].join(", "));
+    let padded = format!(
+        "define {five} @f(<vscale x 20 x i8> %all) {{
+        %r = call {five} @llvm.vector.deinterleave5(<vscale x 20 x i8> %all); ret {five} %r; }}"
+    );
+    assert_quiet("-mtriple=riscv64 -mattr=+m,+v", &padded);
+}
+
+#[test]
 fn a_move_of_the_whole_register_keeps_its_upper_zeros() {
     let source = "static const char table[9] = {1, 2}; int f(unsigned n) { return table[n]; }";
     let Some(project) = Project::new(&[("a.c", source)]) else { return };

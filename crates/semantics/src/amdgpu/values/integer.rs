@@ -1,6 +1,6 @@
 //! The integer operations of the vector ALU, and what the scalar one shares with them.
 
-use super::operation::Operation;
+use super::operation::{HIGH_FOR_UPPER, Operation};
 use crate::values::Sign::{self, Signed, Unsigned};
 use crate::values::{Input, Op, Value};
 
@@ -145,8 +145,17 @@ pub(super) fn compute<'t>(o: &Operation<'_, 't>, name: &str, ty: Type) -> Option
         "BCNT_U32" => x(0).unary(Op::CountOnes) + x(1),
         "MBCNT_LO_U32" => (x(0) & below().low(32)).unary(Op::CountOnes) + x(1),
         "MBCNT_HI_U32" => (x(0) & below().extract(32, 32)).unary(Op::CountOnes) + x(1),
-        "DOT4_U32" | "DOT4_I32" | "DOT4C_I32" | "DOT2_U32" | "DOT2_I32" | "DOT2C_I32" => {
-            w.require(o.sources.iter().all(|it| it.1 & !super::operation::HIGH_FOR_UPPER == 0));
+        "DOT2_U32" | "DOT2_I32" => {
+            let addend = o.sources.get(2).filter(|it| it.1 & !HIGH_FOR_UPPER == 0);
+            let addend = addend.map_or_else(|| w.rejected(32), |it| w.source(it.0, 32));
+            (0..2).fold(addend, |all, half| {
+                let sources = o.sources.clone();
+                let packed = Operation { sources, half: Some(half), ..Operation::new(w, []) };
+                all + packed.int(0, 16).resize(sign, 32) * packed.int(1, 16).resize(sign, 32)
+            })
+        }
+        "DOT4_U32" | "DOT4_I32" | "DOT4C_I32" | "DOT2C_I32" => {
+            w.require(o.sources.iter().all(|it| it.1 & !HIGH_FOR_UPPER == 0));
             let word = |nth: usize| {
                 o.sources.get(nth).map_or_else(|| w.rejected(32), |it| w.source(it.0, 32))
             };
