@@ -7,14 +7,20 @@ use mirlathe_semantics::{Effects, Synchronization};
 use super::fault::{Cause, Fault};
 use super::search::Prover;
 use crate::code::Known;
-use crate::run::{Claim, Obligation};
+use crate::run::Obligation;
 use crate::subject::Subject;
-use crate::verdict::Side;
+use crate::verdict::{Side, Site};
 
 impl Prover<'_> {
     /// Why `fault`, which lies behind one of `failed`, may be none.
     pub(super) fn excuse(&self, fault: &Fault, failed: &[Obligation]) -> Option<&'static str> {
-        if failed.iter().any(|it| self.may_have_moved(&it.claim)) {
+        let users = failed.iter().filter_map(|it| self.user_of(&it.claim).sites[Side::Before]);
+        let producer = match fault.cause {
+            Cause::Value([wanted, _]) => self.trace.producer(Side::Before, wanted),
+            _ => None,
+        };
+        let producer = producer.map(|op| self.programs.ops[op].site);
+        if users.chain(producer).any(|site| self.may_have_moved(site)) {
             return Some("effects of one kind may have changed places");
         } else if self.is_redirected(fault) {
             return Some("a branch has other targets as well as another condition");
@@ -41,9 +47,8 @@ impl Prover<'_> {
         }
     }
 
-    /// Whether `claim` is about an effect that is paired in its order, though LLVM may move it past its like.
-    fn may_have_moved(&self, claim: &Claim) -> bool {
-        let Some(site) = self.user_of(claim).sites[Side::Before] else { return false };
+    /// Whether `site` has an effect that is paired in its order, though LLVM may move it past its like.
+    fn may_have_moved(&self, site: Site) -> bool {
         let (code, subject) = (&self.programs.code[site.side], self.programs.subjects[site.side]);
         let (function, layout) = (subject.function, subject.function.layout());
         let is_loose = |known: &Known| {
@@ -170,14 +175,9 @@ impl Prover<'_> {
         let kills = |it: &InstData| {
             ["SI_KILL_", "SI_DEMOTE_"].iter().any(|name| it.opcode.as_str().starts_with(name))
         };
-        let builds = ["insertelement", "insertvalue", "shufflevector"];
-        let uses_poison = |line: &str| {
-            ir_tokens(line).any(|it| matches!(it.1, "poison" | "undef"))
-                && !builds.iter().any(|it| line.contains(it))
-        };
         let body = subject.source().and_then(|it| it.body()).unwrap_or("");
         user.data.opcode == "V_READLANE_B32" && user.data.reg(2).is_some()
             || subject.code().any(kills)
-            || body.lines().any(uses_poison)
+            || ir_tokens(body).any(|it| matches!(it.1, "poison" | "undef"))
     }
 }

@@ -162,6 +162,11 @@ fn what_llvm_knows_to_be_undefined_or_coalesced_is_no_fault() {
         %r = call i32 @llvm.amdgcn.raw.buffer.atomic.cmpswap(i32 %new, i32 %old, <4 x i32> %buffer, i32 0, i32 0, i32 0)
         ret i32 %r; }";
     assert_quiet("-mtriple=amdgcn-amd-amdhsa -mcpu=gfx900 -global-isel", waterfall);
+    let shuffles = r#"define void @gap(ptr addrspace(1) inreg %p) {; %v = call <2 x i32> asm "", "=v"()
+        %r = shufflevector <2 x i32> %v, <2 x i32> %v, <2 x i32> <i32 poison, i32 1>; store <2 x i32> %r, ptr addrspace(1) %p; ret void; }
+        define void @twins(ptr addrspace(1) inreg %p) {; %v = call <2 x i32> asm "", "=v"(); %w = call <2 x i32> asm "", "=v"()
+        %r = shufflevector <2 x i32> %v, <2 x i32> %w, <2 x i32> <i32 3, i32 0>; store <2 x i32> %r, ptr addrspace(1) %p; ret void; }"#;
+    assert_quiet("-mtriple=amdgcn-amd-amdhsa -mcpu=gfx900 -global-isel", shuffles);
     let five = format!("{{ {} }}", ["<vscale x 4 x i8>"; 5].join(", "));
     let padded = format!(
         "define {five} @f(<vscale x 20 x i8> %all) {{
