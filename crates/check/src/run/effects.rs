@@ -113,7 +113,9 @@ impl Runner<'_> {
         let is_named_alike = |&index: &usize| {
             is_like(&index) && same_names(programs.memory(own[index].op), programs.memory(op))
         };
-        later.or_else(|| left().find(is_named_alike)).or(Some(first).filter(is_like))
+        // Its own partner may lie out of reach.
+        let guess = Some(first).filter(|_| own.len() - self.effects.prefix <= REACH);
+        later.or_else(|| left().find(is_named_alike)).or(guess.filter(is_like))
     }
 
     /// Returns the time at the segment's end.

@@ -78,6 +78,21 @@ fn a_vector_instruction_that_sinks_out_of_a_divergent_loop_is_no_fault() {
 }
 
 #[test]
+fn a_store_that_moves_past_hundreds_of_others_is_no_fault() {
+    let store = |offset: u32| {
+        format!(
+            "BUFFER_STORE_DWORD_OFFEN $vgpr0, $vgpr1, $sgpr0_sgpr1_sgpr2_sgpr3, 0, {offset}, 0, 0, implicit $exec \
+            :: (store (s32) into unknown-address + {offset}, addrspace 5);"
+        )
+    };
+    let (others, last) = (String::from_iter((0..300).map(|nth| store(4 * nth))), store(1200));
+    let [before, after] = [format!("{others}{last}"), format!("{last}{others}")]
+        .map(|it| crate::module("", &(it + "S_ENDPGM 0")));
+    let found = crate::verdict(&mirlathe_check::Checker::default(), GPU, &before, &after);
+    assert_ne!(found.word(), "differs", "{found:?}");
+}
+
+#[test]
 fn scalars_are_preserved_once_their_saves_are_there() {
     let file = |restore: &str| {
         let text = format!(
