@@ -1,8 +1,9 @@
 //! What looks like a fault by its structure, and is something that LLVM's passes are free to do.
 
-use mirlathe_analysis::{Cfg, Dominators, Loops};
+use mirlathe_analysis::Cfg;
 use mirlathe_ir::{InstData, Pointer, ir_tokens};
 use mirlathe_semantics::{Effects, Synchronization};
+use rustc_hash::FxHashSet;
 
 use super::fault::{Cause, Fault};
 use super::search::Prover;
@@ -147,7 +148,7 @@ impl Prover<'_> {
             && (self.escapes(fault, Side::Before) || !self.escapes(fault, Side::After))
     }
 
-    /// Whether the instruction at fault writes a scalar that a vector instruction reads outside its loop.
+    /// Whether the instruction at fault writes a scalar that a vector instruction reads behind its cycle.
     fn escapes(&self, fault: &Fault, side: Side) -> bool {
         let Subject { function, subtarget, .. } = self.programs.subjects[side];
         let (Some(waves), Some(site)) = (self.programs.machine.waves(), fault.user.sites[side])
@@ -157,11 +158,12 @@ impl Prover<'_> {
         let is_per_lane = |reg| waves.is_per_lane(function, reg);
         let result = function[site.inst].reg(0).filter(|it| it.is_def() && !is_per_lane(it.reg));
         let (cfg, layout) = (Cfg::new(function, subtarget), function.layout());
-        let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-        let home = layout.block_of(site.inst).and_then(|it| loops.header(it));
-        let (Some(result), Some(home)) = (result, home) else { return false };
-        let around = |block| std::iter::successors(loops.header(block), |&it| loops.parent(it));
-        let outside = layout.blocks().filter(|&block| around(block).all(|it| it != home));
+        let (Some(result), Some(home)) = (result, layout.block_of(site.inst)) else { return false };
+        let (mut pending, mut earlier) = (vec![home], FxHashSet::default());
+        while let Some(block) = pending.pop() {
+            pending.extend(cfg.predecessors(block).iter().filter(|&&it| earlier.insert(it)));
+        }
+        let outside = layout.blocks().filter(|it| earlier.contains(&home) && !earlier.contains(it));
         outside.flat_map(|block| layout.insts(block)).any(|inst| {
             let regs = || function[inst].regs().map(|(_, it)| it.reg);
             regs().any(|it| it == result.reg) && regs().any(is_per_lane)
