@@ -180,6 +180,22 @@ impl Prover<'_> {
         let body = subject.source().and_then(|it| it.body()).unwrap_or("");
         user.data.opcode == "V_READLANE_B32" && user.data.reg(2).is_some()
             || subject.code().any(kills)
-            || ir_tokens(body).any(|it| matches!(it.1, "poison" | "undef"))
+            || leaves_poison(body)
     }
+}
+
+/// Whether the IR in `body` uses `poison`, other than as the start of a value whose parts it then inserts.
+fn leaves_poison(body: &str) -> bool {
+    let (mut elements, mut inserted) = (0_usize, 0);
+    for line in body.lines() {
+        let has_poison = ir_tokens(line).any(|it| matches!(it.1, "poison" | "undef"));
+        if let Some((_, ty)) = line.split_once("insertelement <") {
+            let length = ty.split(' ').next().and_then(|it| it.parse().ok());
+            elements = elements.saturating_add(length.filter(|_| has_poison).unwrap_or(0));
+            inserted += 1;
+        } else if has_poison && !line.contains("insertvalue") {
+            return true;
+        }
+    }
+    inserted < elements
 }
