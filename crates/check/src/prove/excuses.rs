@@ -133,14 +133,21 @@ impl Prover<'_> {
         before.is_some() && before == after
     }
 
-    /// Whether both sides read one register in SSA form, in a function with a divergent loop. That is no excuse
+    /// Whether both sides read the result of one PHI, in a function with a divergent loop. That is no excuse
     /// if lanes have come to read the result behind its loop, and it is a scalar: that has the value of the wave's last turn.
     fn is_another_turn(&self, fault: &Fault) -> bool {
         let [before, after] = Side::BOTH.map(|side| {
             let function = self.programs.subjects[side].function;
             let data = &function[fault.user.sites[side]?.inst];
             let read = data.reg(fault.user.operands[side]?)?;
-            Some((data.opcode, function[read.reg.as_virt()?].name, read.subreg))
+            let joins =
+                |it: &InstData| it.is_phi() && it.reg(0).is_some_and(|it| it.reg == read.reg);
+            let name = function[read.reg.as_virt()?].name;
+            self.programs.subjects[side].code().any(joins).then_some((
+                data.opcode,
+                name,
+                read.subreg,
+            ))
         });
         before.is_some()
             && before == after
