@@ -132,7 +132,6 @@ fn a_fault_in_selection_comes_with_runs_that_show_it() {
 }
 
 #[test]
-#[ignore = "llvm-reduce takes a minute"]
 fn a_fault_in_selection_is_shrunk_as_ir() {
     let Some((project, first)) = selection_fault() else { return };
     project.shell(&first["reduce"]);
