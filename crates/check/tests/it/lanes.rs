@@ -1,4 +1,4 @@
-use crate::check;
+use crate::{assert_no_alarm, check};
 
 const GPU: &str = "-mtriple=amdgcn -mcpu=gfx90a";
 const FLAGS: &str = "implicit-def $exec, implicit-def $scc, implicit $exec";
@@ -72,9 +72,7 @@ fn a_vector_instruction_that_sinks_out_of_a_divergent_loop_is_no_fault() {
         )
     };
     let add = "%9:vgpr_32 = V_ADD_U32_e64 %6, 1, 0, implicit $exec;";
-    let [before, after] = [function(add, ""), function("", add)].map(|it| crate::module("", &it));
-    let found = crate::verdict(&mirlathe_check::Checker::default(), GPU, &before, &after);
-    assert_ne!(found.word(), "differs", "{found:?}");
+    assert_no_alarm(GPU, &function(add, ""), &function("", add));
 }
 
 #[test]
@@ -86,10 +84,11 @@ fn a_store_that_moves_past_hundreds_of_others_is_no_fault() {
         )
     };
     let (others, last) = (String::from_iter((0..300).map(|nth| store(4 * nth))), store(1200));
-    let [before, after] = [format!("{others}{last}"), format!("{last}{others}")]
-        .map(|it| crate::module("", &(it + "S_ENDPGM 0")));
-    let found = crate::verdict(&mirlathe_check::Checker::default(), GPU, &before, &after);
-    assert_ne!(found.word(), "differs", "{found:?}");
+    assert_no_alarm(
+        GPU,
+        &format!("{others}{last}S_ENDPGM 0"),
+        &format!("{last}{others}S_ENDPGM 0"),
+    );
 }
 
 #[test]

@@ -36,6 +36,13 @@ fn verdict(checker: &Checker, flags: &str, before: &Module, after: &Module) -> V
     checker.modules([before, after], [&target; 2]).remove(0).verdict
 }
 
+/// Asserts that `after` is not said to differ from `before`. It may be undecided.
+#[track_caller]
+fn assert_no_alarm(flags: &str, before: &str, after: &str) {
+    let found = verdict(&Checker::default(), flags, &module("", before), &module("", after));
+    assert_ne!(found.word(), "differs", "{found:?}");
+}
+
 /// Asserts the verdict on each edit of `body` against `body`.
 #[track_caller]
 fn check_edits(flags: &str, body: &str, edits: &[(&str, &str, &str)]) {

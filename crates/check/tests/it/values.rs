@@ -1,6 +1,6 @@
 use mirlathe_check::{Checker, Verdict};
 
-use crate::{check, check_edits, module, verdict};
+use crate::{assert_no_alarm, check, check_edits, module, verdict};
 
 const X86: &str = "-mtriple=x86_64";
 const SLOTS: &str =
@@ -325,9 +325,7 @@ fn a_packet_writes_a_register_once() {
 fn a_flag_whose_poison_is_not_known_raises_no_alarm() {
     let before = "%0:gpr = COPY $x10; %1:gpr = nsw ADDW %0, %0; %2:gpr = ANDI %1, 6; $x10 = COPY %2
         PseudoRET implicit $x10";
-    let (target, after) = ("-mtriple=riscv64", before.replace("ADDW", "ADD"));
-    let found = verdict(&Checker::default(), target, &module("", before), &module("", &after));
-    assert_ne!(found.word(), "differs");
+    assert_no_alarm("-mtriple=riscv64", before, &before.replace("ADDW", "ADD"));
 }
 
 #[test]
