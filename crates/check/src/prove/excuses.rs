@@ -164,13 +164,17 @@ impl Prover<'_> {
         };
         let is_per_lane = |reg| waves.is_per_lane(function, reg);
         let result = function[site.inst].reg(0).filter(|it| it.is_def() && !is_per_lane(it.reg));
-        let (cfg, layout) = (Cfg::new(function, subtarget), function.layout());
+        let layout = function.layout();
         let (Some(result), Some(home)) = (result, layout.block_of(site.inst)) else { return false };
+        let cfg = Cfg::new(function, subtarget);
         let (mut pending, mut earlier) = (vec![home], FxHashSet::default());
         while let Some(block) = pending.pop() {
             pending.extend(cfg.predecessors(block).iter().filter(|&&it| earlier.insert(it)));
         }
-        let outside = layout.blocks().filter(|it| earlier.contains(&home) && !earlier.contains(it));
+        if !earlier.contains(&home) {
+            return false;
+        }
+        let outside = layout.blocks().filter(|it| !earlier.contains(it));
         outside.flat_map(|block| layout.insts(block)).any(|inst| {
             let regs = || function[inst].regs().map(|(_, it)| it.reg);
             regs().any(|it| it == result.reg) && regs().any(is_per_lane)
